@@ -1,0 +1,81 @@
+"""The line at the foot of a live debate: steer, interrupt and decide by typing."""
+
+from prompt_toolkit import PromptSession
+from prompt_toolkit.patch_stdout import patch_stdout
+
+from bot.cli.shell import out
+from bot.narration.passages import describe
+from orchestration import actions, steps
+from orchestration.errors import Refusal, suggest
+from orchestration.events import Outcome, Person
+from orchestration.modes import next_steps
+from orchestration.sessions import Session
+from orchestration.state import State
+from orchestration.text.options import match_option
+
+_CONTROLS = {"interrupt": actions.interrupt, "resume": actions.resume, "wrap": actions.wrap_up, "stop": actions.stop}
+_DECISIONS: dict[str, Outcome] = {"approve": "approved", "back": "sent_back", "reject": "rejected"}
+
+
+async def listen(session: Session, person: Person) -> None:
+    """Act on each line. Returns when the person leaves, which keeps the session for `resume`."""
+    prompt: PromptSession[str] = PromptSession(
+        lambda: [("fg:ansibrightblack", f"{_situation(session.state)}\n{_hints(session.state)}\n"), ("bold", "> ")],
+        refresh_interval=0.3,
+        erase_when_done=True,
+    )
+    with patch_stdout(raw=True):
+        while True:
+            try:
+                line = await prompt.prompt_async()
+            except EOFError:
+                return
+            except KeyboardInterrupt:
+                if session.state.status != "running":
+                    return
+                line = "/interrupt"
+            try:
+                await obey(session, person, line)
+            except Refusal as refusal:
+                out.print(str(refusal), style="red")
+
+
+async def obey(session: Session, person: Person, line: str) -> None:
+    line = line.strip()
+    if line.startswith("//"):
+        return
+    # The buttons' names work as they are, with or without the slash.
+    for label, short in (("send back", "back"), ("wrap up", "wrap")):
+        if line.lower() == label or line.lower().startswith(f"/{label}"):
+            line = f"/{short}{line.removeprefix('/')[len(label) :]}"
+    if not line.startswith("/") and line.lower() not in (*_CONTROLS, *_DECISIONS):
+        await actions.steer(session, person, line)
+        return
+    word, _, rest = line.removeprefix("/").partition(" ")
+    word, rest, state = word.lower(), rest.strip(), session.state
+    if word in _CONTROLS:
+        await _CONTROLS[word](session, person)
+    elif word not in _DECISIONS:
+        raise Refusal(f"There is no /{word}. {suggest(f'/{word}', [f'/{name}' for name in (*_CONTROLS, *_DECISIONS)])}")
+    elif state.request is None:
+        raise Refusal("Nothing is waiting for a decision. /wrap asks for the verdict now.")
+    elif word == "approve":
+        option = match_option(rest, state.options()) if rest else None
+        if rest and not option:
+            raise Refusal(f"“{rest}” is not one of the options. {suggest(rest, state.options() or ['/approve'])}")
+        await actions.decide(session, person, state.request, "approved", option=option)
+    else:
+        await actions.decide(session, person, state.request, _DECISIONS[word], note=rest)
+
+
+def _situation(state: State) -> str:
+    thinking = [step.agent for step in next_steps(state) if isinstance(step, steps.Speak | steps.Answer)]
+    return describe(state) + (f" · thinking: {', '.join(dict.fromkeys(thinking))}" if thinking else "")
+
+
+def _hints(state: State) -> str:
+    if state.request:
+        return "/approve [OPTION] · /back NOTE · /reject [REASON] · Ctrl-D decides later"
+    if state.paused_seq:
+        return "Type to steer or to question an agent · /resume · /wrap · /stop · Ctrl-D leaves"
+    return "Type to steer · Ctrl-C interrupts · /wrap · /stop"

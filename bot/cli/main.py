@@ -1,0 +1,100 @@
+"""The commands and their flags. Each imports its code when it runs, which keeps `--help` quick."""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+app = typer.Typer(
+    help="Classrooms of AI agents that debate your team's questions, in Slack or right here.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+SessionId = Annotated[str, typer.Argument(metavar="ID", help="A session's id, from `homeroom sessions`.")]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Approve verdicts without asking.")]
+Json = Annotated[bool, typer.Option("--json", help="Print only the report, as one JSON object.")]
+
+
+class Format(StrEnum):
+    md = "md"
+    json = "json"
+
+
+@app.command()
+def ask(
+    question: Annotated[list[str], typer.Argument(metavar="QUESTION", help="What the classroom should debate.")],
+    classroom: Annotated[
+        str | None, typer.Option(metavar="NAME", help="decision (the default), architecture, premortem, or your own.")
+    ] = None,
+    rounds: Annotated[int | None, typer.Option(metavar="N", help="Stop after N rounds at the latest.")] = None,
+    every: Annotated[int | None, typer.Option(metavar="N", help="Sum up every N rounds; 0 for never.")] = None,
+    yes: Yes = False,
+    as_json: Json = False,
+) -> None:
+    """Debate a question in this terminal."""
+    from bot.cli import debate, shell
+
+    shell.run(lambda homeroom: debate.ask(homeroom, " ".join(question), classroom, rounds, every, yes, as_json))
+
+
+@app.command()
+def resume(session_id: SessionId, yes: Yes = False, as_json: Json = False) -> None:
+    """Go on with a session that is paused, waiting, failed or cut off."""
+    from bot.cli import debate, shell
+
+    shell.run(lambda homeroom: debate.resume(homeroom, session_id, yes, as_json))
+
+
+@app.command()
+def sessions(limit: Annotated[int, typer.Option(metavar="N", min=1, max=10_000, help="How many to list.")] = 20) -> None:
+    """List sessions: the unfinished ones, then the newest."""
+    from bot.cli import records, shell
+
+    shell.run(lambda homeroom: records.list_sessions(homeroom, limit))
+
+
+@app.command()
+def export(session_id: SessionId, file_format: Annotated[Format, typer.Option("--format")] = Format.md) -> None:
+    """Print a session as Markdown or JSON."""
+    from bot.cli import records, shell
+
+    shell.run(lambda homeroom: records.export(homeroom, session_id, as_json=file_format is Format.json))
+
+
+@app.command()
+def serve(
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="The port for /healthz and /slack/events.")] = 3000,
+) -> None:
+    """Run the Slack bot."""
+    from bot.cli import shell
+    from bot.web import server
+
+    shell.log_to_stderr()
+    shell.run(lambda homeroom: server.serve(homeroom, host, port))
+
+
+@app.command()
+def init(
+    url: Annotated[
+        str | None, typer.Option(help="For HTTP mode, this server's public address. Without it: Socket Mode.")
+    ] = None,
+) -> None:
+    """Create the Slack app, choose a model, and write .env and homeroom.yaml."""
+    from bot.cli import setup, shell
+
+    with shell.plain_errors():
+        setup.init(url)
+
+
+@app.command()
+def doctor() -> None:
+    """Check the config, database, Slack tokens and models, and name each fix."""
+    from bot.cli import checks, shell
+
+    with shell.plain_errors():
+        raise typer.Exit(checks.doctor())

@@ -1,0 +1,56 @@
+"""`sessions` and `export`."""
+
+import json
+import sys
+from datetime import UTC, datetime
+
+from rich.table import Table
+from rich.text import Text
+
+from bot.cli.shell import out
+from bot.narration.document import document
+from bot.narration.passages import describe
+from bot.wiring import Homeroom
+from filelock import Timeout
+from orchestration.report import event_record, report
+from orchestration.state import State
+from orchestration.text.words import clip
+
+
+async def list_sessions(homeroom: Homeroom, limit: int) -> None:
+    states = await homeroom.sessions.newest(limit)
+    if not states:
+        out.print('No sessions yet. Start one with: homeroom ask "Postgres or DynamoDB for billing?"')
+        return
+    table = Table(box=None, pad_edge=False)
+    for heading in ("ID", "Started", "From"):
+        table.add_column(heading, no_wrap=True)
+    table.add_column("State")
+    table.add_column("Question")
+    for state in states:
+        started = datetime.fromtimestamp(state.started_at, UTC).astimezone()
+        standing = "Cut off; resume it" if _is_cut_off(homeroom, state) else clip(describe(state), 50)
+        origin = "Slack" if state.start.channel else "terminal"
+        table.add_row(state.id, f"{started:%b %d %H:%M}", origin, Text(standing), Text(clip(state.start.question, 80)))
+    out.print(table)
+
+
+def _is_cut_off(homeroom: Homeroom, state: State) -> bool:
+    if state.status != "running" or state.start.channel:
+        return False
+    try:
+        with homeroom.database.lock(state.id):
+            return True
+    except Timeout:
+        return False
+
+
+async def export(homeroom: Homeroom, session_id: str, *, as_json: bool) -> None:
+    session = await homeroom.sessions.get(session_id)
+    usage = await homeroom.door.usage(session.id)
+    if as_json:
+        whole = report(session.state, usage) | {"events": [event_record(event) for event in session.events]}
+        text = json.dumps(whole, ensure_ascii=False, indent=2) + "\n"
+    else:
+        text = document(session.events, usage)
+    sys.stdout.buffer.write(text.encode())

@@ -1,0 +1,57 @@
+"""What the commands share: consoles, exit codes, and errors without tracebacks."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+
+import typer
+from rich.console import Console
+
+from bot.settings import Settings
+from bot.wiring import Homeroom, open_homeroom
+from orchestration.errors import Refusal
+from orchestration.models.errors import ProviderError
+from storage.database import StorageError
+
+EXIT_FAILED = 1
+EXIT_REFUSED = 2
+EXIT_INTERRUPTED = 130
+PLAIN_ERRORS = (Refusal, ProviderError, StorageError)
+
+# Markup and emoji codes are off, so that "[red]" in a question is text.
+out = Console(markup=False, emoji=False, highlight=False)
+err = Console(markup=False, emoji=False, highlight=False, stderr=True, soft_wrap=True)
+
+
+def announce(message: str) -> None:
+    err.print(message, style="yellow")
+
+
+def log_to_stderr() -> None:
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    logging.getLogger("bot").setLevel(logging.INFO)
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    try:
+        try:
+            yield
+        except* PLAIN_ERRORS as group:
+            error: BaseException = group
+            while isinstance(error, BaseExceptionGroup):
+                error = error.exceptions[0]
+            err.print(str(error), style="red")
+            raise typer.Exit(EXIT_REFUSED) from None
+    except KeyboardInterrupt:
+        raise typer.Exit(EXIT_INTERRUPTED) from None
+
+
+def run(command: Callable[[Homeroom], Awaitable[int | None]]) -> None:
+    async def main() -> int | None:
+        async with open_homeroom(Settings.load(), announce) as homeroom:
+            return await command(homeroom)
+
+    with plain_errors():
+        raise typer.Exit(asyncio.run(main()) or 0)

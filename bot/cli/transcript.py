@@ -1,0 +1,64 @@
+"""Printing a session's log as it grows."""
+
+from rich.console import Group, RenderableType
+from rich.markdown import Markdown
+from rich.padding import Padding
+from rich.panel import Panel
+from rich.text import Text
+from rich.theme import Theme
+
+from bot.cli.shell import out
+from bot.narration.markdown import PARSER
+from bot.narration.passages import Passage, narrate
+from orchestration import events
+from orchestration.sessions import Session
+from orchestration.state import fold, replay
+
+_COLOURS = ("cyan", "magenta", "green", "yellow", "blue", "red")
+_THEME = Theme({"markdown.h2": "bold underline"})
+# Wider lines are hard to read.
+_WIDTH = 110
+
+
+class Transcript:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._state = replay(session.events[:1])
+        start = self._state.start
+        cast = Text(", ").join(Text(agent.name, self._colour(agent.name)) for agent in start.classroom.agents)
+        models = ", ".join(dict.fromkeys(start.models.values()))
+        about = Text(f"{start.classroom_name} · {models} · session {session.id}", "dim")
+        self._print(Panel(Group(Text(start.question, "bold"), cast, about)))
+
+    def catch_up(self) -> None:
+        for event in self._session.events[self._state.seq :]:
+            self._state = fold(self._state, event)
+            match payload := event.payload:
+                case events.RoundOpened():
+                    self._print(Text(f"── Round {payload.round} of at most {self._state.round_limit} ──\n", "dim"))
+                case events.Steered():
+                    self._print(Text.assemble((f"✓ {payload.by.name}: ", "bold"), payload.text, "\n"))
+            for passage in narrate(payload, self._state):
+                self._show(passage, framed=isinstance(payload, events.Summarized | events.Concluded))
+
+    def _show(self, passage: Passage, *, framed: bool) -> None:
+        body = Markdown("", hyperlinks=False, style="none" if passage.speaker else "yellow")
+        # Rich's own parser would drop anything that looks like HTML, such as List<T>.
+        body.parsed = PARSER.parse(passage.markdown.replace("\n**Final vote", "  \n**Final vote"))
+        if not passage.speaker:
+            self._print(Padding(body, (0, 0, 1, 0), expand=False))
+            return
+        name = Text(passage.speaker.name, self._colour(passage.speaker.name))
+        if framed:
+            footnote = [Text(f"\n{passage.footnote}", "dim")] if passage.footnote else []
+            self._print(Panel(Group(body, *footnote), title=name, title_align="left"))
+        else:
+            self._print(Group(Text.assemble(name, "  ", (passage.footnote, "dim")), Padding(body, (0, 0, 1, 2))))
+
+    def _colour(self, name: str) -> str:
+        names = [agent.name for agent in self._state.classroom.agents]
+        return f"bold {_COLOURS[names.index(name) % len(_COLOURS)]}" if name in names else "bold"
+
+    def _print(self, renderable: RenderableType) -> None:
+        with out.use_theme(_THEME):
+            out.print(renderable, width=_WIDTH)

@@ -1,0 +1,79 @@
+"""`homeroom.yaml`: what it may hold, on top of the built-in classrooms."""
+
+import re
+from collections.abc import Iterator
+from importlib.resources import files
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
+from bot.config_file import ConfigFile, KeyPath
+from orchestration.classrooms import DEFAULT_MODEL, Classroom, Definition
+from orchestration.errors import Refusal, suggest
+from orchestration.models.catalog import ModelEntry
+
+# Slack's limit on the options of a menu, less the built-in classrooms.
+MOST_CLASSROOMS = 97
+
+
+def _check_classroom_name(name: str) -> str:
+    if not re.fullmatch(r"\w[\w.-]{0,39}", name):
+        raise ValueError("A classroom's name is one word of at most 40 letters, digits, dots and dashes. Rename it")
+    return name
+
+
+class SlackOptions(Definition):
+    allow_guests: bool = False
+    allow_external: bool = False
+    max_sessions: Annotated[int, Field(ge=1, le=10_000)] = 20
+    posts_per_second: Annotated[float, Field(gt=0, le=1000)] = 1
+
+
+class Config(Definition):
+    default_classroom: str = "decision"
+    models: dict[str, ModelEntry] = {}
+    classrooms: Annotated[
+        dict[Annotated[str, AfterValidator(_check_classroom_name)], Classroom], Field(max_length=MOST_CLASSROOMS)
+    ] = {}
+    slack: SlackOptions = SlackOptions()
+
+    def classroom_named(self, name: str | None) -> tuple[str, Classroom]:
+        """A classroom with its name as the config spells it. Phones capitalise, so case does not matter."""
+        name = name or self.default_classroom
+        for known in (name, *self.classrooms):
+            if known in self.classrooms and known.casefold() == name.casefold():
+                return known, self.classrooms[known]
+        raise Refusal(f"There is no classroom “{name[:60]}”. {suggest(name, self.classrooms)}")
+
+
+def load_config(path: Path | None) -> Config:
+    builtin = ConfigFile(Path(str(files("orchestration") / "builtin_classrooms.yaml"))).validate(Config)
+    if path is None:
+        return builtin
+    file = ConfigFile(path)
+    own = file.validate(Config)
+    config = own.model_copy(update={"classrooms": builtin.classrooms | own.classrooms})
+    if problems := [file.describe(key, problem) for key, problem in _broken_references(config)]:
+        raise Refusal("\n".join(problems))
+    return config
+
+
+def _broken_references(config: Config) -> Iterator[tuple[KeyPath, str]]:
+    try:
+        config.classroom_named(None)
+    except Refusal as refusal:
+        yield ("default_classroom",), str(refusal)
+    references: list[tuple[KeyPath, str | None]] = []
+    for name, entry in config.models.items():
+        references.append((("models", name, "fallback"), entry.fallback))
+        if entry.model is None and name != DEFAULT_MODEL:
+            yield ("models", name), "Add `model`, the provider's name for this model."
+    for name, classroom in config.classrooms.items():
+        at = ("classrooms", name)
+        references += [((*at, "model"), classroom.model), ((*at, "moderator", "model"), classroom.moderator.model)]
+        references += [((*at, "agents", index, "model"), agent.model) for index, agent in enumerate(classroom.agents)]
+    known = [DEFAULT_MODEL, *config.models]
+    for key, model in references:
+        if model is not None and model not in known:
+            yield key, f"There is no model “{model}” under `models`. Add it there. {suggest(model, known)}"

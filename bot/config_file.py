@@ -1,0 +1,118 @@
+"""Reading a YAML file that a person wrote, with errors that name the file, the line, the key and the fix."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypeVar, get_args
+
+from pydantic import BaseModel, ValidationError
+from ruamel.yaml import YAML
+from ruamel.yaml.constructor import DuplicateKeyError
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.reader import ReaderError
+
+from orchestration.errors import Refusal, suggest
+
+MOST_BYTES = 256 * 1024
+MOST_VALUES = 20_000
+MOST_DEPTH = 20
+MOST_ERRORS = 5
+
+KeyPath = tuple[str | int, ...]
+M = TypeVar("M", bound=BaseModel)
+
+_EXPECTED = {
+    "model_type": "Give keys with values here, each as `key: value` on its own indented line.",
+    "dict_type": "Give names with settings here, each as `name:` on its own indented line.",
+    "list_type": "Give a list here, each item starting with `- `.",
+    "tuple_type": "Give a list here, as in [one, two].",
+    "string_type": "Give text here. Put it in quotes if it holds a colon or brackets.",
+}
+
+
+class ConfigFile:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._lines: dict[KeyPath, int] = {}
+        try:
+            with path.open("rb") as file:
+                content = file.read(MOST_BYTES + 1)
+            if len(content) > MOST_BYTES:
+                raise Refusal(f"{path} is larger than the limit of {MOST_BYTES // 1024} KB. Shorten it.")
+            yaml = YAML()
+            yaml.max_depth = MOST_DEPTH
+            self._data = self._plain(yaml.load(content), ()) or {}
+        except OSError as error:
+            raise Refusal(f"{path} cannot be read: {error.strerror}. Check HOMEROOM_CONFIG.") from error
+        except ReaderError as error:
+            raise Refusal(f"{path} is not UTF-8 text (see byte {error.position}). Save it as UTF-8.") from error
+        except MarkedYAMLError as error:
+            raise Refusal(f"{path}, line {error.problem_mark.line + 1}: {_syntax_problem(error)}") from error
+        except (YAMLError, ValueError) as error:
+            raise Refusal(f"{path} is not valid YAML: {error}. Put that value in quotes.") from error
+
+    def validate(self, shape: type[M]) -> M:
+        try:
+            return shape.model_validate(self._data)
+        except ValidationError as invalid:
+            # A misspelt key also shows as a missing one, and the misspelling is the cause.
+            errors = sorted(invalid.errors(), key=lambda error: error["type"] != "extra_forbidden")[:MOST_ERRORS]
+            raise Refusal("\n".join(self.describe(error["loc"], _problem(error, shape)) for error in errors)) from None
+
+    def describe(self, key: KeyPath, problem: str) -> str:
+        key = tuple(part for part in key if part != "[key]")
+        line = next((self._lines[key[:end]] for end in range(len(key), 0, -1) if key[:end] in self._lines), 1)
+        dotted = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in key).lstrip(".")
+        return f"{self._path}, line {line}: {dotted + ': ' if dotted else ''}{problem}"
+
+    def _plain(self, node: Any, key: KeyPath) -> Any:
+        """The node as plain values, noting each key's line. Aliases can make a small file huge, or endless."""
+        if len(self._lines) > MOST_VALUES or len(key) > MOST_DEPTH:
+            raise Refusal(f"{self._path} holds over {MOST_VALUES:,} values or {MOST_DEPTH} levels. Simplify it.")
+        if not isinstance(node, dict | list):
+            return node
+        places = getattr(getattr(node, "lc", None), "data", None) or {}
+        children = {}
+        for name, child in node.items() if isinstance(node, dict) else enumerate(node):
+            at = (*key, str(name) if isinstance(node, dict) else name)
+            self._lines[at] = places[name][0] + 1 if name in places else self._lines.get(key, 1)
+            # A key with nothing after it, as when its lines are commented out, is as good as absent.
+            if child is not None or isinstance(node, list):
+                children[at[-1]] = self._plain(child, at)
+        return children if isinstance(node, dict) else list(children.values())
+
+
+def _syntax_problem(error: MarkedYAMLError) -> str:
+    problem = str(error.problem)
+    if isinstance(error, DuplicateKeyError):
+        return f"{problem.split(' with value')[0]}. Keep one of the two."
+    if "depth" in problem:
+        return f"nested deeper than the limit of {MOST_DEPTH} levels. Simplify it."
+    if "escape" in problem:
+        return f"{problem}. Put a Windows path in single quotes, or write it with forward slashes."
+    return f"{problem}. Indent with spaces, not tabs, and put text that holds a colon in quotes, as in \":owl:\"."
+
+
+def _problem(error: Mapping[str, Any], shape: type[BaseModel]) -> str:
+    if error["type"] == "extra_forbidden":
+        return f"Unknown key. {suggest(str(error['loc'][-1]), _keys_at(shape, error['loc'][:-1]))}"
+    if error["type"] == "missing":
+        return "This key is required. Add it."
+    if error["type"] == "too_long":
+        return f"There are {error['ctx']['actual_length']} here; the limit is {error['ctx']['max_length']}. Remove some."
+    # The value is never repeated: it may be a key that was pasted in the wrong place.
+    message = error["msg"].removeprefix("Value error, ").replace("Input should", "The value should")
+    return _EXPECTED.get(error["type"], f"{message}.")
+
+
+def _keys_at(shape: type[BaseModel], key: KeyPath) -> list[str]:
+    parts = list(key)
+    while parts:
+        annotation = shape.model_fields[str(parts.pop(0))].annotation
+        if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+            shape = annotation
+            continue
+        arguments = get_args(annotation)
+        shape = next(inner for inner in arguments if isinstance(inner, type) and issubclass(inner, BaseModel))
+        if type(None) not in arguments:  # A list or mapping: the next part is an index or a name.
+            parts.pop(0)
+    return list(shape.model_fields)

@@ -1,0 +1,60 @@
+"""A whole session as a Markdown document: the outcome first, then the transcript."""
+
+import re
+import textwrap
+from datetime import UTC, datetime
+
+from bot.narration import verdicts
+from bot.narration.markdown import PARSER, literal, paragraphs
+from bot.narration.passages import Passage, describe, narrate
+from orchestration import events
+from orchestration.events import Event, Payload
+from orchestration.state import fold, replay
+from orchestration.verdict import Usage
+
+
+def document(log: list[Event[Payload]], usage: Usage) -> str:
+    state, transcript, verdict = replay(log[:1]), [], []
+    for event in log[1:]:
+        state = fold(state, event)
+        payload = event.payload
+        if isinstance(payload, events.Steered):
+            transcript.append(f"**{literal(payload.by.name)}** replied: {literal(payload.text)}")
+        elif isinstance(payload, events.Concluded) and payload.verdict is replay(log).verdict:
+            verdict = [paragraphs(_inert(p.markdown), literal(p.footnote)) for p in narrate(payload, state)]
+        else:
+            transcript += map(_quoted, narrate(payload, state))
+    start = state.start
+    facts = [
+        f"Status: {describe(state)}",
+        f"Asked by {start.by.name} on {datetime.fromtimestamp(state.started_at, UTC):%Y-%m-%d %H:%M} UTC",
+        f"Classroom: {start.classroom_name} ({', '.join(f'{name} on {model}' for name, model in start.models.items())})",
+        f"Session {state.id}: {verdicts.spending(usage)}",
+        *([f"Follows session {start.follows}"] if start.follows else []),
+        *([f"Brief: {start.brief}"] if start.brief else []),
+    ]
+    listed = "\n".join(f"- {literal(fact)}" for fact in facts)
+    # A single line break is a line break in chat, and a space in a document.
+    outcome = [part.replace("\n**Final vote", "  \n**Final vote") for part in verdict]
+    return paragraphs(f"# {literal(start.question)}", listed, *outcome, "## Transcript", *transcript) + "\n"
+
+
+def _quoted(passage: Passage) -> str:
+    if not passage.speaker:
+        return passage.markdown
+    # Inside a quote, a heading or an unclosed code fence cannot reach the rest of the document.
+    byline = " · ".join(filter(None, [f"**{literal(passage.speaker.name)}**", literal(passage.footnote)]))
+    return paragraphs(byline, textwrap.indent(_inert(passage.markdown), "> ", lambda _: True))
+
+
+def _inert(markdown: str) -> str:
+    """Escape HTML and images outside code, which a viewer would run or fetch."""
+    lines = markdown.split("\n")
+    blocks = (token.map for token in PARSER.parse(markdown) if token.type in ("fence", "code_block") and token.map)
+    code = {number for start, end in blocks for number in range(start, end)}
+    # Code spans get no exemption: viewers disagree on where one ends, and a stray backslash does less harm.
+    live = re.compile(r"(\\.)|(<(?=[A-Za-z/!?])|(?<=!)\[|\[(?=[^\]]*\]:))")
+    return "\n".join(
+        line if number in code else live.sub(lambda found: found[1] or f"\\{found[2]}", line)
+        for number, line in enumerate(lines)
+    )

@@ -1,0 +1,122 @@
+"""A verdict in words: one screen that is enough to decide on, and the detail."""
+
+from bot.narration.markdown import bullets, count, inline, literal, paragraphs
+from orchestration.state import State
+from orchestration.text.words import clip
+from orchestration.verdict import Dissent, IdeaGroup, StopReason, Usage, Verdict, Vote
+
+STOP_REASONS: dict[StopReason, str] = {
+    "consensus": "the agents reached consensus",
+    "no_new_points": "a round brought nothing new",
+    "stalemate": "two summaries in a row had the same disputes",
+    "max_rounds": "the round limit was reached",
+    "wrapped_up": "a person asked to wrap up",
+    "stopped": "a person stopped it",
+    "failed": "it failed",
+}
+# What the first screen holds. Whatever is left out or clipped there stands whole in the detail.
+TOP = 3
+LINE = 200
+
+
+def title(verdict: Verdict) -> str:
+    """The outcome as a line of plain text. Only a count with no dissent is called consensus."""
+    counts = [len(agents) for agents in verdict.final_vote.values()]
+    score = "–".join(map(str, counts))
+    match verdict.standing:
+        case "consensus":
+            return f"{verdict.option} (consensus of the {counts[0]} agents who voted)"
+        case "majority":
+            return f"{verdict.option} (split {score}, by majority)"
+        case "split" if verdict.option:
+            backing = "the moderator leans to" if counts[0] == counts[1] else "the most votes are for"
+            return f"Split {score} with no majority; {backing} {verdict.option}"
+        case "split":
+            return f"Split {score} with no majority"
+        case "unopposed":
+            return f"{verdict.option} (only one agent voted)"
+        case "ideas":
+            return "Ideas, ranked by the agents' support"
+    return "No agent took a position"
+
+
+def headline(verdict: Verdict) -> str:
+    dissent = [_dissent(entry, clip(entry.argument, LINE)) for entry in _one_per_option(verdict.dissent)[:TOP]]
+    ranked = [f"{place}. {_group(group)}" for place, group in enumerate(verdict.ideas[: TOP + 2], start=1)]
+    vote = f"**Opening vote:** {_score(verdict.opening_vote)}\n**Final vote:** {_score(verdict.final_vote)}"
+    return paragraphs(
+        f"## Verdict: {literal(title(verdict))}",
+        inline(clip(verdict.recommendation, 2 * LINE)),
+        "\n".join(ranked),
+        bullets("Why", (inline(clip(reason, LINE)) for reason in verdict.reasons[:TOP])),
+        vote if verdict.final_vote else None,
+        bullets("Dissent", dissent),
+        verdict.would_overturn and f"**Would overturn it:** {inline(clip(verdict.would_overturn, LINE))}",
+        verdict.caveats and f"⚠️ {literal(clip(' '.join(verdict.caveats), 2 * LINE))}" or None,
+    )
+
+
+def detail(verdict: Verdict) -> str:
+    changes = [
+        f"{literal(change.agent)}, round {change.round}: {literal(change.before)} → {literal(change.after)}. "
+        + (inline(change.reason) if change.reason else "Gave no reason.")
+        for change in verdict.changes
+    ]
+    ideas = [
+        "\n".join([_group(group), *(f"  - {inline(idea)}" for idea in group.ideas if idea != group.title)])
+        for group in verdict.ideas
+    ]
+    reasons_clipped = len(verdict.reasons) > TOP or any(len(reason) > LINE for reason in verdict.reasons)
+    dissent_clipped = len(_one_per_option(verdict.dissent)[:TOP]) < len(verdict.dissent) or any(
+        len(entry.argument) > LINE for entry in verdict.dissent
+    )
+    return paragraphs(
+        "## Detail",
+        inline(verdict.recommendation) if len(verdict.recommendation) > 2 * LINE else None,
+        bullets("All reasons", map(inline, verdict.reasons)) if reasons_clipped else None,
+        bullets("All ideas", ideas),
+        bullets("Assumptions", map(inline, verdict.assumptions)),
+        bullets("Risks", map(inline, verdict.risks)),
+        bullets("Alternatives", map(inline, verdict.alternatives)),
+        f"**Would overturn it:** {inline(verdict.would_overturn)}" if len(verdict.would_overturn) > LINE else None,
+        bullets("Dissent in full", (_dissent(d, d.argument) for d in verdict.dissent)) if dissent_clipped else None,
+        bullets("Votes", [f"Opening: {_roll(verdict.opening_vote)}", f"Final: {_roll(verdict.final_vote)}"])
+        if verdict.final_vote
+        else None,
+        bullets("Changed position", changes) or ("Nobody changed position." if verdict.final_vote else None),
+        bullets("All caveats", map(literal, verdict.caveats)) if len(" ".join(verdict.caveats)) > 2 * LINE else None,
+    )
+
+
+def footnote(verdict: Verdict, state: State) -> str:
+    rounds = count(state.turns[-1].payload.round, "round")
+    return f"Stopped after {rounds}: {STOP_REASONS[verdict.stop_reason]} · {spending(verdict.usage)}"
+
+
+def spending(usage: Usage) -> str:
+    total = usage.input_tokens + usage.output_tokens
+    text = f"{'at most ' if usage.unconfirmed_tokens else ''}{count(total, 'token')} in {count(usage.calls, 'call')}"
+    return f"{text} (${usage.cost:.4f})" if usage.cost else text
+
+
+def _one_per_option(dissent: list[Dissent]) -> list[Dissent]:
+    """The surest voice for each losing option."""
+    by_confidence = sorted(dissent, key=lambda entry: entry.confidence or 0)
+    return list({entry.position: entry for entry in by_confidence}.values())
+
+
+def _dissent(entry: Dissent, argument: str) -> str:
+    return f"{literal(entry.agent)}, for {literal(entry.position)}: {inline(argument)}"
+
+
+def _group(group: IdeaGroup) -> str:
+    backers = literal(", ".join(group.agents)) or "no longer backed"
+    return f"{literal(group.title)} ({count(group.points, 'point')}: {backers})"
+
+
+def _score(vote: Vote) -> str:
+    return " · ".join(f"{literal(option)} {len(agents)}" for option, agents in vote.items()) or "none"
+
+
+def _roll(vote: Vote) -> str:
+    return "; ".join(literal(f"{option} ({', '.join(agents)})") for option, agents in vote.items()) or "none"

@@ -1,0 +1,145 @@
+"""What people can do to a session, wherever they are. Each is checked against the state at the moment it is appended.
+
+`action_id` names one act of one person, so that an act delivered twice counts once.
+"""
+
+import secrets
+from collections.abc import Callable
+
+from orchestration import events, limits
+from orchestration.errors import Refusal
+from orchestration.events import Outcome, Payload, Person
+from orchestration.sessions import Session, Sessions
+from orchestration.state import State
+from orchestration.text import words
+from storage.database import Transaction
+
+_PAST_TENSE: dict[Outcome, str] = {"approved": "approved", "sent_back": "sent back", "rejected": "rejected"}
+
+
+def check_question(question: str) -> str:
+    question = words.clean(question)
+    if not words.tokens(question):
+        raise Refusal("The question is empty. Ask something, such as: Postgres or DynamoDB for billing?")
+    limits.check_length("question", question)
+    return question
+
+
+async def start(
+    sessions: Sessions,
+    started: events.Started,
+    action_id: str | None = None,
+    alongside: Callable[[Transaction, str], None] | None = None,
+) -> Session:
+    started = started.model_copy(update={"question": check_question(started.question)})
+    return await sessions.create(started, action_id or secrets.token_hex(8), alongside)
+
+
+async def steer(
+    session: Session, by: Person, text: str, action_id: str | None = None, message: str | None = None
+) -> None:
+    text = words.clean(text)
+    limits.check_length("reply", text)
+
+    def check(state: State) -> Payload | None:
+        _refuse_if_ended(state)
+        if len(state.notes) >= limits.REPLIES:
+            raise Refusal(f"A session takes {limits.REPLIES} replies. Wrap this one up and start a follow-up.")
+        named = words.names_in(text, [member.name for member in state.classroom.members])
+        return events.Steered(by=by, text=text, named=named, message=message) if text else None
+
+    await session.append(check, action_id)
+
+
+async def interrupt(session: Session, by: Person, action_id: str | None = None) -> None:
+    def check(state: State) -> Payload:
+        _refuse_if_ended(state)
+        _refuse_if_deciding(state)
+        if state.status != "running":
+            raise Refusal("This session is already paused. Resume goes on with it.")
+        return events.Interrupted(by=by)
+
+    await session.append(check, action_id)
+
+
+async def resume(session: Session, by: Person, action_id: str | None = None) -> None:
+    def check(state: State) -> Payload:
+        _refuse_if_ended(state)
+        if not (state.paused_seq or state.failure):
+            _refuse_if_deciding(state)
+            raise Refusal("This session is already running.")
+        return events.Resumed(by=by)
+
+    await session.append(check, action_id)
+
+
+async def wrap_up(session: Session, by: Person, action_id: str | None = None) -> None:
+    def check(state: State) -> Payload:
+        _refuse_if_ended(state)
+        if state.verdict:
+            _refuse_if_deciding(state)
+        if state.status == "running" and (state.wrap_up_seq or state.closed):
+            raise Refusal("The verdict is already on its way.")
+        return events.WrappedUp(by=by)
+
+    await session.append(check, action_id)
+
+
+async def stop(session: Session, by: Person, action_id: str | None = None) -> None:
+    def check(state: State) -> Payload:
+        _refuse_if_ended(state)
+        if state.request:  # Stopping now would take the decision away from the approvers.
+            check_may_decide(state, by, state.request)
+        return events.Stopped(by=by)
+
+    await session.append(check, action_id)
+
+
+async def decide(
+    session: Session,
+    by: Person,
+    request: int,
+    outcome: Outcome,
+    *,
+    option: str | None = None,
+    note: str = "",
+    action_id: str | None = None,
+) -> None:
+    """Answer a verdict or a held round. Approving without an `option` approves the recommended one."""
+    note = words.clean(note)
+    limits.check_length("note", note)
+
+    def check(state: State) -> Payload:
+        check_may_decide(state, by, request)
+        if outcome == "sent_back" and not note:
+            raise Refusal("Say what the classroom should look at again.")
+        if option and not (state.verdict and option in state.options()):
+            raise Refusal(f"“{option}” is not an option that can be approved here.")
+        chosen = (option or state.verdict.option) if state.verdict and outcome == "approved" else None
+        return events.Decided(by=by, request=request, outcome=outcome, option=chosen, note=note)
+
+    await session.append(check, action_id)
+
+
+def check_may_decide(state: State, by: Person, request: int) -> None:
+    for earlier in state.decisions:
+        if earlier.request == request:
+            raise Refusal(f"This was already {_PAST_TENSE[earlier.outcome]} by {earlier.by.name}.")
+    _refuse_if_ended(state)
+    if state.request != request:
+        raise Refusal("That is not waiting for a decision any more.")
+    # Approvers are Slack members, so they do not bind a session that was asked in a terminal.
+    if state.start.channel and state.classroom.approvers and by.id not in state.classroom.approvers:
+        raise Refusal(f"Only the approvers of the classroom “{state.start.classroom_name}” can decide this.")
+
+
+def _refuse_if_ended(state: State) -> None:
+    if state.stopped_by:
+        raise Refusal(f"This session was stopped by {state.stopped_by.name}.")
+    if state.ended:
+        raise Refusal("This session has ended.")
+
+
+def _refuse_if_deciding(state: State) -> None:
+    if state.request:
+        raise Refusal("This session is waiting for a decision: Approve, Send back or Reject.")

@@ -1,0 +1,16 @@
+"""Errors meant for people."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class Refusal(Exception):
+    """Something asked of Homeroom cannot be done. The message names the cause and the fix, and is shown as it is."""
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """The fix for an unknown name: the nearest known one, or else all of them."""
+    names = {candidate.casefold(): candidate for candidate in known}
+    if nearest := get_close_matches(name.casefold(), names, n=1):
+        return f"Did you mean “{names[nearest[0]]}”?"
+    return f"Choose from: {', '.join(names.values())}."

@@ -1,0 +1,1 @@
+"""Reaching models. Every call goes through `door.Door`."""

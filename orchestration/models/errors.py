@@ -1,0 +1,20 @@
+"""The two ways in which a model fails."""
+
+
+class ProviderError(Exception):
+    """No reply came. The message names the cause and the fix, and holds no secret."""
+
+    def __init__(self, message: str, *, retry: bool = False, wait: float | None = None, billed: bool = False) -> None:
+        super().__init__(message)
+        self.retry = retry
+        self.wait = wait
+        # The provider may have done the work, so the attempt counts at its worst case.
+        self.billed = billed
+
+
+class UnusableReply(Exception):
+    """A reply came, and nothing could be made of it. `prose` is its text, if it was at least plain words."""
+
+    def __init__(self, message: str, prose: str = "") -> None:
+        super().__init__(message)
+        self.prose = prose

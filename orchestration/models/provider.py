@@ -1,0 +1,145 @@
+"""One attempt at one Chat Completions request, with every failure put into plain words."""
+
+import asyncio
+from dataclasses import dataclass, replace
+from typing import Any, Literal, TypedDict
+from urllib.parse import urlsplit
+
+import openai
+from pydantic import BaseModel, ValidationError
+
+from orchestration.models.catalog import OPENAI_URL, Model
+from orchestration.models.errors import ProviderError
+from orchestration.text import words
+
+
+class Message(TypedDict):
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+@dataclass(frozen=True)
+class Completion:
+    text: str
+    finish_reason: str | None
+    # Input and output tokens, if the provider reported them.
+    tokens: tuple[int, int] | None
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """The parameters that a provider accepts. It is learnt from what the provider refuses."""
+
+    limit_parameter: str
+    limit_swapped: bool = False
+    takes_temperature: bool = True
+    takes_schema: bool = True
+
+    @classmethod
+    def first_guess(cls, model: Model) -> "Dialect":
+        # Some servers silently ignore the newer name, which would leave the output without a limit.
+        return cls("max_completion_tokens" if model.base_url == OPENAI_URL else "max_tokens")
+
+    def after(self, refusal: "RequestRefused") -> "Dialect | None":
+        """The next dialect to try, or None if no parameter of ours can be to blame."""
+        complaint = refusal.complaint.lower()
+        unsupported = any(word in complaint for word in ("support", "unknown", "unrecognized", "not permitted"))
+        if self.limit_parameter in complaint and unsupported and not self.limit_swapped:
+            other = "max_tokens" if self.limit_parameter == "max_completion_tokens" else "max_completion_tokens"
+            return replace(self, limit_parameter=other, limit_swapped=True)
+        if "temperature" in complaint and self.takes_temperature:
+            return replace(self, takes_temperature=False)
+        # Providers word this refusal in too many ways to recognise.
+        return replace(self, takes_schema=False) if self.takes_schema and "context" not in complaint else None
+
+
+class RequestRefused(ProviderError):
+    def __init__(self, message: str, complaint: str) -> None:
+        super().__init__(message)
+        self.complaint = complaint
+
+
+class _Part(BaseModel):
+    type: str = ""
+    text: str = ""
+
+
+class _Content(BaseModel):
+    content: str | list[_Part] | None = None
+    refusal: str | None = None
+
+
+class _Choice(BaseModel):
+    message: _Content
+    finish_reason: str | None = None
+
+
+class _Tokens(BaseModel):
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+
+
+class _Body(BaseModel):
+    choices: list[_Choice]
+    usage: _Tokens | None = None
+
+
+def request_body(
+    model: Model, dialect: Dialect, messages: list[Message], schema: dict[str, Any] | None, temperature: float | None
+) -> dict[str, Any]:
+    body: dict[str, Any] = {"model": model.id, "messages": messages, dialect.limit_parameter: model.entry.max_tokens}
+    temperature = model.entry.temperature if temperature is None else temperature
+    if temperature is not None and dialect.takes_temperature:
+        body["temperature"] = temperature
+    if schema and dialect.takes_schema:
+        named = {"name": schema["title"], "strict": True, "schema": schema}
+        body["response_format"] = {"type": "json_schema", "json_schema": named}
+    return model.entry.extra | body
+
+
+async def send(client: openai.AsyncOpenAI, model: Model, body: dict[str, Any]) -> Completion:
+    who = f"{model.id} at {urlsplit(model.base_url).hostname}" if model.base_url else "The embedded model"
+    try:
+        # The SDK's own timeout is per read, which a trickling reply never reaches.
+        async with asyncio.timeout(model.timeout):
+            raw = await client.post("/chat/completions", body=body, cast_to=bytes)
+        reply = _Body.model_validate_json(raw)
+        choice = reply.choices[0]
+    except (TimeoutError, openai.APITimeoutError) as error:
+        late = f"{who} gave no reply within {model.timeout:g} s. Try again later, or raise its `timeout`."
+        raise ProviderError(late, retry=True, billed=True) from error
+    except openai.APIConnectionError as error:
+        dead = f"{who} cannot be reached. Check that it is up and that its address is right."
+        raise ProviderError(dead, retry=True, billed=type(error.__cause__).__name__ != "ConnectError") from error
+    except openai.APIStatusError as error:
+        raise _explain(who, model, error) from error
+    except (ValidationError, IndexError) as error:
+        odd = f"{who} sent something that is not a chat completion. Check its address, which usually ends in /v1."
+        raise ProviderError(odd, retry=True, billed=True) from error
+    content, usage = choice.message.content, reply.usage
+    if isinstance(content, list):
+        content = "".join(part.text for part in content if part.type == "text")
+    tokens = (usage.prompt_tokens, usage.completion_tokens or 0) if usage and usage.prompt_tokens else None
+    return Completion(content or "", "content_filter" if choice.message.refusal else choice.finish_reason, tokens)
+
+
+def _explain(who: str, model: Model, error: openai.APIStatusError) -> ProviderError:
+    status = error.status_code
+    complaint = str(error.body.get("message", error.body) if isinstance(error.body, dict) else error.body)
+    said = words.clip(words.clean(complaint.replace(model.key, "…") if model.key else complaint), 200)
+    if status in (401, 403):
+        fix = f"Check {model.key_variable}." if model.key_variable else "Give it a key with `api_key_env`."
+        return ProviderError(f"{who} did not accept the API key. {fix}")
+    if status == 404:
+        return ProviderError(f"{who} was not found. Check the address and the model's name (HOMEROOM_MODEL or `model`).")
+    if status == 402 or error.code == "insufficient_quota":
+        return ProviderError(f"{who} says that the account is out of credit. Top it up with the provider.")
+    if status in (408, 409, 429) or status >= 500:
+        wait = error.response.headers.get("retry-after", "")
+        return ProviderError(
+            f"{who} is {'over its rate limit' if status == 429 else 'failing'} (HTTP {status}). Try again later.",
+            retry=True,
+            wait=float(wait) if wait.isdecimal() else None,
+            billed=status in (502, 504, 524),  # A gateway gave up; the model behind it may not have.
+        )
+    return RequestRefused(f"{who} refused the request: {said}", complaint)

@@ -1,0 +1,68 @@
+"""Getting a typed value out of a model: the prompt asks, a schema binds where it can, and parsing forgives."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import json_repair
+
+from orchestration.models.door import Door, Reply, Request
+from orchestration.models.errors import UnusableReply
+from orchestration.models.provider import Message
+from orchestration.text import words
+
+T = TypeVar("T")
+
+_THOUGHT = "(?:think|thinking|thought|reasoning)"
+# A closed block, a block that the output limit cut off, and one whose opening tag was in the chat template.
+_REASONING = (rf"<{_THOUGHT}>.*?</{_THOUGHT}>", rf"<{_THOUGHT}>.*", rf"\A.*</{_THOUGHT}>")
+_OBJECT_START = re.compile(r"""\{\s*["'“]?\w+["'”]?\s*:""")
+
+
+def without_reasoning(text: str) -> str:
+    for pattern in _REASONING:
+        text = re.sub(pattern, "", text, flags=re.DOTALL | re.IGNORECASE)
+    return words.clean(text)
+
+
+async def ask_for(door: Door, request: Request, read: Callable[[dict[str, Any]], T]) -> tuple[T, Reply]:
+    """Ask, and once more if `read` raises ValueError to say what is wrong with the reply."""
+    reply = await door.ask(request)
+    text = _text_of(reply)
+    try:
+        return read(_parse(text)), reply
+    except ValueError as error:
+        correction: list[Message] = [
+            {"role": "assistant", "content": text},
+            {"role": "user", "content": f"That cannot be used: {error}. Send the whole JSON object, and nothing else."},
+        ]
+    # A blank reply is never sent back: some providers refuse an empty message.
+    reply = await door.ask(replace(request, messages=lambda: request.messages() + (correction if text else [])))
+    repaired = _text_of(reply)
+    try:
+        return read(_parse(repaired)), reply
+    except ValueError as error:
+        prose = next((said for said in (text, repaired) if words.tokens(said) and not _OBJECT_START.search(said)), "")
+        if reply.finish_reason == "length":
+            raise UnusableReply("Its reply hit the output limit. Raise the model's `max_tokens`.", prose) from error
+        raise UnusableReply("Its reply could not be read." if repaired else "Its reply was blank.", prose) from error
+
+
+def _text_of(reply: Reply) -> str:
+    if reply.finish_reason == "content_filter":
+        raise UnusableReply("The provider's content filter withheld its reply.")
+    return without_reasoning(reply.text)
+
+
+def _parse(text: str) -> dict[str, Any]:
+    if not (start := _OBJECT_START.search(text)):
+        raise ValueError("it holds no JSON object")
+    try:
+        value = json_repair.loads(text[start.start() :])
+    except RecursionError as error:
+        raise ValueError("it is nested too deeply") from error
+    value = value[0] if isinstance(value, list) and value else value
+    if not isinstance(value, dict):
+        raise ValueError("it holds no JSON object")
+    return {str(key).strip().lower(): field for key, field in value.items()}

@@ -1,0 +1,40 @@
+"""The report: what came of a session, as plain data."""
+
+from dataclasses import asdict
+from datetime import UTC, datetime
+from typing import Any
+
+from orchestration.events import Event, Payload
+from orchestration.state import State
+from orchestration.verdict import Usage
+
+
+def report(state: State, usage: Usage) -> dict[str, Any]:
+    decision = state.decision
+    return {
+        "id": state.id,
+        "question": state.start.question,
+        "classroom": state.start.classroom_name,
+        "started_at": _iso(state.started_at),
+        "follows": state.start.follows,
+        "status": state.status,
+        "stop_reason": state.stop_reason,
+        "error": state.failure,
+        "rounds": state.turns[-1].payload.round if state.turns else 0,
+        "verdict": state.verdict.model_dump(mode="json") if state.verdict else None,
+        "decision": decision.model_dump(mode="json", exclude={"kind", "request"}) if decision else None,
+        "usage": usage.model_dump(mode="json"),
+    }
+
+
+def event_record(event: Event[Payload]) -> dict[str, Any]:
+    return asdict(event) | {
+        "at": _iso(event.at),
+        "sender": event.sender,
+        "addressee": event.addressee,
+        "payload": event.payload.model_dump(mode="json"),
+    }
+
+
+def _iso(moment: float) -> str:
+    return datetime.fromtimestamp(moment, UTC).isoformat(timespec="seconds")

@@ -1,0 +1,52 @@
+"""The one runner. Starting, resuming after a crash and going on after a click are all `run`."""
+
+import asyncio
+import logging
+
+from orchestration import events
+from orchestration.models.door import Door
+from orchestration.models.errors import ProviderError
+from orchestration.modes import next_steps
+from orchestration.perform import perform, settle
+from orchestration.sessions import Session
+from orchestration.state import State
+from orchestration.steps import Step
+from storage.database import StorageError
+
+logger = logging.getLogger(__name__)
+
+
+async def run(session: Session, door: Door) -> None:
+    """Keep exactly the wanted steps in flight, and return when none is wanted."""
+    in_flight: dict[str, asyncio.Task[None]] = {}
+    async with asyncio.TaskGroup() as tasks:
+        while True:
+            change = session.next_change()
+            wanted = {step.key: step for step in next_steps(session.state)}
+            for key in [key for key, task in in_flight.items() if key not in wanted or task.done()]:
+                in_flight.pop(key).cancel()
+            if not wanted:
+                return
+            for key, step in wanted.items():
+                if key not in in_flight and step.after_shown <= session.shown_seq:
+                    in_flight[key] = tasks.create_task(_run_step(session, step, door))
+                    in_flight[key].add_done_callback(lambda _: session.notify())
+            await change.wait()
+
+
+async def _run_step(session: Session, step: Step, door: Door) -> None:
+    result: events.Payload
+    try:
+        result = await perform(step, session, door)
+    except ProviderError as error:
+        result = events.Failed(why=str(error))
+    except StorageError:
+        raise
+    except Exception as error:
+        logger.exception("Session %s: step %s crashed", session.id, step.key)
+        result = events.Failed(why=f"Homeroom met a fault of its own ({type(error).__name__}). Its log has the details.")
+
+    def if_still_open(state: State) -> events.Payload | None:
+        return settle(result, state) if any(wanted.key == step.key for wanted in next_steps(state)) else None
+
+    await session.append(if_still_open)

@@ -1,0 +1,155 @@
+"""A session's log in memory, kept in step with the database."""
+
+import asyncio
+import logging
+import secrets
+import time
+from collections.abc import Callable
+from functools import partial
+from weakref import WeakValueDictionary
+
+from orchestration import events
+from orchestration.errors import Refusal
+from orchestration.events import PAYLOADS, Event, Payload
+from orchestration.state import State, fold, replay
+from storage import log
+from storage.database import Database, StorageError, Transaction
+from storage.tables import EventRow, SessionRow
+
+logger = logging.getLogger(__name__)
+
+POLL_SECONDS = 0.25
+
+
+class Session:
+    def __init__(self, database: Database, logged: list[Event[Payload]]) -> None:
+        self.id = logged[0].session
+        self.events = logged
+        self.state = replay(logged)
+        # How much of the log people have been shown. The runner does not get far ahead of it.
+        self.shown_seq = 0
+        self._database = database
+        self._lock = asyncio.Lock()
+        self._change = asyncio.Event()
+
+    def next_change(self) -> asyncio.Event:
+        """Set at the next append or showing. Take it before reading the state, so that none is missed."""
+        return self._change
+
+    def mark_shown(self, seq: int) -> None:
+        self.shown_seq = seq
+        self.notify()
+
+    def notify(self) -> None:
+        self._change.set()
+        self._change = asyncio.Event()
+
+    def has(self, event_id: str) -> bool:
+        return any(event.id == event_id for event in self.events)
+
+    async def append(self, decide: Callable[[State], Payload | None], event_id: str | None = None) -> None:
+        """Append what `decide` makes of the newest state; it is asked again if another process appends first.
+
+        An `event_id` that is in the log already appends nothing.
+        """
+        # Shielded, because a commit whose caller was cancelled must still reach the state in memory.
+        await asyncio.shield(self._append(decide, event_id))
+
+    async def _append(self, decide: Callable[[State], Payload | None], event_id: str | None) -> None:
+        async with self._lock:
+            while not (event_id and self.has(event_id)) and (payload := decide(self.state)):
+                event = Event(event_id or secrets.token_hex(8), self.id, self.state.seq + 1, time.time(), payload)
+                write = partial(log.append, event=_to_row(event), status=fold(self.state, event).status)
+                if await self._database.write(write, urgent=isinstance(payload, events.ByPerson)):
+                    self._take(event)
+                    return
+                await self._read_new()
+
+    async def refresh(self) -> None:
+        async with self._lock:
+            await self._read_new()
+
+    async def _read_new(self) -> None:
+        for row in await self._database.read(partial(log.events_after, session_id=self.id, seq=self.state.seq)):
+            self._take(_from_row(row))
+
+    def _take(self, event: Event[Payload]) -> None:
+        self.events.append(event)
+        self.state = fold(self.state, event)
+        self.notify()
+
+
+class Sessions:
+    """Hands out one `Session` per id. A session that nobody holds takes no memory."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._held: WeakValueDictionary[str, Session] = WeakValueDictionary()
+
+    async def create(
+        self, started: events.Started, launch_key: str, alongside: Callable[[Transaction, str], None] | None
+    ) -> Session:
+        """Start a log, once per `launch_key`. `alongside` runs in the same transaction and may refuse."""
+        event = Event(launch_key, secrets.token_hex(5), 1, time.time(), started)
+
+        def write(transaction: Transaction) -> str:
+            if existing := log.launched_as(transaction, launch_key):
+                return existing
+            row = SessionRow(
+                id=event.session,
+                launch_key=launch_key,
+                channel=started.channel,
+                status="running",
+                last_seq=1,
+                created_at=event.at,
+            )
+            log.create(transaction, row, _to_row(event))
+            if alongside:
+                alongside(transaction, event.session)
+            return event.session
+
+        return await self.get(await self._database.write(write, urgent=True))
+
+    async def get(self, session_id: str) -> Session:
+        if session := self._held.get(session_id):
+            await session.refresh()
+            return session
+        rows = await self._database.read(partial(log.events_after, session_id=session_id, seq=0))
+        if not rows:
+            raise Refusal(f"There is no session “{session_id}”. `homeroom sessions` lists them.")
+        return self._held.setdefault(session_id, Session(self._database, [_from_row(row) for row in rows]))
+
+    async def newest(self, limit: int, channel: str | None = None) -> list[State]:
+        ids = await self._database.read(partial(log.newest, limit=limit, channel=channel))
+        return [(await self.get(session_id)).state for session_id in ids]
+
+    async def follow_other_processes(self) -> None:
+        """Bring in what other processes append to the sessions held here. Runs until cancelled."""
+        while True:
+            await asyncio.sleep(POLL_SECONDS)
+            try:
+                await self._refresh_held()
+            except StorageError as error:
+                logger.error("%s", error)
+
+    async def _refresh_held(self) -> None:
+        if ids := list(self._held):
+            for session_id, seq in (await self._database.read(partial(log.last_seqs, session_ids=ids))).items():
+                if (session := self._held.get(session_id)) and session.state.seq < seq:
+                    await session.refresh()
+
+
+def _to_row(event: Event[Payload]) -> EventRow:
+    return EventRow(
+        session_id=event.session,
+        seq=event.seq,
+        id=event.id,
+        sender=event.sender,
+        addressee=event.addressee,
+        at=event.at,
+        payload=event.payload.model_dump(mode="json"),
+    )
+
+
+def _from_row(row: EventRow) -> Event[Payload]:
+    return Event(row.id, row.session_id, row.seq, row.at, PAYLOADS.validate_python(row.payload))

@@ -1,0 +1,108 @@
+"""The count: who holds what, who moved, and how ideas rank. No model has a say in it."""
+
+from collections.abc import Iterable
+
+from orchestration.events import Spoke
+from orchestration.state import State
+from orchestration.text.novelty import says_something_new
+from orchestration.verdict import Change, Dissent, IdeaGroup, Standing, Vote
+
+IDEAS_PER_TURN = 3
+
+
+def names_in_play(state: State) -> list[str]:
+    """Words that say nothing by themselves: "I agree with Skeptic on Postgres" is not an argument."""
+    return [*(member.name for member in state.classroom.members), *state.options()]
+
+
+def latest_positions(state: State) -> dict[str, Spoke]:
+    """Each agent's last turn that took a position. It stands until the agent takes another."""
+    latest = {turn.payload.agent: turn.payload for turn in state.turns if turn.payload.position}
+    return {agent.name: latest[agent.name] for agent in state.classroom.agents if agent.name in latest}
+
+
+def opening_vote(state: State) -> Vote:
+    order = [agent.name for agent in state.classroom.agents]
+    return _count(state, sorted(state.turns_in(1), key=lambda turn: order.index(turn.agent)))
+
+
+def final_vote(state: State) -> Vote:
+    return _count(state, latest_positions(state).values())
+
+
+def _count(state: State, turns: Iterable[Spoke]) -> Vote:
+    vote: Vote = {}
+    for turn in turns:
+        if turn.position and not state.open_ended:
+            vote.setdefault(turn.position, []).append(turn.agent)
+    return dict(sorted(vote.items(), key=lambda entry: -len(entry[1])))
+
+
+def leaders(state: State) -> list[str]:
+    vote = final_vote(state)
+    most = max(map(len, vote.values()), default=0)
+    return [option for option, agents in vote.items() if len(agents) == most]
+
+
+def standing(state: State) -> Standing:
+    if state.open_ended:
+        return "ideas"
+    counts = [len(agents) for agents in final_vote(state).values()]
+    if not counts:
+        return "no_vote"
+    if len(counts) == 1:
+        return "consensus" if counts[0] > 1 else "unopposed"
+    return "majority" if counts[0] * 2 > sum(counts) else "split"
+
+
+def changes(state: State) -> list[Change]:
+    found: list[Change] = []
+    held: dict[str, str] = {}
+    names = names_in_play(state)
+    for turn in (event.payload for event in state.turns):
+        if not turn.position or state.open_ended:
+            continue
+        before = held.get(turn.agent, turn.position)
+        if before != turn.position:
+            reason = turn.change_reason if says_something_new(turn.change_reason, [], names) else None
+            found.append(Change(agent=turn.agent, round=turn.round, before=before, after=turn.position, reason=reason))
+        held[turn.agent] = turn.position
+    return found
+
+
+def dissent(state: State, recommended: str | None) -> list[Dissent]:
+    """Everyone who does not hold the recommended option, with their last real argument for their own."""
+    found = []
+    names = names_in_play(state)
+    for agent, last in latest_positions(state).items():
+        if state.open_ended or not last.position or last.position == recommended:
+            continue
+        own = [t.payload.text for t in state.turns if (t.payload.agent, t.payload.position) == (agent, last.position)]
+        argument = next((text for text in reversed(own) if says_something_new(text, [], names)), last.text)
+        found.append(Dissent(agent=agent, position=last.position, confidence=last.confidence, argument=argument))
+    return found
+
+
+def all_ideas(state: State, up_to: int | None = None) -> list[str]:
+    turns = (turn.payload for turn in state.turns if turn.seq <= (up_to or state.seq))
+    return list(dict.fromkeys(idea for turn in turns for idea in turn.ideas))
+
+
+def rank_ideas(state: State, themes: list[tuple[str, list[int]]]) -> list[IdeaGroup]:
+    """Rank the moderator's themes, given as titles with idea numbers. An idea that it left out stands alone.
+
+    Each agent's last list gives 3, 2 and 1 points, and one agent counts once for a theme.
+    """
+    unplaced = dict(enumerate(all_ideas(state), start=1))
+    groups = [(title, [unplaced.pop(number) for number in numbers if number in unplaced]) for title, numbers in themes]
+    groups += [(idea, [idea]) for idea in unplaced.values()]
+    ranked = []
+    for title, ideas in groups:
+        points = {
+            agent: max((IDEAS_PER_TURN - place for place, idea in enumerate(turn.ideas) if idea in ideas), default=0)
+            for agent, turn in latest_positions(state).items()
+        }
+        backers = [agent for agent, given in points.items() if given]
+        if ideas:
+            ranked.append(IdeaGroup(title=title, ideas=ideas, agents=backers, points=sum(points.values())))
+    return sorted(ranked, key=lambda group: (-group.points, -len(group.agents)))

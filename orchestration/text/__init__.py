@@ -1,0 +1,1 @@
+"""Reading English and Chinese without a model: words, options, names and echoes."""

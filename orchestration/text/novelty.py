@@ -1,0 +1,85 @@
+"""Telling a new point from an echo or a pleasantry. In doubt it is new: an extra round costs less than a lost point."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+from orchestration.text import words
+
+# A sentence is an echo when this share of its terms stands in one earlier sentence.
+ECHO_SHARE = 0.75
+# With fewer terms than this, and no number, a sentence makes no point.
+FEWEST_TERMS = 2
+
+_EMPTY_ENGLISH = """
+a an the this that these those it its it's that's there here i i'm i've i'd i'll me my mine we we're our us you you're
+your he she they them their is are was were be been being am do does did have has had will would can could should
+of to in on at by for with from as and or but so if then than also too very really just still all both each what which
+about again indeed yes yeah ok okay well much more else further now same such sure not no don't nothing none new
+thanks thank great good excellent nice fair valid strong point points agree agreed agreeing agreement concur right
+correct exactly absolutely totally fully completely definitely said say says add adding made make makes sense think
+believe appreciate insight insights insightful helpful thoughtful everyone everybody colleague colleagues others
+position view opinion stand stands remain remains unchanged keep hold change changed previous earlier above
+argument arguments convinced convincing persuaded support second majority consensus go going along choice best
+sharing raised raising comment comments analysis perspective discussion spot sounds love like n
+"""
+_EMPTY_WORDS = frozenset(_EMPTY_ENGLISH.split())
+_EMPTY_CHINESE = re.compile(
+    "没有?(?:什么)?(?:新的?|其他|更多|别的)?(?:要|可|需要)?(?:补充|意见|观点|异议|内容)|不变|不错|没错"
+    "|同意|赞同|赞成|支持|附议|认同|楼上|上面|以上|前面|谢谢|感谢|分享|大家|各位|我们|你们|观点|看法|意见|立场|分析|道理"
+    "|完全|非常|十分|确实|的确|正确|认为|觉得|保持|维持|坚持|仍然|依然|补充|说服|选择|这个|一点|精彩|到位"
+    "|[我你您他她它的得地了是很也都对好说讲啊呀吧呢吗嗯有太棒和与]"
+)
+_NUMBER_WORDS = re.compile(
+    r"\b(?:two|three|four|five|six|seven|eight|nine|ten|twelve|twenty|fifty|hundred|thousand|million|billion|half|twice)\b"
+    "|[二两三四五六七八九十百千万亿半]+"
+)
+
+
+@dataclass(frozen=True)
+class _Claim:
+    terms: frozenset[str]
+    numbers: frozenset[str]
+    negations: int
+
+    def repeats(self, earlier: "_Claim") -> bool:
+        return (
+            self.negations == earlier.negations
+            and self.numbers <= earlier.numbers
+            and len(self.terms & earlier.terms) >= ECHO_SHARE * len(self.terms)
+        )
+
+
+def says_something_new(text: str, earlier: Sequence[str], names: Sequence[str] = ()) -> bool:
+    """Whether any sentence makes a point that none of `earlier` made. `names` alone make no point."""
+    name_terms = frozenset(term for name in names for term in _terms(name))
+    for claim in _claims(text):
+        if len(claim.terms - name_terms) < FEWEST_TERMS and not claim.numbers - name_terms:
+            continue
+        # An echo about another option is another claim: "X is cheaper" does not repeat "Y is cheaper".
+        about = claim.terms & name_terms
+        if not any(claim.repeats(old) and about <= old.terms for said in earlier for old in _claims(said)):
+            return True
+    return False
+
+
+@lru_cache(maxsize=4096)
+def _claims(text: str) -> tuple[_Claim, ...]:
+    claims = []
+    for sentence in words.sentences(text):
+        terms = _terms(sentence)
+        numbers = {term for term in terms if term[0].isdigit()} | set(_NUMBER_WORDS.findall(words.fold_case(sentence)))
+        claims.append(_Claim(terms, frozenset(numbers), words.negations(sentence)))
+    return tuple(claims)
+
+
+def _terms(text: str) -> frozenset[str]:
+    terms: set[str] = set()
+    for token in words.tokens(text):
+        if words.is_unspaced(token):
+            run = _EMPTY_CHINESE.sub("", token)
+            terms.update(run[start : start + 2] for start in range(len(run) - 1))
+        elif token not in _EMPTY_WORDS:
+            terms.add(re.sub(r"(?<=[a-z]{3})(?:'s|ing|ed|es|e|s)$", "", token))
+    return frozenset(terms)

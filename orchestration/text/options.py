@@ -1,0 +1,80 @@
+"""Deciding whether two wordings name one option. In doubt they differ: merging would invent agreement."""
+
+import re
+from collections.abc import Sequence
+
+from orchestration.text import words
+
+_PADDING = frozenset(
+    {"the", "a", "an", "use", "using", "choose", "pick", "prefer", "go", "with", "for", "option", "i", "we", "should"}
+    | {"amazon", "aws", "apache"}
+)
+_CHINESE_PADDING = re.compile("^我?们?(?:应该|建议)?(?:选择|选用|使用|采用|支持|选|用)|(?:方案|数据库)$")
+# Endings that people add to a product's name or leave off it: Postgres(QL), Dynamo(DB), Node(.js).
+_OPTIONAL_ENDING = re.compile(r"(?<=[a-z]{4})(?:ql|db|js)$")
+_EXPLANATION = re.compile(r"[,(:;，（：；]|\s[-–—]\s|\s(?:because|since)\s|因为")
+_NAME = r"[A-Za-z][A-Za-z0-9+#.-]*(?<!\.)"
+_OR = r"(?:\bor\b|\bvs\b\.?|\bversus\b|还是)"
+_LISTED = re.compile(
+    rf"(?:[^A-Za-z]*|Should (?:we|I) (?:use|pick|choose) )({_NAME}(?:\s*[,、，]\s*{_NAME})*,?\s*{_OR}\s*{_NAME})"
+    r"(?:\s*[?？]|\s*$|\s(?:for|as|in|on|to)\s)"
+)
+
+
+def match_option(position: str, options: Sequence[str]) -> str | None:
+    """The one option that `position` names, if there is one."""
+    if same := same_option(position, options):
+        return same
+    if len([option for option in options if _parts(option) <= _parts(position)]) > 1:
+        return None  # "Postgres, with DynamoDB for events" is a third way.
+    choice, *explanation = _EXPLANATION.split(position, maxsplit=1)
+    wanted = _parts(choice)
+    # "Postgres" is short for "Postgres on RDS", but "Ship" is not short for "Do not ship".
+    longer = [
+        option
+        for option in options
+        if wanted and wanted <= _parts(option) and words.negations(option) == words.negations(choice)
+    ]
+    return (same_option(choice, options) if explanation else None) or (longer[0] if len(longer) == 1 else None)
+
+
+def same_option(wording: str, options: Sequence[str]) -> str | None:
+    """The option that differs from `wording` only in case, markup, padding or a product name's ending."""
+    exact = (option for option in options if words.fold_case(option) == words.fold_case(wording))
+    alike = (option for option in options if _sequence(wording) and _sequence(option) == _sequence(wording))
+    return next(exact, None) or next(alike, None)
+
+
+def named_in(question: str) -> list[str]:
+    """The alternatives of a question that opens by listing them: "Postgres or DynamoDB for billing?"."""
+    if not (listed := _LISTED.match(question)):
+        return []
+    names = re.split(rf"\s*(?:,?\s*{_OR}|[,、，])\s*", listed[1])
+    return distinct(names) if len(names) > 1 else []
+
+
+def mentioned(name: str, options: Sequence[str]) -> bool:
+    return any(_parts(name) <= _parts(option) for option in options)
+
+
+def distinct(wordings: Sequence[str]) -> list[str]:
+    kept: list[str] = []
+    for wording in wordings:
+        if not same_option(wording, kept):
+            kept.append(wording)
+    return kept
+
+
+def _parts(text: str) -> frozenset[str]:
+    return frozenset(_sequence(text))
+
+
+def _sequence(text: str) -> list[str]:
+    tokens = words.tokens(re.sub(r"(?i)(?<=[a-z]{4})[ .](?=(?:db|js)\b)", "", text))
+    # Padding is dropped only before the name: in "Plan A" and "Use Go" the last word is the name.
+    kept = [token for token in tokens[:-1] if token not in _PADDING] + tokens[-1:]
+    parts = [
+        _CHINESE_PADDING.sub("", token) if words.is_unspaced(token) else _OPTIONAL_ENDING.sub("", token)
+        for token in kept
+    ]
+    return [part for part in parts if part]

@@ -1,0 +1,72 @@
+"""Splitting and tidying text."""
+
+import re
+import unicodedata
+
+HAN = "\u3400-\u9fff"
+# Scripts written without spaces between words: Chinese, Japanese kana, Thai.
+UNSPACED = f"{HAN}\u3040-\u30ff\u0e00-\u0e7f"
+
+_TOKEN = re.compile(rf"[{UNSPACED}]+|\d+(?:[.,]\d+)*|[^\W\d_{UNSPACED}]+(?:'[a-z]+)?[+#]*")
+_SENTENCE_END = re.compile(r"(?<=[.!?;])\s+|(?<=[。！？；])|\n+")
+_NEGATION = re.compile(r"\b(?:not|no|never|cannot|neither|nor|without|avoid|against)\b|n't\b|[不没无未非别勿否]")
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069\ufeff]")
+
+
+def clean(text: str) -> str:
+    """Text without what could drive a terminal, reverse a line or break an encoder."""
+    return _UNPRINTABLE.sub("", text).strip()
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def clip(text: str, length: int) -> str:
+    text = one_line(text)
+    if len(text) <= length:
+        return text
+    return re.sub(r"\s+\S{0,20}$", "", text[: length - 1]) + "…"
+
+
+def fold_case(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold().replace("’", "'")
+
+
+def tokens(text: str) -> list[str]:
+    """Words, numbers, and whole runs of unspaced script."""
+    return _TOKEN.findall(fold_case(text))
+
+
+def sentences(text: str) -> list[str]:
+    return [sentence for sentence in _SENTENCE_END.split(text) if sentence.strip()]
+
+
+def negations(text: str) -> int:
+    return len(_NEGATION.findall(fold_case(text)))
+
+
+def is_unspaced(token: str) -> bool:
+    return re.match(f"[{UNSPACED}]", token) is not None
+
+
+def is_chinese(text: str) -> bool:
+    """Product names in Latin letters do not make a Chinese question English, nor one quoted term the reverse."""
+    if re.search("[\u3040-\u30ff]", text):
+        return False
+    characters = len(re.findall(f"[{HAN}]", text))
+    return characters > 0 and characters >= len(re.findall("[A-Za-z]+", text))
+
+
+def names_in(text: str, names: list[str]) -> list[str]:
+    """The names that occur in the text as whole words. "Senior Engineer" does not also name "Engineer"."""
+    rest, found = fold_case(text), set()
+    letter = rf"[^\W_{UNSPACED}]"
+    for name in sorted(names, key=len, reverse=True):
+        folded = fold_case(name)
+        before = "" if is_unspaced(folded[0]) else f"(?<!{letter})"
+        after = "" if is_unspaced(folded[-1]) else f"(?!{letter})"
+        rest, count = re.subn(before + re.escape(folded) + after, " ", rest)
+        if count:
+            found.add(name)
+    return [name for name in names if name in found]

@@ -1,0 +1,67 @@
+"""What a session concludes. Code fills in the counts and caveats; the moderator writes only the `Reasoning`."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+StopReason = Literal["consensus", "no_new_points", "stalemate", "max_rounds", "wrapped_up", "stopped", "failed"]
+Standing = Literal["consensus", "majority", "split", "unopposed", "no_vote", "ideas"]
+# Each option with the agents who hold it, the most held first.
+Vote = dict[str, list[str]]
+
+
+class Fact(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Usage(Fact):
+    calls: int
+    input_tokens: int
+    output_tokens: int
+    # The part of the totals that is a worst case, because a call was cut off or its provider reported nothing.
+    unconfirmed_tokens: int
+    cost: float | None
+
+
+class Dissent(Fact):
+    agent: str
+    position: str
+    confidence: float | None
+    argument: str
+
+
+class Change(Fact):
+    agent: str
+    round: int
+    before: str
+    after: str
+    reason: str | None
+
+
+class IdeaGroup(Fact):
+    title: str
+    ideas: list[str]
+    agents: list[str]
+    points: int
+
+
+class Reasoning(Fact):
+    option: str | None = None
+    recommendation: str = ""
+    reasons: list[str] = []
+    assumptions: list[str] = []
+    risks: list[str] = []
+    alternatives: list[str] = []
+    would_overturn: str = ""
+
+
+class Verdict(Reasoning):
+    standing: Standing
+    stop_reason: StopReason
+    opening_vote: Vote
+    final_vote: Vote
+    dissent: list[Dissent]
+    changes: list[Change]
+    ideas: list[IdeaGroup]
+    caveats: list[str]
+    usage: Usage

@@ -1,0 +1,20 @@
+"""What a channel has chosen: its classroom, how turns are shown, and its brief."""
+
+from storage.database import Transaction
+from storage.tables import ChannelRow
+
+
+def get(transaction: Transaction, channel: str) -> ChannelRow:
+    return transaction.get(ChannelRow, channel) or ChannelRow(id=channel)
+
+
+def set_classroom(transaction: Transaction, channel: str, classroom: str, display: str) -> None:
+    row = get(transaction, channel)
+    row.classroom, row.display = classroom, display
+    transaction.add(row)
+
+
+def set_brief(transaction: Transaction, channel: str, brief: str) -> None:
+    row = get(transaction, channel)
+    row.brief = brief
+    transaction.add(row)

@@ -1,0 +1,70 @@
+"""Sessions and their events."""
+
+from collections.abc import Collection
+
+from sqlmodel import col, func, select, update
+
+from storage.database import Transaction
+from storage.tables import EventRow, SessionRow
+
+
+def launched_as(transaction: Transaction, launch_key: str) -> str | None:
+    return transaction.exec(select(SessionRow.id).where(SessionRow.launch_key == launch_key)).first()
+
+
+def create(transaction: Transaction, session: SessionRow, first: EventRow) -> None:
+    transaction.add(session)
+    transaction.flush()
+    transaction.add(first)
+
+
+def append(transaction: Transaction, event: EventRow, status: str) -> bool:
+    """Add the event if it is the next one. False means that someone else appended first."""
+    moved = transaction.exec(
+        update(SessionRow)
+        .where(col(SessionRow.id) == event.session_id, col(SessionRow.last_seq) == event.seq - 1)
+        .values(last_seq=event.seq, status=status, settled=False)
+    )
+    if moved.rowcount:
+        transaction.add(event)
+    return bool(moved.rowcount)
+
+
+def events_after(transaction: Transaction, session_id: str, seq: int) -> list[EventRow]:
+    query = select(EventRow).where(EventRow.session_id == session_id, EventRow.seq > seq)
+    return list(transaction.exec(query.order_by(col(EventRow.seq))))
+
+
+def last_seqs(transaction: Transaction, session_ids: Collection[str]) -> dict[str, int]:
+    query = select(SessionRow.id, SessionRow.last_seq).where(col(SessionRow.id).in_(session_ids))
+    return dict(transaction.exec(query).all())
+
+
+def newest(transaction: Transaction, limit: int, *, channel: str | None = None) -> list[str]:
+    """Unfinished sessions first, so that none that needs a person scrolls out of a list."""
+    query = select(SessionRow.id).order_by(col(SessionRow.status) == "finished", col(SessionRow.created_at).desc())
+    if channel:
+        query = query.where(SessionRow.channel == channel)
+    return list(transaction.exec(query.limit(limit)))
+
+
+def count_running_in_channels(transaction: Transaction) -> int:
+    query = select(func.count()).where(col(SessionRow.channel).is_not(None), SessionRow.status == "running")
+    return transaction.exec(query).one()
+
+
+def open_in_channels(transaction: Transaction) -> list[str]:
+    query = select(SessionRow.id).where(col(SessionRow.channel).is_not(None), SessionRow.status != "finished")
+    return list(transaction.exec(query.order_by(col(SessionRow.status) != "running")))
+
+
+def unsettled_in_channels(transaction: Transaction) -> list[str]:
+    query = select(SessionRow.id).where(col(SessionRow.channel).is_not(None), col(SessionRow.settled).is_(False))
+    return list(transaction.exec(query.order_by(col(SessionRow.created_at))))
+
+
+def settle(transaction: Transaction, session_id: str, seq: int) -> None:
+    """Mark a session as needing no work, unless its log has grown past `seq`."""
+    transaction.exec(
+        update(SessionRow).where(col(SessionRow.id) == session_id, col(SessionRow.last_seq) == seq).values(settled=True)
+    )

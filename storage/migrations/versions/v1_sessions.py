@@ -1,0 +1,70 @@
+"""Format 1: sessions, their logs and calls, channels, and Slack delivery."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "1"
+down_revision = None
+
+
+def upgrade() -> None:
+    op.create_table(
+        "sessions",
+        sa.Column("id", sa.String, primary_key=True),
+        sa.Column("launch_key", sa.String, nullable=False, unique=True),
+        sa.Column("channel", sa.String, index=True),
+        sa.Column("status", sa.String, nullable=False, index=True),
+        sa.Column("last_seq", sa.Integer, nullable=False),
+        sa.Column("settled", sa.Boolean, nullable=False, index=True),
+        sa.Column("created_at", sa.Float, nullable=False),
+    )
+    op.create_table(
+        "events",
+        sa.Column("session_id", sa.String, sa.ForeignKey("sessions.id"), primary_key=True),
+        sa.Column("seq", sa.Integer, primary_key=True),
+        sa.Column("id", sa.String, nullable=False),
+        sa.Column("sender", sa.String, nullable=False),
+        sa.Column("addressee", sa.String),
+        sa.Column("at", sa.Float, nullable=False),
+        sa.Column("payload", sa.JSON, nullable=False),
+        sa.UniqueConstraint("session_id", "id"),
+    )
+    op.create_table(
+        "calls",
+        sa.Column("id", sa.String, primary_key=True),
+        sa.Column("session_id", sa.String, sa.ForeignKey("sessions.id"), nullable=False, index=True),
+        sa.Column("step", sa.String, nullable=False),
+        sa.Column("agent", sa.String, nullable=False),
+        sa.Column("model", sa.String, nullable=False),
+        sa.Column("started_at", sa.Float, nullable=False),
+        sa.Column("ended_at", sa.Float),
+        sa.Column("error", sa.String),
+        sa.Column("confirmed", sa.Boolean, nullable=False),
+        sa.Column("input_tokens", sa.Integer, nullable=False),
+        sa.Column("output_tokens", sa.Integer, nullable=False),
+        sa.Column("cost", sa.Float),
+    )
+    op.create_table(
+        "channels",
+        sa.Column("id", sa.String, primary_key=True),
+        sa.Column("classroom", sa.String),
+        sa.Column("display", sa.String, nullable=False),
+        sa.Column("brief", sa.String, nullable=False),
+    )
+    op.create_table(
+        "threads",
+        sa.Column("session_id", sa.String, sa.ForeignKey("sessions.id"), primary_key=True),
+        sa.Column("channel", sa.String, nullable=False),
+        sa.Column("display", sa.String, nullable=False),
+        sa.Column("response_url", sa.String),
+        sa.Column("delivered_seq", sa.Integer, nullable=False),
+    )
+    op.create_table(
+        "messages",
+        sa.Column("session_id", sa.String, sa.ForeignKey("sessions.id"), primary_key=True),
+        sa.Column("key", sa.String, primary_key=True),
+        sa.Column("channel", sa.String, nullable=False),
+        sa.Column("attempted_at", sa.Float, nullable=False),
+        sa.Column("ts", sa.String),
+        sa.Index("ix_messages_channel_ts", "channel", "ts"),
+    )

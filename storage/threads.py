@@ -1,0 +1,53 @@
+"""Slack delivery: a position in each session's log, and each message's `ts`."""
+
+from sqlmodel import col, delete, select
+
+from storage.database import Transaction
+from storage.tables import MessageRow, ThreadRow
+
+
+def create(transaction: Transaction, thread: ThreadRow) -> None:
+    transaction.add(thread)
+
+
+def get(transaction: Transaction, session_id: str) -> ThreadRow:
+    return transaction.get_one(ThreadRow, session_id)
+
+
+def advance(transaction: Transaction, session_id: str, seq: int) -> None:
+    get(transaction, session_id).delivered_seq = seq
+
+
+def message(transaction: Transaction, session_id: str, key: str) -> MessageRow | None:
+    return transaction.get(MessageRow, (session_id, key))
+
+
+def record_attempt(transaction: Transaction, attempt: MessageRow) -> str | None:
+    """Note that a post is about to be sent. Returns its `ts` instead if it turns out to have arrived."""
+    known = message(transaction, attempt.session_id, attempt.key)
+    if known and known.ts:
+        return known.ts
+    transaction.merge(attempt)
+    return None
+
+
+def forget_attempt(transaction: Transaction, session_id: str, key: str) -> None:
+    transaction.exec(
+        delete(MessageRow).where(
+            col(MessageRow.session_id) == session_id, col(MessageRow.key) == key, col(MessageRow.ts).is_(None)
+        )
+    )
+
+
+def record_arrival(transaction: Transaction, session_id: str, key: str, ts: str) -> str:
+    """Store a message's `ts` unless it has one. Returns the `ts` that counts: any other is a double."""
+    row = message(transaction, session_id, key)
+    if row is None:
+        return ts
+    row.ts = row.ts or ts
+    return row.ts
+
+
+def session_of_message(transaction: Transaction, channel: str, ts: str) -> str | None:
+    query = select(MessageRow.session_id).where(MessageRow.channel == channel, MessageRow.ts == ts)
+    return transaction.exec(query).first()
