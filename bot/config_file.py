@@ -89,7 +89,7 @@ def _syntax_problem(error: MarkedYAMLError) -> str:
         return f"nested deeper than the limit of {MOST_DEPTH} levels. Simplify it."
     if "escape" in problem:
         return f"{problem}. Put a Windows path in single quotes, or write it with forward slashes."
-    return f"{problem}. Indent with spaces, not tabs, and put text that holds a colon in quotes, as in \":owl:\"."
+    return f'{problem}. Indent with spaces, not tabs, and put text that holds a colon in quotes, as in ":owl:".'
 
 
 def _problem(error: Mapping[str, Any], shape: type[BaseModel]) -> str:
@@ -98,7 +98,9 @@ def _problem(error: Mapping[str, Any], shape: type[BaseModel]) -> str:
     if error["type"] == "missing":
         return "This key is required. Add it."
     if error["type"] == "too_long":
-        return f"There are {error['ctx']['actual_length']} here; the limit is {error['ctx']['max_length']}. Remove some."
+        return (
+            f"There are {error['ctx']['actual_length']} here; the limit is {error['ctx']['max_length']}. Remove some."
+        )
     # The value is never repeated: it may be a key that was pasted in the wrong place.
     message = error["msg"].removeprefix("Value error, ").replace("Input should", "The value should")
     return _EXPECTED.get(error["type"], f"{message}.")

@@ -33,7 +33,7 @@ async def open_homeroom(settings: Settings, announce: Callable[[str], None]) -> 
     config = load_config(settings.config_file)
     database = Database(settings.database_url)
     sessions = Sessions(database)
-    door = Door(Catalog(config.models, settings.variables), database, Embedded(settings.model_cache, announce))
+    door = Door(Catalog(config.models, settings.variables), Embedded(settings.model_cache, announce), database)
     following = asyncio.create_task(sessions.follow_other_processes())
     try:
         yield Homeroom(settings, config, database, sessions, door)

@@ -71,7 +71,9 @@ def _caveats(state: State) -> list[str]:
         if name not in positions:
             caveats.append(f"{name} is missing from the count: it never took a position.")
         elif positions[name].round < last_round:
-            caveats.append(f"{name} is missing from round {last_round}; its round {positions[name].round} position counts.")
+            caveats.append(
+                f"{name} is missing from round {last_round}; its round {positions[name].round} position counts."
+            )
         elif missed:
             caveats.append(f"{name} was missing from round {', '.join(missed)}.")
     caveats += [

@@ -101,7 +101,9 @@ def verdict(state: State) -> list[Message]:
         situation = "\n".join(["The ideas:", *ideas])
         fields.append('- "themes": the ideas in groups, each {"title": a few words, "ideas": [their numbers]}')
     else:
-        count = "; ".join(f"{_quote(option)}: {', '.join(agents)}" for option, agents in tally.final_vote(state).items())
+        count = "; ".join(
+            f"{_quote(option)}: {', '.join(agents)}" for option, agents in tally.final_vote(state).items()
+        )
         situation = f"The final vote: {count or 'nobody took a position'}."
         if len(tally.final_vote(state)) > 1:
             situation += " The panel is split, so do not say that it agrees."
@@ -132,7 +134,11 @@ def _messages(state: State, member: Agent, reads_to: int, task: str) -> list[Mes
         start.earlier and f"This follows up an earlier session: {_quote(start.earlier)}",
         f"The question: {_quote(start.question)}",
     ]
-    language = "请用中文写所有内容（JSON 的键名不变）。" if words.is_chinese(start.question) else "Write in the language of the question."
+    language = (
+        "请用中文写所有内容（JSON 的键名不变）。"
+        if words.is_chinese(start.question)
+        else "Write in the language of the question."
+    )
     own = [
         _section("People on the team said:", (f"{note.by.name}: {_quote(note.text)}" for note in state.notes)),
         _debate_so_far(state, reads_to),
@@ -151,7 +157,10 @@ def _debate_so_far(state: State, reads_to: int) -> str:
     since = summaries[-1].round if summaries else 0
     turns = [event for event in state.turns if event.payload.round >= since and event.seq <= reads_to]
     oldest = turns[0].seq if summaries and turns else 0
-    said: list[Event[Spoke | Answered]] = [*turns, *(event for event in state.answers if oldest < event.seq <= reads_to)]
+    said: list[Event[Spoke | Answered]] = [
+        *turns,
+        *(event for event in state.answers if oldest < event.seq <= reads_to),
+    ]
     lines = (_line(event.payload) for event in sorted(said, key=lambda event: event.seq))
     return "\n\n".join(filter(None, [*map(_summary_text, summaries[-1:]), _section("The debate:", lines)]))
 

@@ -56,11 +56,12 @@ def answer(fields: Fields) -> str:
 
 
 def summary(state: State, round_number: int, fields: Fields) -> Summarized:
-    lists = {name: _items(fields.get(name), 6) for name in ("agreed", "refuted", "disputed")}
-    if not any(lists.values()):  # It would replace the older turns with nothing.
+    agreed, refuted, disputed = (_items(fields.get(name), 6) for name in ("agreed", "refuted", "disputed"))
+    if not (agreed or refuted or disputed):  # It would replace the older turns with nothing.
         raise ValueError('"agreed", "refuted" and "disputed" are all empty')
     goal = words.one_line(_required(fields, "goal"))
-    return Summarized(agent=state.classroom.moderator.name, round=round_number, goal=goal, **lists)  # type: ignore[arg-type]
+    moderator = state.classroom.moderator.name
+    return Summarized(agent=moderator, round=round_number, agreed=agreed, refuted=refuted, disputed=disputed, goal=goal)
 
 
 def verdict(state: State, fields: Fields) -> tuple[Reasoning, list[tuple[str, list[int]]]]:

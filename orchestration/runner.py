@@ -17,7 +17,7 @@ logger = logging.getLogger(__name__)
 
 
 async def run(session: Session, door: Door) -> None:
-    """Keep exactly the wanted steps in flight, and return when none is wanted."""
+    """Keep exactly the wanted steps in flight, until cancelled."""
     in_flight: dict[str, asyncio.Task[None]] = {}
     async with asyncio.TaskGroup() as tasks:
         while True:
@@ -25,8 +25,6 @@ async def run(session: Session, door: Door) -> None:
             wanted = {step.key: step for step in next_steps(session.state)}
             for key in [key for key, task in in_flight.items() if key not in wanted or task.done()]:
                 in_flight.pop(key).cancel()
-            if not wanted:
-                return
             for key, step in wanted.items():
                 if key not in in_flight and step.after_shown <= session.shown_seq:
                     in_flight[key] = tasks.create_task(_run_step(session, step, door))
@@ -44,7 +42,9 @@ async def _run_step(session: Session, step: Step, door: Door) -> None:
         raise
     except Exception as error:
         logger.exception("Session %s: step %s crashed", session.id, step.key)
-        result = events.Failed(why=f"Homeroom met a fault of its own ({type(error).__name__}). Its log has the details.")
+        result = events.Failed(
+            why=f"Homeroom met a fault of its own ({type(error).__name__}). Its log has the details."
+        )
 
     def if_still_open(state: State) -> events.Payload | None:
         return settle(result, state) if any(wanted.key == step.key for wanted in next_steps(state)) else None

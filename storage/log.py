@@ -58,9 +58,11 @@ def open_in_channels(transaction: Transaction) -> list[str]:
     return list(transaction.exec(query.order_by(col(SessionRow.status) != "running")))
 
 
-def unsettled_in_channels(transaction: Transaction) -> list[str]:
-    query = select(SessionRow.id).where(col(SessionRow.channel).is_not(None), col(SessionRow.settled).is_(False))
-    return list(transaction.exec(query.order_by(col(SessionRow.created_at))))
+def unsettled_in_channels(transaction: Transaction) -> dict[str, int]:
+    """Each with its last seq, oldest first."""
+    unsettled = (col(SessionRow.channel).is_not(None), col(SessionRow.settled).is_(False))
+    query = select(SessionRow.id, SessionRow.last_seq).where(*unsettled)
+    return dict(transaction.exec(query.order_by(col(SessionRow.created_at))).all())
 
 
 def settle(transaction: Transaction, session_id: str, seq: int) -> None:

@@ -51,3 +51,7 @@ def record_arrival(transaction: Transaction, session_id: str, key: str, ts: str)
 def session_of_message(transaction: Transaction, channel: str, ts: str) -> str | None:
     query = select(MessageRow.session_id).where(MessageRow.channel == channel, MessageRow.ts == ts)
     return transaction.exec(query).first()
+
+
+def all_ts(transaction: Transaction, session_id: str) -> set[str | None]:
+    return set(transaction.exec(select(MessageRow.ts).where(MessageRow.session_id == session_id)))

@@ -26,7 +26,11 @@ async def ask(
     classroom = classroom.with_limits(rounds, every)
     await homeroom.door.prepare(classroom)
     started = events.Started(
-        by=_operator(), question=question, classroom_name=name, classroom=classroom, models=homeroom.models_of(classroom)
+        by=_operator(),
+        question=question,
+        classroom_name=name,
+        classroom=classroom,
+        models=homeroom.models_of(classroom),
     )
     return await _attend(homeroom, await actions.start(homeroom.sessions, started), yes, as_json)
 
@@ -93,10 +97,7 @@ async def _run_when_ours(homeroom: Homeroom, session: Session) -> None:
     lock = homeroom.database.lock(session.id)
     while True:
         with suppress(Timeout), lock:
-            while True:
-                await runner.run(session, homeroom.door)
-                if not next_steps(session.state):
-                    await session.next_change().wait()
+            await runner.run(session, homeroom.door)
         await asyncio.sleep(POLL_SECONDS)
 
 

@@ -50,7 +50,9 @@ def resume(session_id: SessionId, yes: Yes = False, as_json: Json = False) -> No
 
 
 @app.command()
-def sessions(limit: Annotated[int, typer.Option(metavar="N", min=1, max=10_000, help="How many to list.")] = 20) -> None:
+def sessions(
+    limit: Annotated[int, typer.Option(metavar="N", min=1, max=10_000, help="How many to list.")] = 20,
+) -> None:
     """List sessions: the unfinished ones, then the newest."""
     from bot.cli import records, shell
 

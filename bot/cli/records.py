@@ -4,6 +4,7 @@ import json
 import sys
 from datetime import UTC, datetime
 
+from filelock import Timeout
 from rich.table import Table
 from rich.text import Text
 
@@ -11,7 +12,6 @@ from bot.cli.shell import out
 from bot.narration.document import document
 from bot.narration.passages import describe
 from bot.wiring import Homeroom
-from filelock import Timeout
 from orchestration.report import event_record, report
 from orchestration.state import State
 from orchestration.text.words import clip

@@ -15,20 +15,22 @@ from orchestration.verdict import Usage
 
 def document(log: list[Event[Payload]], usage: Usage) -> str:
     state, transcript, verdict = replay(log[:1]), [], []
+    final = replay(log).verdict
     for event in log[1:]:
         state = fold(state, event)
         payload = event.payload
         if isinstance(payload, events.Steered):
             transcript.append(f"**{literal(payload.by.name)}** replied: {literal(payload.text)}")
-        elif isinstance(payload, events.Concluded) and payload.verdict is replay(log).verdict:
+        elif isinstance(payload, events.Concluded) and payload.verdict is final:
             verdict = [paragraphs(_inert(p.markdown), literal(p.footnote)) for p in narrate(payload, state)]
         else:
             transcript += map(_quoted, narrate(payload, state))
     start = state.start
+    cast = ", ".join(f"{name} on {model}" for name, model in start.models.items())
     facts = [
         f"Status: {describe(state)}",
         f"Asked by {start.by.name} on {datetime.fromtimestamp(state.started_at, UTC):%Y-%m-%d %H:%M} UTC",
-        f"Classroom: {start.classroom_name} ({', '.join(f'{name} on {model}' for name, model in start.models.items())})",
+        f"Classroom: {start.classroom_name} ({cast})",
         f"Session {state.id}: {verdicts.spending(usage)}",
         *([f"Follows session {start.follows}"] if start.follows else []),
         *([f"Brief: {start.brief}"] if start.brief else []),

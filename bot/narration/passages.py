@@ -26,7 +26,9 @@ def narrate(payload: events.Payload, state: State) -> list[Passage]:
             return [Passage(_frame(payload), speaker)]
         case events.Spoke():
             ideas = "\n".join(f"{place}. {inline(idea)}" for place, idea in enumerate(payload.ideas, start=1))
-            return [Passage(paragraphs(payload.text, ideas and f"**Top ideas**\n{ideas}"), speaker, _stance(payload, state))]
+            return [
+                Passage(paragraphs(payload.text, ideas and f"**Top ideas**\n{ideas}"), speaker, _stance(payload, state))
+            ]
         case events.Answered():
             return [Passage(payload.text, speaker, f"Answering {payload.to.name}")]
         case events.Summarized():

@@ -52,7 +52,7 @@ def headline(verdict: Verdict) -> str:
         vote if verdict.final_vote else None,
         bullets("Dissent", dissent),
         verdict.would_overturn and f"**Would overturn it:** {inline(clip(verdict.would_overturn, LINE))}",
-        verdict.caveats and f"⚠️ {literal(clip(' '.join(verdict.caveats), 2 * LINE))}" or None,
+        f"⚠️ {literal(clip(' '.join(verdict.caveats), 2 * LINE))}" if verdict.caveats else None,
     )
 
 

@@ -140,4 +140,6 @@ class Catalog:
         try:
             return _check_url(url) if url else None
         except ValueError as error:
-            raise ProviderError("OPENAI_BASE_URL must be a whole address, such as https://llm.example.com/v1.") from error
+            raise ProviderError(
+                "OPENAI_BASE_URL must be a whole address, such as https://llm.example.com/v1."
+            ) from error

@@ -29,8 +29,7 @@ LONGEST_RETRY_SECONDS = 60
 
 @dataclass(frozen=True)
 class Request:
-    # None for a check that belongs to no session, and so is not recorded.
-    session: str | None
+    session: str
     step: str
     agent: str
     model: str
@@ -50,7 +49,8 @@ class Reply:
 
 
 class Door:
-    def __init__(self, catalog: Catalog, database: Database, embedded: Embedded) -> None:
+    def __init__(self, catalog: Catalog, embedded: Embedded, database: Database | None) -> None:
+        """Without a database nothing is recorded, which suits only a check that belongs to no session."""
         self.catalog = catalog
         self._database = database
         self._embedded = embedded
@@ -78,7 +78,7 @@ class Door:
         raise ProviderError(" Its fallback failed too: ".join(failures))
 
     async def usage(self, session_id: str) -> Usage:
-        rows = await self._database.read(partial(calls.of_session, session_id=session_id))
+        rows = await self._database.read(partial(calls.of_session, session_id=session_id)) if self._database else []
         costs = [row.cost for row in rows if row.cost is not None]
         return Usage(
             calls=len(rows),
@@ -138,7 +138,7 @@ class Door:
     async def _record(
         self, call_id: str, started_at: float, model: Model, request: Request, tokens: tuple[int, int], **outcome: Any
     ) -> None:
-        if request.session:
+        if self._database:
             call = CallRow(
                 id=call_id,
                 session_id=request.session,

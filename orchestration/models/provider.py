@@ -131,7 +131,9 @@ def _explain(who: str, model: Model, error: openai.APIStatusError) -> ProviderEr
         fix = f"Check {model.key_variable}." if model.key_variable else "Give it a key with `api_key_env`."
         return ProviderError(f"{who} did not accept the API key. {fix}")
     if status == 404:
-        return ProviderError(f"{who} was not found. Check the address and the model's name (HOMEROOM_MODEL or `model`).")
+        return ProviderError(
+            f"{who} was not found. Check the address and the model's name (HOMEROOM_MODEL or `model`)."
+        )
     if status == 402 or error.code == "insufficient_quota":
         return ProviderError(f"{who} says that the account is out of credit. Top it up with the provider.")
     if status in (408, 409, 429) or status >= 500:

@@ -27,7 +27,9 @@ def _turns_wanted(state: State) -> list[Step]:
     reads_to = state.round_seq
     if state.round > 1 and state.classroom.order == "in_turn":
         waiting, reads_to = waiting[:1], state.seq
-    return [Speak(key=f"turn:{state.round}:{name}", agent=name, round=state.round, reads_to=reads_to) for name in waiting]
+    return [
+        Speak(key=f"turn:{state.round}:{name}", agent=name, round=state.round, reads_to=reads_to) for name in waiting
+    ]
 
 
 def _after_round(state: State) -> Step:

@@ -50,7 +50,12 @@ def _is_consensus(state: State) -> bool:
 def _brought_news(state: State) -> bool:
     if any(change.round == state.round and change.reason for change in tally.changes(state)):
         return True
-    earlier = [text for turn in state.turns if turn.payload.round < state.round for text in (turn.payload.text, *turn.payload.ideas)]
+    earlier = [
+        text
+        for turn in state.turns
+        if turn.payload.round < state.round
+        for text in (turn.payload.text, *turn.payload.ideas)
+    ]
     names = tally.names_in_play(state)
     return any(
         says_something_new(text, earlier, names)

@@ -1,0 +1,72 @@
+"""`doctor`: try everything that a debate depends on."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+from rich.text import Text
+
+from bot.cli.shell import EXIT_FAILED, PLAIN_ERRORS, announce, out
+from bot.config import Config, load_config
+from bot.settings import Settings
+from bot.slack.service import check_tokens, http_session
+from bot.slack.timing import Timing
+from orchestration.classrooms import DEFAULT_MODEL
+from orchestration.models.catalog import Catalog
+from orchestration.models.door import Door, Request
+from orchestration.models.embedded import Embedded
+from storage.database import Database
+
+
+def doctor() -> int:
+    return 0 if asyncio.run(_check_all(Settings.load())) else EXIT_FAILED
+
+
+async def _check_all(settings: Settings) -> bool:
+    config = Config()
+
+    async def check_config() -> str:
+        nonlocal config
+        config = load_config(settings.config_file)
+        return f"{settings.config_file or 'no file'}; classrooms: {', '.join(config.classrooms)}"
+
+    passed = [await show("Config", check_config), await show("Database", partial(_check_database, settings))]
+    passed.append(await show("Slack", partial(_check_slack, settings)))
+    for name in dict.fromkeys([DEFAULT_MODEL, *config.models]):
+        passed.append(await show(f"Model {name}", partial(check_model, settings, config, name)))
+    return all(passed)
+
+
+async def show(subject: str, check: Callable[[], Awaitable[str]]) -> bool:
+    try:
+        passed, finding = True, await check()
+    except PLAIN_ERRORS as error:
+        passed, finding = False, str(error)
+    mark = ("✓ ", "green") if passed else ("✗ ", "red")
+    out.print(Text.assemble(mark, (f"{subject}: ", "bold"), finding), soft_wrap=True)
+    return passed
+
+
+async def _check_database(settings: Settings) -> str:
+    database = Database(settings.database_url)  # Opening it takes the write lock and checks the format.
+    await database.close()
+    return str(database.path)
+
+
+async def _check_slack(settings: Settings) -> str:
+    async with http_session(Timing()) as http:
+        _, identity = await check_tokens(settings, http)
+    transport = "Socket Mode" if settings.slack_app_token else "HTTP mode (only Slack can try the signing secret)"
+    scopes = "scopes not reported" if identity.scopes is None else "all scopes granted"
+    return f"@{identity.user_name} in {identity.team}, {scopes}, {transport}"
+
+
+async def check_model(settings: Settings, config: Config, name: str) -> str:
+    """One real call, with no fallback to hide a failure."""
+    entries = {key: entry.model_copy(update={"fallback": None, "retries": 0}) for key, entry in config.models.items()}
+    door = Door(Catalog(entries, settings.variables), Embedded(settings.model_cache, announce), database=None)
+    try:
+        request = Request("", "check", "check", name, lambda: [{"role": "user", "content": "Say OK."}])
+        return f"{(await door.ask(request)).model} answers"
+    finally:
+        await door.close()

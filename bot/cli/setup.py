@@ -1,0 +1,118 @@
+"""`init`: from nothing to working tokens, a working model and a config."""
+
+import asyncio
+import re
+import sys
+from collections.abc import Awaitable, Callable
+from functools import partial
+from importlib.resources import files
+
+import typer
+from dotenv import set_key
+
+from bot.cli import checks
+from bot.cli.shell import announce, out
+from bot.config import load_config
+from bot.settings import CONFIG_FILE, ENV_FILE, Settings
+from bot.slack import manifest
+from bot.slack.api import SlackApi
+from bot.slack.service import http_session
+from bot.slack.timing import Timing
+from orchestration.classrooms import DEFAULT_MODEL
+from orchestration.errors import Refusal
+from orchestration.models.catalog import EMBEDDED, OPENAI_MODEL
+
+Answers = dict[str, str]
+
+
+def init(public_url: str | None) -> None:
+    if public_url and not public_url.startswith("https://"):
+        raise Refusal("--url must start with https://, since Slack calls no other address.")
+    _heading("1. Create the Slack app")
+    out.print("Open this link, pick your workspace, press Create, then Install to Workspace:\n")
+    out.print(manifest.creation_link(public_url), soft_wrap=True)
+    _heading("2. Give its tokens")
+    _until_it_works("Bot token", lambda: _ask_secret("SLACK_BOT_TOKEN", manifest.BOT_TOKEN_PLACE), _try_bot_token)
+    if public_url:
+        place = "the Signing Secret from the app's Basic Information page"
+        _until_it_works(
+            "Signing secret", lambda: _ask_secret("SLACK_SIGNING_SECRET", place) | {"SLACK_APP_TOKEN": ""}, _try_secret
+        )
+    else:
+        _until_it_works("App token", lambda: _ask_secret("SLACK_APP_TOKEN", manifest.APP_TOKEN_PLACE), _try_app_token)
+    _heading("3. Choose the model")
+    _until_it_works("Model", _ask_model, _try_model)
+    _heading("4. Start")
+    if Settings.load().config_file is None:
+        CONFIG_FILE.write_bytes((files("bot.cli") / "example_config.yaml").read_bytes())
+        out.print(f"Wrote {CONFIG_FILE}, with commented examples.")
+    out.print(f"Your answers are in {ENV_FILE}. Run `homeroom serve`, then in a Slack channel:\n")
+    out.print("  /invite @Homeroom\n  /homeroom Postgres or DynamoDB for our billing service?")
+
+
+def _heading(title: str) -> None:
+    out.print(f"\n{title}", style="bold")
+
+
+def _until_it_works(subject: str, ask: Callable[[], Answers], check: Callable[[Settings], Awaitable[str]]) -> None:
+    """Each answer is saved as soon as it works, so that leaving halfway loses nothing. An empty one unsets."""
+    while True:
+        answers = ask()
+        trial = Settings({name: value for name, value in {**Settings.load().variables, **answers}.items() if value})
+        if asyncio.run(checks.show(subject, partial(check, trial))):
+            break
+    ENV_FILE.touch(mode=0o600)
+    ENV_FILE.chmod(0o600)
+    for name, value in answers.items():
+        if value or name in Settings.load().variables:
+            set_key(ENV_FILE, name, value)
+        if Settings.load().variables.get(name, "") != value:
+            announce(f"{name} is also set in this shell, which wins over {ENV_FILE}. Unset it there.")
+
+
+def _ask_secret(variable: str, description: str, *, required: bool = True) -> Answers:
+    current = Settings.load().variables.get(variable) if required else None
+    hint = " (Enter keeps the current one)" if current else "" if required else " (Enter for none)"
+    default = current if required else ""
+    typed = typer.prompt(f"Paste {description}{hint}", default, hide_input=sys.stdin.isatty(), show_default=False)
+    return {variable: typed.strip().strip("\"'“”")}
+
+
+def _ask_model() -> Answers:
+    out.print("  1  OpenAI\n  2  Another OpenAI-compatible provider, or a server such as Ollama")
+    out.print("  3  The embedded model: no key, a 2.5 GB download, slow without a strong processor")
+    while (choice := typer.prompt("Which", "1").strip()) not in ("1", "2", "3"):
+        out.print("Type 1, 2 or 3.")
+    if choice == "3":
+        return {"HOMEROOM_MODEL": EMBEDDED}
+    if choice == "1":
+        key = _ask_secret("OPENAI_API_KEY", "your OpenAI API key")
+        model = typer.prompt("Model", OPENAI_MODEL).strip()
+        return key | {"OPENAI_BASE_URL": "", "HOMEROOM_MODEL": "" if model == OPENAI_MODEL else model}
+    address = typer.prompt("Its address, such as http://localhost:11434/v1").strip()
+    key = _ask_secret("OPENAI_API_KEY", "its API key", required=False)
+    return key | {"OPENAI_BASE_URL": address, "HOMEROOM_MODEL": typer.prompt("Model").strip()}
+
+
+async def _try_bot_token(settings: Settings) -> str:
+    async with http_session(Timing()) as http:
+        identity = await manifest.check_bot_token(
+            SlackApi(settings.slack_bot_token or "", settings.slack_api_url, http)
+        )
+    return f"@{identity.user_name} in {identity.team}"
+
+
+async def _try_app_token(settings: Settings) -> str:
+    async with http_session(Timing()) as http:
+        await manifest.check_app_token(SlackApi(settings.slack_app_token or "", settings.slack_api_url, http))
+    return "Socket Mode is ready"
+
+
+async def _try_secret(settings: Settings) -> str:
+    if not re.fullmatch("[0-9a-f]{32}", settings.slack_signing_secret or ""):
+        raise Refusal("A signing secret is 32 characters from 0-9 and a-f. Press Show beside it, and copy it again.")
+    return "it has the right form; once `homeroom serve` runs, verify the address under Event Subscriptions"
+
+
+async def _try_model(settings: Settings) -> str:
+    return await checks.check_model(settings, load_config(settings.config_file), DEFAULT_MODEL)

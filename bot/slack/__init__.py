@@ -1,0 +1,1 @@
+"""Slack: listeners that append actions, and delivery that renders the log."""

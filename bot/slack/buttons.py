@@ -1,0 +1,88 @@
+"""The buttons that fit a session's state. Each names its session and the request that it answers."""
+
+from dataclasses import dataclass
+
+from bot.slack import blocks
+from bot.slack.api import Json
+from orchestration.state import State
+
+_LABELS = {
+    "interrupt": "Interrupt",
+    "resume": "Resume",
+    "wrap_up": "Wrap up",
+    "stop": "Stop",
+    "approve": "Approve",
+    "send_back": "Send back",
+    "reject": "Reject",
+}
+
+
+@dataclass(frozen=True)
+class Target:
+    session: str
+    request: int = 0
+    # An index into the session's options.
+    option: int | None = None
+
+    def __str__(self) -> str:
+        return f"{self.session}:{self.request}" + ("" if self.option is None else f":{self.option}")
+
+    @classmethod
+    def parse(cls, value: str) -> "Target":
+        session, *numbers = value.split(":")
+        return cls(session, *map(int, numbers))
+
+
+def for_state(state: State) -> list[Json]:
+    """An actions block, or nothing once the session has ended."""
+    if state.ended:
+        return []
+    target = Target(state.id, state.request or 0)
+    if state.failure or state.paused_seq:
+        names = ["resume", *(["wrap_up"] if state.turns and not state.verdict else []), "stop"]
+    elif state.request:
+        names = ["approve", "send_back", "reject", *([] if state.verdict else ["wrap_up"])]
+    else:
+        names = ["interrupt", *([] if state.closed or state.wrap_up_seq else ["wrap_up"]), "stop"]
+    elements = [_button(name, target) for name in names]
+    if "approve" in names and (menu := _other_options(state, target)):
+        elements.append(menu)
+    return [{"type": "actions", "elements": elements}]
+
+
+def _button(name: str, target: Target) -> Json:
+    button = {"type": "button", "action_id": name, "text": blocks.plain(_LABELS[name]), "value": str(target)}
+    if name == "stop":
+        button["confirm"] = _confirm(
+            "Stop this session?", "It ends for good, with no verdict. Wrap up gives one.", "Stop"
+        )
+    style = {"approve": "primary", "resume": "primary", "reject": "danger"}.get(name)
+    return button | ({"style": style} if style else {})
+
+
+def _other_options(state: State, target: Target) -> Json | None:
+    others = [
+        blocks.option(option, str(Target(target.session, target.request, index)))
+        for index, option in enumerate(state.options())
+        if state.verdict and option != state.verdict.option
+    ]
+    if not others:
+        return None
+    return {
+        "type": "static_select",
+        "action_id": "approve_other",
+        "placeholder": blocks.plain("Approve another option"),
+        "options": others[:100],
+        "confirm": _confirm(
+            "Approve this option?", "It becomes the decision, in place of the recommendation.", "Approve"
+        ),
+    }
+
+
+def _confirm(title: str, consequence: str, verb: str) -> Json:
+    return {
+        "title": blocks.plain(title),
+        "text": blocks.plain(consequence, 300),
+        "confirm": blocks.plain(verb),
+        "deny": blocks.plain("Cancel"),
+    }

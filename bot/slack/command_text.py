@@ -1,0 +1,110 @@
+"""What the text after `/homeroom` asks for. It is a subcommand only when all of it fits one."""
+
+import re
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import Literal
+
+from bot.slack.posts import Display
+from orchestration.errors import Refusal
+
+# Slack's clients turn -- into a dash, and quotes curly.
+_DASHES = "(?:--|[—–]-?|－－)"
+_QUOTES = {'"': '"', "'": "'", "“": "”", "‘": "’", "「": "」", "„": "“"}
+_FLAG = re.compile(
+    rf"""(?:(?<!\S)|(?<=[?？。”"])){_DASHES}([a-z][a-z-]*)(?![^\s=])"""
+    rf"""(?:(?:\s*=\s*|\s+)(?!{_DASHES})["'“‘]?([^\s"'”’]+)["'”’]?)?""",
+    re.IGNORECASE | re.ASCII,
+)
+_LAUNCH_FLAGS = ("classroom", "rounds", "every")
+_DISPLAY_FLAGS: dict[str, Display] = {"in-channel": "in_channel", "quiet": "quiet"}
+
+
+@dataclass(frozen=True)
+class Ask:
+    """With an empty question, it opens the form."""
+
+    question: str
+    classroom: str | None = None
+    rounds: int | None = None
+    every: int | None = None
+
+
+@dataclass(frozen=True)
+class Show:
+    what: Literal["help", "list", "status"]
+
+
+@dataclass(frozen=True)
+class Use:
+    classroom: str | None
+    display: Display
+
+
+@dataclass(frozen=True)
+class Brief:
+    pass
+
+
+def parse(text: str) -> Ask | Show | Use | Brief:
+    text = re.sub(r"[\u00a0\u3000]", " ", text).strip()
+    match word := re.sub(rf"^{_DASHES}", "", text.lower()):
+        case "help" | "list" | "status":
+            return Show(word)
+        case "brief":
+            return Brief()
+    return _use(text) or parse_question(text)
+
+
+def parse_question(text: str) -> Ask:
+    values: dict[str, str] = {}
+    start, end = _quoted_span(text)
+
+    def take(flag: re.Match[str]) -> str:
+        name = flag[1].lower()
+        if start < flag.start() < end or text.count("`", 0, flag.start()) % 2:
+            return flag[0]
+        if name in _LAUNCH_FLAGS:
+            if not flag[2]:
+                raise Refusal(f"--{name} needs a value, as in --rounds 3 or --classroom architecture.")
+            values[name] = flag[2]
+            return ""
+        if name in _DISPLAY_FLAGS and not text[flag.end(1) :].strip():
+            raise Refusal(f"--{name} is a setting of the channel. Set it with /homeroom use NAME --{name}.")
+        if nearest := get_close_matches(name, _LAUNCH_FLAGS, n=1, cutoff=0.8):
+            raise Refusal(
+                f"There is no flag --{name}. Did you mean --{nearest[0]}? To ask about it, put it in `backticks`."
+            )
+        return flag[0]  # "Should CI run with --force?" is a question.
+
+    question = _FLAG.sub(take, text).strip()
+    if _quoted_span(question) == (0, len(question) - 1):
+        question = question[1:-1].strip()
+    return Ask(question, values.get("classroom"), _number("rounds", values), _number("every", values))
+
+
+def _use(text: str) -> Use | None:
+    first, *rest = text.split() or [""]
+    flags = [re.sub(f"^{_DASHES}", "", word).lower() for word in rest if re.match(_DASHES, word)]
+    names = [word.strip("\"'“”‘’`*") for word in rest if not re.match(_DASHES, word)]
+    # "use Postgres?" and "use Postgres or not" are questions.
+    if first.lower() != "use" or len(names) > 1 or text.endswith(("?", "？")):
+        return None
+    if len(flags) > 1 or any(flag not in _DISPLAY_FLAGS for flag in flags):
+        raise Refusal("`use` takes a classroom's name and at most one of --in-channel and --quiet.")
+    return Use(names[0] if names else None, _DISPLAY_FLAGS[flags[0]] if flags else "thread")
+
+
+def _quoted_span(text: str) -> tuple[int, int]:
+    """Where a quotation that opens the text starts and ends. An apostrophe inside a word does not end it."""
+    closing = _QUOTES.get(text[:1])
+    found = closing and re.compile(rf"{closing}(?![A-Za-z])").search(text, 1)
+    return (0, found.start()) if found else (-1, -1)
+
+
+def _number(name: str, values: dict[str, str]) -> int | None:
+    if name not in values:
+        return None
+    if not re.fullmatch(r"\d{1,9}", values[name]):
+        raise Refusal(f"--{name} takes a whole number, as in --{name} 3, not “{values[name][:40]}”.")
+    return int(values[name])

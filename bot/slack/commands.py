@@ -1,0 +1,132 @@
+"""`/homeroom` and its forms."""
+
+from functools import partial
+
+from bot.narration.markdown import bullets, literal, paragraphs
+from bot.narration.passages import describe
+from bot.slack import blocks, card, forms, rich_text
+from bot.slack.api import Json
+from bot.slack.command_text import Ask, Brief, Show, Use, parse
+from bot.slack.launch import launch
+from bot.slack.workspace import Workspace
+from orchestration import limits
+from orchestration.errors import Refusal
+from orchestration.events import Person
+from orchestration.text import words
+from storage import channels
+from storage.tables import ChannelRow
+
+STATUS_SESSIONS = 10
+
+_HELP = """\
+**Ask**
+- `/homeroom Postgres or DynamoDB for billing?` starts a debate. `/homeroom` alone opens a form.
+- Add `--classroom NAME`, `--rounds N`, or `--every N` for the rounds between summaries.
+
+**In the thread**
+- Reply to steer the next turn. Name an agent to make it answer.
+- Start with `//`, or with a colleague's @name, to keep a reply from the agents.
+- After the end, mention me to start a follow-up.
+
+**This channel**
+- `/homeroom list` shows the classrooms, and `/homeroom use NAME` picks one.
+- `use NAME --in-channel` posts turns in the channel; `--quiet` posts only summaries and the verdict.
+- `/homeroom brief` edits standing facts that every session here is given.
+- `/homeroom status` shows the settings and the sessions."""
+
+_DISPLAYS = {
+    "thread": "turns go in each session's thread",
+    "in_channel": "turns go in the channel itself",
+    "quiet": "only summaries and the verdict are posted",
+}
+
+
+async def on_command(workspace: Workspace, by: Person, command: Json) -> Json | None:
+    """Returns what only this person should see, if anything."""
+    homeroom, channel = workspace.homeroom, command["channel_id"]
+    carried = {"channel": channel, "response_url": command.get("response_url")}
+    request = parse(await workspace.people.decode(command.get("text") or ""))
+    if isinstance(request, Ask) and request.question:
+        await launch(
+            workspace, request, by, channel, f"command:{command['trigger_id']}", response_url=carried["response_url"]
+        )
+        return None
+    chosen = await homeroom.database.read(partial(channels.get, channel=channel))
+    match request:
+        case Ask():
+            stored = chosen.classroom if chosen.classroom in homeroom.config.classrooms else None
+            name, classroom = homeroom.config.classroom_named(request.classroom or stored)
+            classroom.with_limits(request.rounds, request.every)
+            form = forms.launch(homeroom.config, name, request, carried)
+        case Brief():
+            form = forms.brief(chosen.brief, carried)
+        case Use():
+            return _answer(await _use(workspace, chosen, request))
+        case Show(what="status"):
+            return _answer(await _status(workspace, chosen))
+        case Show(what="list"):
+            return _answer(_list(workspace, chosen))
+        case _:
+            return _answer(_HELP)
+    await workspace.api.call("views.open", trigger_id=command["trigger_id"], view=form)
+    return None
+
+
+async def on_launch_form(workspace: Workspace, by: Person, view: Json) -> None:
+    values, carried = forms.submitted(view)
+    rounds, every = (int(values[name]) if name in values else None for name in ("rounds", "every"))
+    ask = Ask(values.get(forms.TEXT, ""), values.get("classroom"), rounds, every)
+    await launch(workspace, ask, by, carried["channel"], f"form:{view['id']}", response_url=carried["response_url"])
+
+
+async def on_brief_form(workspace: Workspace, by: Person, view: Json) -> None:
+    values, carried = forms.submitted(view)
+    brief = words.clean(values.get(forms.TEXT, ""))
+    limits.check_length("brief", brief)
+    await workspace.homeroom.database.write(
+        partial(channels.set_brief, channel=carried["channel"], brief=brief), urgent=True
+    )
+    saved = blocks.notice(
+        "Saved. New sessions in this channel are given the brief." if brief else "The brief is removed."
+    )
+    workspace.later(workspace.api.whisper(saved, user=by.id, thread=None, **carried))
+
+
+def _answer(markdown: str) -> Json:
+    return blocks.message(rich_text.messages(markdown))
+
+
+async def _use(workspace: Workspace, chosen: ChannelRow, use: Use) -> str:
+    config = workspace.homeroom.config
+    if use.classroom is None and use.display == "thread":
+        raise Refusal(f"Say which classroom to use: {', '.join(config.classrooms)}.")
+    name, _ = config.classroom_named(use.classroom or chosen.classroom)
+    save = partial(channels.set_classroom, channel=chosen.id, classroom=name, display=use.display)
+    await workspace.homeroom.database.write(save, urgent=True)
+    return f"This channel now uses **{literal(name)}**, and {_DISPLAYS[use.display]}."
+
+
+def _list(workspace: Workspace, chosen: ChannelRow) -> str:
+    config = workspace.homeroom.config
+    current = chosen.classroom or config.default_classroom
+    lines = (
+        f"**{literal(name)}**{' (in use here)' if name == current else ''}: "
+        + literal(f"{classroom.description} {', '.join(agent.name for agent in classroom.agents)}.")
+        for name, classroom in config.classrooms.items()
+    )
+    return paragraphs(bullets("Classrooms", lines), "Pick one with `/homeroom use NAME`.")
+
+
+async def _status(workspace: Workspace, chosen: ChannelRow) -> str:
+    lines = []
+    for state in await workspace.homeroom.sessions.newest(STATUS_SESSIONS, chosen.id):
+        question = literal(words.clip(state.start.question, 80))
+        if ts := await workspace.outbox.ts_of(state.id, card.KEY):
+            question = f"[{question}]({workspace.identity.link(chosen.id, ts)})"
+        lines.append(f"{question} · {literal(words.clip(describe(state), 80))}")
+    name = chosen.classroom or workspace.homeroom.config.default_classroom
+    return paragraphs(
+        f"This channel uses **{literal(name)}**, and {_DISPLAYS[chosen.display]}.",
+        f"**Brief:** {literal(chosen.brief)}" if chosen.brief else "It has no brief. Add one with `/homeroom brief`.",
+        bullets("Sessions", lines) or "No sessions yet.",
+    )

@@ -1,0 +1,172 @@
+"""Bringing one session's thread and card up to date with its log."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import TypeVar
+
+from bot.slack import blocks, card
+from bot.slack.api import Json, OutcomeUnknown, Refused
+from bot.slack.posts import Act, Post, React, Retire, Shown
+from bot.slack.workspace import Workspace
+from orchestration import events
+from orchestration.modes import next_steps
+from orchestration.sessions import Session
+from orchestration.state import replay
+from storage import threads
+from storage.tables import ThreadRow
+
+logger = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+LONGEST_RETRY_SECONDS = 30
+ACKNOWLEDGEMENT = "eyes"
+
+
+class Delivery:
+    def __init__(self, workspace: Workspace, session: Session, thread: ThreadRow) -> None:
+        self._workspace = workspace
+        self._session = session
+        self._thread = thread
+        self._shown = Shown(replay(session.events[:1]), thread.display)
+        for event in session.events[1 : thread.delivered_seq]:
+            self._shown, _ = self._shown.advance(event)
+        self._card_ts: str | None = None
+        self._earlier_link: str | None = None
+        # What the card says, if this process has set it, and when.
+        self._card: Json | None = None
+        self._card_at = 0.0
+
+    async def run(self) -> int:
+        """Deliver until the session wants nothing and all is shown. Returns that seq; raises Refused if it cannot."""
+        try:
+            await self._open()
+            await self._follow()
+        except Refused as refused:
+            await self._give_up(refused)
+            if not (self._card_ts is None and self._session.state.ended):
+                raise
+            return self._session.state.seq
+        return self._shown.state.seq
+
+    async def _open(self) -> None:
+        workspace, session, channel = self._workspace, self._session, self._thread.channel
+        follows = session.state.start.follows
+        earlier_ts = await workspace.outbox.ts_of(follows, card.KEY) if follows else None
+        self._earlier_link = earlier_ts and workspace.identity.link(channel, earlier_ts)
+        content = card.card(self._shown.state, self._earlier_link)
+        self._card_ts = await self._persist(
+            partial(workspace.outbox.post, session.id, card.KEY, channel, None, content)
+        )
+        if self._thread.delivered_seq == 0:
+            if earlier_ts:
+                link = {
+                    "type": "link",
+                    "url": workspace.identity.link(channel, self._card_ts),
+                    "text": "its own thread",
+                }
+                pointer = blocks.message(
+                    [blocks.line(blocks.text("The follow-up has started in "), link, blocks.text("."))]
+                )
+                await self._persist(partial(workspace.outbox.post, session.id, "pointer", channel, earlier_ts, pointer))
+            await self._save_position()
+            self._card, self._card_at = content, time.monotonic()
+        session.mark_shown(self._shown.state.seq)
+
+    async def _follow(self) -> None:
+        session = self._session
+        while True:
+            change = session.next_change()
+            behind = self._shown.state.seq < session.state.seq
+            resting = not behind and not next_steps(session.state)
+            content = card.card(self._shown.state, self._earlier_link)
+            due_in = self._card_at + self._workspace.timing.card - time.monotonic()
+            if content != self._card and (resting or due_in <= 0):
+                await self._edit(self._card_ts, content)
+                self._card, self._card_at = content, time.monotonic()
+            elif behind:
+                shown, acts = self._shown.advance(session.events[self._shown.state.seq])
+                for act in acts:
+                    await self._carry_out(act)
+                self._shown = shown
+                await self._save_position()
+                session.mark_shown(shown.state.seq)
+            elif resting:
+                return
+            else:
+                try:
+                    await asyncio.wait_for(change.wait(), None if content == self._card else due_in)
+                except TimeoutError:
+                    continue
+
+    async def _carry_out(self, act: Act) -> None:
+        workspace, channel = self._workspace, self._thread.channel
+        match act:
+            case Post():
+                thread = None if self._thread.display == "in_channel" else self._card_ts
+                message = blocks.message(act.blocks) | act.identity
+                await self._persist(partial(workspace.outbox.post, self._session.id, act.key, channel, thread, message))
+            case Retire(post=post):
+                await self._edit(await workspace.outbox.ts_of(self._session.id, post.key), blocks.message(post.blocks))
+            case React():
+                reaction = {"channel": channel, "timestamp": act.ts, "name": ACKNOWLEDGEMENT}
+                try:
+                    await self._persist(partial(workspace.api.call_patiently, "reactions.add", **reaction))
+                except Refused as refused:
+                    if refused.code not in ("already_reacted", "message_not_found"):
+                        await self._carry_out(act.otherwise)
+
+    async def _edit(self, ts: str | None, message: Json) -> None:
+        edit = partial(
+            self._workspace.api.call_patiently, "chat.update", channel=self._thread.channel, ts=ts, **message
+        )
+        try:
+            await self._persist(edit)
+        except Refused as refused:  # An edit adds nothing that the thread lacks, so the session goes on without it.
+            logger.warning("Session %s: Slack refused an edit: %s", self._session.id, refused.code)
+
+    async def _persist(self, call: Callable[[], Awaitable[T]]) -> T:
+        """Repeat a call that is safe to repeat until its outcome is known."""
+        wait = self._workspace.timing.first_retry
+        while True:
+            try:
+                return await call()
+            except OutcomeUnknown as error:
+                logger.warning("Session %s: no clear answer from Slack (%s); trying again", self._session.id, error)
+                await asyncio.sleep(wait)
+                wait = min(2 * wait, LONGEST_RETRY_SECONDS)
+
+    async def _save_position(self) -> None:
+        advance = partial(threads.advance, session_id=self._session.id, seq=self._shown.state.seq)
+        await self._workspace.homeroom.database.write(advance)
+
+    async def _give_up(self, refused: Refused) -> None:
+        """Spend no more model calls on a session that nobody can see, and tell the asker why."""
+        state, unseen = self._session.state, self._card_ts is None
+        if state.ended or state.failure:
+            return
+        why = _explain(refused.code, self._workspace.identity.user_name)
+        logger.warning("Session %s: %s", state.id, why)
+        advice = f"{why} Then ask again:\n{state.start.question}" if unseen else f"{why} Then press Resume."
+        await self._workspace.api.whisper(
+            blocks.notice(advice),
+            response_url=self._thread.response_url,
+            channel=self._thread.channel,
+            user=state.start.by.id,
+            thread=None,
+        )
+        await self._session.append(lambda now: None if now.ended else events.Failed(why=why, final=unseen))
+
+
+def _explain(code: str, bot_name: str) -> str:
+    if code in ("not_in_channel", "channel_not_found"):
+        return (
+            "Homeroom is not in this conversation. It works in channels, not in direct messages: "
+            f"invite it to one with /invite @{bot_name.capitalize()}."
+        )
+    if code == "is_archived":
+        return "This channel is archived. Unarchive it."
+    return f"Slack refused Homeroom's post ({code}). Whoever runs Homeroom can check its access with `homeroom doctor`."

@@ -1,0 +1,131 @@
+"""Posting each message exactly once, at a pace that Slack accepts."""
+
+import asyncio
+import logging
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+
+from bot.slack.api import Identity, Json, OutcomeUnknown, RateLimited, Refused, SlackApi, SlackError
+from bot.slack.timing import Timing
+from storage import threads
+from storage.database import Database
+from storage.tables import MessageRow
+
+logger = logging.getLogger(__name__)
+
+METADATA_TYPE = "homeroom_message"
+BURST = 3
+# Our clock and Slack's may differ by this much when we look for a post by its time.
+CLOCK_SKEW_SECONDS = 600
+_BAD_CONTENT = {"invalid_blocks", "invalid_blocks_format", "msg_too_long", "msg_blocks_too_long"}
+
+
+@dataclass
+class _Lane:
+    """One channel's queue. The lock is fair, so sessions in one channel take turns."""
+
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+    free_at: float = 0
+
+
+class Outbox:
+    def __init__(
+        self,
+        api: SlackApi,
+        identity: Identity,
+        database: Database,
+        timing: Timing,
+        posts_per_second: float,
+        on_posted: Callable[[float], None],
+    ) -> None:
+        self._api = api
+        self._identity = identity
+        self._database = database
+        self._timing = timing
+        self._interval = 1 / posts_per_second
+        self._on_posted = on_posted
+        self._lanes: defaultdict[str, _Lane] = defaultdict(_Lane)
+
+    async def ts_of(self, session: str, key: str) -> str | None:
+        row = await self._database.read(partial(threads.message, session_id=session, key=key))
+        return row.ts if row else None
+
+    async def post(self, session: str, key: str, channel: str, thread: str | None, message: Json) -> str:
+        """Returns the message's `ts`. After OutcomeUnknown or a crash, call it again: it looks before it posts."""
+        earlier = await self._database.read(partial(threads.message, session_id=session, key=key))
+        if earlier and earlier.ts:
+            return earlier.ts
+        ts = await self._look_for(earlier, thread) if earlier else None
+        ts = ts or await self._send(session, key, channel, thread, message)
+        return await self._arrived(session, key, channel, ts)
+
+    async def saw_own_post(self, event: Json) -> None:
+        """A post can land after we looked for it and posted again. Its echo is how we find the double."""
+        if event.get("bot_id") == self._identity.bot_id and (named := _named_in(event)):
+            session, key = named
+            if await self.ts_of(session, key) != event["ts"]:
+                await self._arrived(session, key, event["channel"], event["ts"])
+
+    async def _look_for(self, attempt: MessageRow, thread: str | None) -> str | None:
+        await asyncio.sleep(self._timing.settle)
+        oldest = attempt.attempted_at - CLOCK_SKEW_SECONDS
+        async for message in self._api.messages(attempt.channel, thread=thread, oldest=oldest):
+            if _named_in(message) == (attempt.session_id, attempt.key):
+                return str(message["ts"])
+        return None
+
+    async def _send(self, session: str, key: str, channel: str, thread: str | None, message: Json) -> str:
+        lane = self._lanes[channel]
+        message = message | {
+            "channel": channel,
+            "thread_ts": thread,
+            "metadata": {"event_type": METADATA_TYPE, "event_payload": {"session": session, "key": key}},
+            "mrkdwn": False,
+            # An unfurl would fetch whatever address a model wrote.
+            "unfurl_links": False,
+            "unfurl_media": False,
+        }
+        async with lane.lock:
+            while True:
+                await asyncio.sleep(lane.free_at - (BURST - 1) * self._interval - time.monotonic())
+                lane.free_at = max(lane.free_at, time.monotonic()) + self._interval
+                attempt = MessageRow(session_id=session, key=key, channel=channel, attempted_at=time.time())
+                if ts := await self._database.write(partial(threads.record_attempt, attempt=attempt)):
+                    return ts
+                try:
+                    return await self._post_once(message)
+                except RateLimited as limited:
+                    lane.free_at = time.monotonic() + limited.wait + (BURST - 1) * self._interval
+                except Refused as refused:
+                    if refused.code not in _BAD_CONTENT or not message["blocks"]:
+                        await self._database.write(partial(threads.forget_attempt, session_id=session, key=key))
+                        raise
+                    logger.error("Session %s: Slack refused the blocks of %s, so it goes as plain text", session, key)
+                    message["blocks"] = None
+
+    async def _post_once(self, message: Json) -> str:
+        sent_at = time.monotonic()
+        posted = await self._api.call("chat.postMessage", **message)
+        if "ts" not in posted:
+            raise OutcomeUnknown("a reply without ts")
+        self._on_posted(sent_at)
+        return str(posted["ts"])
+
+    async def _arrived(self, session: str, key: str, channel: str, ts: str) -> str:
+        kept = await self._database.write(partial(threads.record_arrival, session_id=session, key=key, ts=ts))
+        if kept != ts:
+            try:
+                await self._api.call_patiently("chat.delete", channel=channel, ts=ts)
+            except SlackError as error:
+                logger.warning("Session %s: a double of %s could not be deleted: %s", session, key, error)
+        return kept
+
+
+def _named_in(message: Json) -> tuple[str, str] | None:
+    metadata = message.get("metadata") or {}
+    if metadata.get("event_type") != METADATA_TYPE:
+        return None
+    return metadata["event_payload"]["session"], metadata["event_payload"]["key"]

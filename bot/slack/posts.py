@@ -1,0 +1,137 @@
+"""What each event becomes in Slack. Pure, so that a restarted delivery makes the same posts under the same keys."""
+
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from bot.narration.passages import Passage, narrate
+from bot.slack import blocks, buttons, rich_text
+from bot.slack.api import Json
+from orchestration import events
+from orchestration.events import Event, Payload
+from orchestration.state import State, fold
+from orchestration.text.words import clip
+
+Display = Literal["thread", "in_channel", "quiet"]
+
+# These change which buttons make sense, so each ends in a message that offers the right ones.
+_OFFER_BUTTONS = (
+    events.Summarized,
+    events.RoundHeld,
+    events.Concluded,
+    events.Failed,
+    events.Interrupted,
+    events.Resumed,
+    events.WrappedUp,
+    events.Stopped,
+    events.Decided,
+)
+
+
+@dataclass(frozen=True)
+class Post:
+    key: str
+    blocks: list[Json]
+    # A name and avatar. Such a post is never edited, since an edit would take them away.
+    identity: Json = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Retire:
+    """Take the buttons off an earlier post, now that newer ones stand below it."""
+
+    post: Post
+
+
+@dataclass(frozen=True)
+class React:
+    ts: str
+    # Posted if the reaction cannot be added.
+    otherwise: Post
+
+
+Act = Post | Retire | React
+
+
+@dataclass(frozen=True)
+class Shown:
+    """A session as far as Slack has been shown it."""
+
+    state: State
+    display: str
+    live_buttons: Post | None = None
+    asker_mentioned: bool = False
+
+    def advance(self, event: Event[Payload]) -> tuple["Shown", list[Act]]:
+        state, payload = fold(self.state, event), event.payload
+        after = replace(self, state=state)
+        if isinstance(payload, events.Steered):
+            return after, _acknowledge(payload, state)
+        passages = [] if self.display == "quiet" and _is_chatter(payload) else narrate(payload, state)
+        if not isinstance(payload, _OFFER_BUTTONS):
+            return after, [*self._posts(passages, state)]
+        # A notice carries the buttons itself; after a member's words they get a message of their own.
+        spoken = [passage for passage in passages if passage.speaker]
+        lead = [rich_text.block(passage.markdown) for passage in passages if not passage.speaker]
+        needed = isinstance(payload, events.RoundHeld | events.Concluded | events.Failed)
+        mention = needed and not self.asker_mentioned
+        if mention or not lead:
+            lead = [_invitation(state, mention), *lead]
+        offered = buttons.for_state(state)
+        controls = Post(f"{state.seq}.buttons", lead + offered)
+        acts: list[Act] = [*self._posts(spoken, state), controls]
+        if self.live_buttons:
+            acts.append(Retire(replace(self.live_buttons, blocks=self.live_buttons.blocks[:-1])))
+        mentioned = self.asker_mentioned or mention
+        return replace(after, live_buttons=controls if offered else None, asker_mentioned=mentioned), acts
+
+    def _posts(self, passages: list[Passage], state: State) -> list[Post]:
+        posts: list[Post] = []
+        for passage in passages:
+            pages = [[block] for block in rich_text.messages(passage.markdown)]
+            # In a channel, several sessions may be talking at once.
+            topic = clip(state.start.question, 50) if self.display == "in_channel" else ""
+            if footnote := " · ".join(filter(None, [passage.footnote, topic])):
+                pages[-1].append(blocks.context(footnote))
+            for page in pages:
+                posts.append(Post(f"{state.seq}.{len(posts)}", page, _identity(passage, state)))
+        return posts
+
+
+def _identity(passage: Passage, state: State) -> Json:
+    if not passage.speaker:
+        return {}
+    avatar = state.classroom.avatar_of(passage.speaker)
+    return {"username": passage.speaker.name, "icon_emoji" if avatar.startswith(":") else "icon_url": avatar}
+
+
+def _is_chatter(payload: Payload) -> bool:
+    return isinstance(payload, events.Framed | events.Spoke) or (
+        isinstance(payload, events.Passed) and payload.task == "turn"
+    )
+
+
+def _invitation(state: State, mention: bool) -> Json:
+    if state.failure:
+        words = "This needs your attention."
+    elif state.ended:
+        words = "The verdict is in. Mention me in this thread to follow up."
+    elif state.verdict:
+        approving = f" Approve decides for {state.verdict.option}." if state.verdict.option else ""
+        words = f"The verdict waits for {'an approver' if state.classroom.approvers else 'a decision'}.{approving}"
+    elif state.request:
+        words = f"Round {state.round} is done. Approve goes on to the next."
+    else:
+        words = "Reply to steer the next round."
+    if not mention:
+        return blocks.line(blocks.text(words))
+    return blocks.line({"type": "user", "user_id": state.start.by.id}, blocks.text(f" {words}"))
+
+
+def _acknowledge(steered: events.Steered, state: State) -> list[Act]:
+    name, key = steered.by.name, f"{state.seq}.noted"
+    if not steered.message:  # Typed elsewhere, so the thread has not seen it.
+        return [Post(key, [blocks.line(blocks.text(f"{name} replied: ", bold=True), blocks.text(steered.text))])]
+    if steered.named or state.status == "running":
+        return [React(steered.message, Post(key, [blocks.line(blocks.text(f"Noted, {name}."))]))]
+    button = "Resume" if state.paused_seq or state.failure else "Send back" if state.verdict else "Approve"
+    return [Post(key, [blocks.line(blocks.text(f"Noted, {name}. The agents take this up after {button}."))])]

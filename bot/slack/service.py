@@ -1,0 +1,73 @@
+"""Starting and stopping the Slack side."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+
+import aiohttp
+from slack_bolt.async_app import AsyncApp
+
+from bot.settings import Settings
+from bot.slack import manifest
+from bot.slack.api import Identity, SlackApi
+from bot.slack.listeners import bolt_app
+from bot.slack.outbox import Outbox
+from bot.slack.people import People
+from bot.slack.socket_mode import Socket
+from bot.slack.supervisor import Supervisor
+from bot.slack.timing import Timing
+from bot.slack.workspace import Workspace
+from bot.wiring import Homeroom
+from orchestration.errors import Refusal
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class SlackService:
+    app: AsyncApp
+    # None in HTTP mode.
+    socket: Socket | None
+
+
+def http_session(timing: Timing) -> aiohttp.ClientSession:
+    return aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=timing.request))
+
+
+async def check_tokens(settings: Settings, http: aiohttp.ClientSession) -> tuple[SlackApi, Identity]:
+    if not settings.slack_bot_token or not (settings.slack_app_token or settings.slack_signing_secret):
+        raise Refusal(
+            "Slack is not set up. Run `homeroom init`, or set SLACK_BOT_TOKEN "
+            "with SLACK_APP_TOKEN (Socket Mode) or SLACK_SIGNING_SECRET (HTTP mode)."
+        )
+    api = SlackApi(settings.slack_bot_token, settings.slack_api_url, http)
+    identity = await manifest.check_bot_token(api)
+    if settings.slack_app_token:
+        await manifest.check_app_token(SlackApi(settings.slack_app_token, settings.slack_api_url, http))
+    return api, identity
+
+
+@asynccontextmanager
+async def run_slack(homeroom: Homeroom, timing: Timing) -> AsyncIterator[SlackService]:
+    settings, options = homeroom.settings, homeroom.config.slack
+    async with http_session(timing) as http, asyncio.TaskGroup() as tasks:
+        api, identity = await check_tokens(settings, http)
+        for classroom in homeroom.config.classrooms.values():
+            await homeroom.door.prepare(classroom)
+        socket = Socket(timing)
+        outbox = Outbox(api, identity, homeroom.database, timing, options.posts_per_second, socket.expect_echo)
+        workspace = Workspace(homeroom, api, identity, outbox, People(api, identity, options, timing), timing)
+        app, supervisor = bolt_app(workspace), Supervisor(workspace)
+        running = [tasks.create_task(supervisor.run())]
+        if token := settings.slack_app_token:
+            running.append(
+                tasks.create_task(socket.run(app, token, settings.slack_api_url, supervisor.request_catch_up))
+            )
+        logger.info("Serving %s. Invite @%s to a channel, then type /homeroom", identity.team, identity.user_name)
+        try:
+            yield SlackService(app, socket if token else None)
+        finally:
+            for task in (*running, *workspace.errands):
+                task.cancel()
