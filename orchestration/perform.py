@@ -76,8 +76,8 @@ async def _speak(step: steps.Speak, session: Session, door: Door) -> events.Payl
         heard = now.newest_note
         return prompts.turn(now, step)
 
-    may_change = step.agent in tally.latest_positions(state)
-    schema = partial(schemas.turn, state, state.options(step.reads_to), may_change)
+    has_spoken = step.agent in tally.latest_positions(state)
+    schema = partial(schemas.turn, state, state.options(step.reads_to), has_spoken)
     request = _request(step, session, state.classroom.member(step.agent), prompt, schema)
     spoke = partial(events.Spoke, agent=step.agent, round=step.round)
     try:

@@ -56,7 +56,7 @@ def turn(state: State, step: Speak) -> list[Message]:
         if held := tally.latest_positions(state).get(agent.name):
             task += f" You hold {_quote(held.position or '')}. Change that for a better argument, never to fit in."
             fields.append('- "change_reason": if your position changed, the point that changed it; otherwise ""')
-    fields.append('- "confidence": how sure you are, from 0 to 1')
+    fields.append('- "confidence": a number from 0 to 1 for how sure you are. Keep it out of the argument')
     return _messages(state, agent, step.reads_to, "\n".join([task, "Reply with a JSON object:", *fields]))
 
 

@@ -22,19 +22,19 @@ def frame(state: State, bounded: bool) -> Schema:
         fields["kind"] = _one_of(["choice", "open"])
     if state.classroom.outcome != "ideas":
         fields["options"] = _list(_text(PHRASE_CHARACTERS, bounded), 5, bounded)
-    return _object("frame", **fields, questions=_list(_text(SENTENCE_CHARACTERS, bounded), 3, bounded))
+    return _object("frame", **fields, questions=_list(_sentence(bounded), 3, bounded))
 
 
-def turn(state: State, options: list[str], may_change: bool, bounded: bool) -> Schema:
+def turn(state: State, options: list[str], has_spoken: bool, bounded: bool) -> Schema:
     # The argument comes first, so that the position follows from it.
-    fields = {"argument": _text(SPEECH_CHARACTERS, bounded)}
+    fields = {"argument": _text(SPEECH_CHARACTERS, bounded, least=0 if has_spoken else 80)}
     if state.open_ended:
-        fields["ideas"] = _list(_text(SENTENCE_CHARACTERS, bounded), tally.IDEAS_PER_TURN, bounded, least=1)
+        fields["ideas"] = _list(_sentence(bounded), tally.IDEAS_PER_TURN, bounded, least=1)
     elif options:
         fields |= {"position": _one_of([*options, OTHER]), "other_option": _text(PHRASE_CHARACTERS, bounded)}
     else:
         fields["position"] = _text(PHRASE_CHARACTERS, bounded)
-    if may_change and not state.open_ended:
+    if has_spoken and not state.open_ended:
         fields["change_reason"] = _text(SENTENCE_CHARACTERS, bounded)
     confidence = {"type": "number", "enum": [tenth / 10 for tenth in range(1, 11)]} if bounded else {"type": "number"}
     return _object("turn", **fields, confidence=confidence)
@@ -45,13 +45,13 @@ def answer(bounded: bool) -> Schema:
 
 
 def summary(bounded: bool) -> Schema:
-    sentence = _text(SENTENCE_CHARACTERS, bounded)
+    sentence = _sentence(bounded)
     points = _list(sentence, 3, bounded)
     return _object("summary", agreed=points, refuted=points, disputed=points, goal=sentence)
 
 
 def verdict(state: State, bounded: bool) -> Schema:
-    sentence = _text(SENTENCE_CHARACTERS, bounded)
+    sentence = _sentence(bounded)
     points = _list(sentence, 3, bounded, least=1)
     fields: Schema = {}
     if state.open_ended:
@@ -79,8 +79,12 @@ def _one_of(values: list[str]) -> Schema:
     return {"type": "string", "enum": list(dict.fromkeys(values))}
 
 
-def _text(length: int, bounded: bool) -> Schema:
-    return {"type": "string", "maxLength": length} if bounded else {"type": "string"}
+def _text(length: int, bounded: bool, least: int = 0) -> Schema:
+    return {"type": "string"} | ({"minLength": least, "maxLength": length} if bounded else {})
+
+
+def _sentence(bounded: bool) -> Schema:
+    return _text(SENTENCE_CHARACTERS, bounded, least=12)
 
 
 def _list(item: Schema, most: int, bounded: bool, least: int = 0) -> Schema:

@@ -15,6 +15,10 @@ def names_in_play(state: State) -> list[str]:
     return [*(member.name for member in state.classroom.members), *state.options()]
 
 
+def has_substance(text: str, state: State) -> bool:
+    return says_something_new(text, [state.start.question], names_in_play(state))
+
+
 def latest_positions(state: State) -> dict[str, Spoke]:
     """Each agent's last turn that took a position. It stands until the agent takes another."""
     latest = {turn.payload.agent: turn.payload for turn in state.turns if turn.payload.position}
@@ -58,13 +62,12 @@ def standing(state: State) -> Standing:
 def changes(state: State) -> list[Change]:
     found: list[Change] = []
     held: dict[str, str] = {}
-    names = names_in_play(state)
     for turn in (event.payload for event in state.turns):
         if not turn.position or state.open_ended:
             continue
         before = held.get(turn.agent, turn.position)
         if before != turn.position:
-            reason = turn.change_reason if says_something_new(turn.change_reason, [], names) else None
+            reason = turn.change_reason if has_substance(turn.change_reason, state) else None
             found.append(Change(agent=turn.agent, round=turn.round, before=before, after=turn.position, reason=reason))
         held[turn.agent] = turn.position
     return found
@@ -73,12 +76,11 @@ def changes(state: State) -> list[Change]:
 def dissent(state: State, recommended: str | None) -> list[Dissent]:
     """Everyone who does not hold the recommended option, with their last real argument for their own."""
     found = []
-    names = names_in_play(state)
     for agent, last in latest_positions(state).items():
         if state.open_ended or not last.position or last.position == recommended:
             continue
         own = [t.payload.text for t in state.turns if (t.payload.agent, t.payload.position) == (agent, last.position)]
-        argument = next((text for text in reversed(own) if says_something_new(text, [], names)), last.text)
+        argument = next((text for text in reversed(own) if has_substance(text, state)), last.text)
         found.append(Dissent(agent=agent, position=last.position, confidence=last.confidence, argument=argument))
     return found
 

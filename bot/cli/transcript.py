@@ -8,7 +8,7 @@ from rich.text import Text
 from rich.theme import Theme
 
 from bot.cli.shell import out
-from bot.narration.markdown import PARSER
+from bot.narration.markdown import parse
 from bot.narration.passages import Passage, narrate
 from orchestration import events
 from orchestration.sessions import Session
@@ -44,7 +44,7 @@ class Transcript:
     def _show(self, passage: Passage, *, framed: bool) -> None:
         body = Markdown("", hyperlinks=False, style="none" if passage.speaker else "yellow")
         # Rich's own parser would drop anything that looks like HTML, such as List<T>.
-        body.parsed = PARSER.parse(passage.markdown.replace("\n**Final vote", "  \n**Final vote"))
+        body.parsed = parse(passage.markdown.replace("\n**Final vote", "  \n**Final vote"))
         if not passage.speaker:
             self._print(Padding(body, (0, 0, 1, 0), expand=False))
             return

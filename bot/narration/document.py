@@ -5,7 +5,7 @@ import textwrap
 from datetime import UTC, datetime
 
 from bot.narration import verdicts
-from bot.narration.markdown import PARSER, literal, paragraphs
+from bot.narration.markdown import literal, paragraphs, parse
 from bot.narration.passages import Passage, describe, narrate
 from orchestration import events
 from orchestration.events import Event, Payload
@@ -52,7 +52,7 @@ def _quoted(passage: Passage) -> str:
 def _inert(markdown: str) -> str:
     """Escape HTML and images outside code, which a viewer would run or fetch."""
     lines = markdown.split("\n")
-    blocks = (token.map for token in PARSER.parse(markdown) if token.type in ("fence", "code_block") and token.map)
+    blocks = (token.map for token in parse(markdown) if token.type in ("fence", "code_block") and token.map)
     code = {number for start, end in blocks for number in range(start, end)}
     # Code spans get no exemption: viewers disagree on where one ends, and a stray backslash does less harm.
     live = re.compile(r"(\\.)|(<(?=[A-Za-z/!?])|(?<=!)\[|\[(?=[^\]]*\]:))")

@@ -1,14 +1,32 @@
 """Writing Markdown in which text from people and models cannot take over the page."""
 
+import html
 import re
+from collections import Counter
 from collections.abc import Iterable
+from urllib.parse import unquote
 
 from markdown_it import MarkdownIt
+from markdown_it.token import Token
 
 from orchestration.text import words
 
 # HTML is text here. A reference definition is off too: it would swallow a line such as "[1]: see the docs".
-PARSER = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"]).disable("reference")
+_PARSER = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"]).disable("reference")
+
+
+def parse(markdown: str) -> list[Token]:
+    """Markdown drops some text, such as a table's surplus cells. Text that would lose a letter is shown as typed."""
+    tokens = _PARSER.parse(markdown)
+    if Counter(filter(str.isalpha, html.unescape(markdown))) <= Counter("".join(map(_kept, tokens))):
+        return tokens
+    return _PARSER.parse("  \n".join(map(literal, markdown.splitlines())))
+
+
+def _kept(token: Token) -> str:
+    address = unquote(str(token.attrs.get("href") or token.attrs.get("src") or ""))
+    language = token.info if re.fullmatch(r"[a-z0-9+#-]{1,15}", token.info) else ""
+    return address + language + ("".join(map(_kept, token.children)) if token.children else token.content)
 
 
 def literal(text: str) -> str:
@@ -22,7 +40,7 @@ def inline(text: str) -> str:
 
 
 def _no_block(text: str) -> str:
-    return re.sub(r"^(\d*)((?<=\d)[.)](?= )|(?<!\d)(?:[#>+-]|\*(?= )|```|~~~))", r"\1\\\2", text)
+    return re.sub(r"^(\d*)((?<=\d)[.)](?= )|(?<!\d)(?:[#>+-]|\*(?= |$)|```|~~~))", r"\1\\\2", text)
 
 
 def bullets(title: str, items: Iterable[str]) -> str:

@@ -9,7 +9,7 @@ from bot.slack.posts import Display
 from orchestration.errors import Refusal
 
 # Slack's clients turn -- into a dash, and quotes curly.
-_DASHES = "(?:--|[—–]-?|－－)"
+_DASHES = "(?:--|[—–][—–-]?|－－)"
 _QUOTES = {'"': '"', "'": "'", "“": "”", "‘": "’", "「": "」", "„": "“"}
 _FLAG = re.compile(
     rf"""(?:(?<!\S)|(?<=[?？。”"])){_DASHES}([a-z][a-z-]*)(?![^\s=])"""

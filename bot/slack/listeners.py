@@ -35,7 +35,10 @@ def bolt_app(workspace: Workspace) -> AsyncApp:
     async def authorize() -> AuthorizeResult:
         return AuthorizeResult(enterprise_id=identity.enterprise_id, team_id=identity.team_id)
 
+    # Bolt warns that it ignores SLACK_BOT_TOKEN, which is what we want of it.
+    logging.getLogger("slack_bolt").setLevel(logging.ERROR)
     app = AsyncApp(
+        logger=logging.getLogger("slack_bolt"),
         client=AsyncWebClient(),
         authorize=authorize,
         signing_secret=workspace.homeroom.settings.slack_signing_secret,

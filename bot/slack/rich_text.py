@@ -7,7 +7,7 @@ from typing import Literal
 
 from markdown_it.tree import SyntaxTreeNode
 
-from bot.narration.markdown import PARSER
+from bot.narration.markdown import parse
 from bot.slack.api import Json
 
 # Slack folds or cuts messages that are much longer than this.
@@ -66,10 +66,7 @@ def plain_text(node: Json) -> str:
 
 
 def _pieces(markdown: str) -> list[_Piece]:
-    tokens = PARSER.parse(markdown)
-    # The parser drops whatever is nested deeper than its limit, and nothing may be lost.
-    too_deep = any(token.level >= PARSER.options["maxNesting"] - 1 for token in tokens)
-    found = [] if too_deep else [piece for piece in _walk(SyntaxTreeNode(tokens), 0, False) if piece.text.strip()]
+    found = [piece for piece in _walk(SyntaxTreeNode(parse(markdown)), 0, False) if piece.text.strip()]
     return found or [_Piece("section", (_Run(markdown),))]
 
 

@@ -58,7 +58,7 @@ def _brought_news(state: State) -> bool:
     ]
     names = tally.names_in_play(state)
     return any(
-        says_something_new(text, earlier, names)
+        says_something_new(text, [state.start.question, *earlier], names)
         for turn in state.turns_in(state.round)
         for text in (turn.text, *turn.ideas)
     )

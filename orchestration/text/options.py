@@ -25,15 +25,14 @@ def match_option(position: str, options: Sequence[str]) -> str | None:
     """The one option that `position` names, if there is one."""
     if same := same_option(position, options):
         return same
-    if len([option for option in options if _parts(option) <= _parts(position)]) > 1:
+    if len([option for option in options if _is_within(option, position)]) > 1:
         return None  # "Postgres, with DynamoDB for events" is a third way.
     choice, *explanation = _EXPLANATION.split(position, maxsplit=1)
-    wanted = _parts(choice)
     # "Postgres" is short for "Postgres on RDS", but "Ship" is not short for "Do not ship".
     longer = [
         option
         for option in options
-        if wanted and wanted <= _parts(option) and words.negations(option) == words.negations(choice)
+        if _is_within(choice, option) and words.negations(option) == words.negations(choice)
     ]
     return (same_option(choice, options) if explanation else None) or (longer[0] if len(longer) == 1 else None)
 
@@ -50,11 +49,13 @@ def named_in(question: str) -> list[str]:
     if not (listed := _LISTED.match(question)):
         return []
     names = re.split(rf"\s*(?:,?\s*{_OR}|[,、，])\s*", listed[1])
-    return distinct(names) if len(names) > 1 else []
+    # "Ship or not?" has one name, and a second "or" means a second question.
+    plain = len(re.findall(_OR, question)) == 1 and not any(map(words.negations, names))
+    return distinct(names) if plain else []
 
 
 def mentioned(name: str, options: Sequence[str]) -> bool:
-    return any(_parts(name) <= _parts(option) for option in options)
+    return any(_is_within(name, option) for option in options)
 
 
 def distinct(wordings: Sequence[str]) -> list[str]:
@@ -65,12 +66,14 @@ def distinct(wordings: Sequence[str]) -> list[str]:
     return kept
 
 
-def _parts(text: str) -> frozenset[str]:
-    return frozenset(_sequence(text))
+def _is_within(short: str, long: str) -> bool:
+    """Order counts: "from Slack to Teams" is not within "from Teams to Slack"."""
+    wanted, remaining = _sequence(short), iter(_sequence(long))
+    return bool(wanted) and all(part in remaining for part in wanted)
 
 
 def _sequence(text: str) -> list[str]:
-    tokens = words.tokens(re.sub(r"(?i)(?<=[a-z]{4})[ .](?=(?:db|js)\b)", "", text))
+    tokens = words.tokens(re.sub(r"(?i)(?<=[a-z]{4})[ ._](?=(?:db|js)\b)", "", text))
     # Padding is dropped only before the name: in "Plan A" and "Use Go" the last word is the name.
     kept = [token for token in tokens[:-1] if token not in _PADDING] + tokens[-1:]
     parts = [

@@ -1,0 +1,74 @@
+import json
+import re
+from urllib.parse import parse_qs, urlsplit
+
+from dotenv import dotenv_values
+
+from tests.fakes.model import KEY
+from tests.fakes.slack_api import APP_TOKEN, BOT_TOKEN, SIGNING_SECRET
+
+
+def manifest_in(out):
+    return json.loads(parse_qs(urlsplit(re.search(r"https://api\S+", out)[0]).query)["manifest_json"][0])
+
+
+def forget_model(monkeypatch):
+    for name in ("OPENAI_BASE_URL", "OPENAI_API_KEY", "HOMEROOM_MODEL"):
+        monkeypatch.delenv(name)
+
+
+async def test_init_tries_each_answer_and_leaves_a_setup_that_doctor_passes(cli, slack, model, folder, monkeypatch):
+    forget_model(monkeypatch)
+    (folder / ".env").write_text("MINE=kept\n")
+    answers = [
+        APP_TOKEN,
+        "xoxb-revoked",
+        f' "{BOT_TOKEN}" ',
+        APP_TOKEN,
+        "2",
+        model.url,
+        "sk-bad",
+        "small",
+        "2",
+        model.url,
+        KEY,
+        "small",
+    ]
+    code, out, _ = await cli("init", typed="\n".join(answers) + "\n")
+    assert code == 0 and all(
+        said in out for said in ("starts with xoxb-", "invalid_auth", "did not accept the API key")
+    )
+    assert set(manifest_in(out)["oauth_config"]["scopes"]["bot"]) == slack.scopes
+    saved = dotenv_values(".env")
+    assert [saved[name] for name in ("MINE", "SLACK_BOT_TOKEN", "OPENAI_API_KEY")] == ["kept", BOT_TOKEN, KEY]
+    assert (folder / ".env").stat().st_mode & 0o077 == 0 and (folder / "homeroom.yaml").exists()
+    code, out, _ = await cli("doctor")
+    assert (code, out.count("✓")) == (0, 4)
+
+
+async def test_init_for_http_mode_keeps_an_existing_config(cli, slack, model, folder, configure, monkeypatch):
+    forget_model(monkeypatch)
+    before = (folder / "homeroom.yaml").read_bytes()
+    typed = "\n".join([BOT_TOKEN, SIGNING_SECRET, "2", model.url, "", "small", ""])
+    code, out, _ = await cli("init", "--url", "https://bot.example.com/", typed=typed)
+    settings = manifest_in(out)["settings"]
+    assert (code, settings["socket_mode_enabled"]) == (0, False)
+    assert settings["interactivity"]["request_url"] == "https://bot.example.com/slack/events"
+    assert (folder / "homeroom.yaml").read_bytes() == before
+
+
+async def test_doctor_reports_every_fault_with_its_fix(cli, slack, model, configure, monkeypatch):
+    configure(
+        models={"cheap": {"model": "m", "base_url": model.url, "api_key_env": "CHEAP_KEY", "fallback": "default"}}
+    )
+    slack.scopes.remove("chat:write.customize")
+    for name, value in {
+        "SLACK_BOT_TOKEN": BOT_TOKEN,
+        "SLACK_APP_TOKEN": APP_TOKEN,
+        "HOMEROOM_DATABASE_URL": "x",
+    }.items():
+        monkeypatch.setenv(name, value)
+    code, out, _ = await cli("doctor")
+    assert code == 1 and "✓ Model default: small answers" in out
+    for fix in ("sqlite:///homeroom.db", "lacks the scopes chat:write.customize. Add them", "CHEAP_KEY is not set"):
+        assert fix in out

@@ -1,0 +1,119 @@
+import asyncio
+import json
+import os
+import re
+
+import pytest
+from markdown_it import MarkdownIt
+
+from tests.fakes.loopback import until
+from tests.fakes.model import default_reply
+
+QUESTION = "Postgres or DynamoDB for billing?"
+
+
+async def test_json_prints_only_the_report_and_a_waiting_session_can_be_resumed(cli, model, configure):
+    code, out, err = await cli("ask", QUESTION, "--json", "--rounds", "1")
+    report = json.loads(out)
+    assert (code, report["status"], report["stop_reason"], report["rounds"], report["decision"]) == (
+        0,
+        "waiting",
+        "max_rounds",
+        1,
+        None,
+    )
+    assert report["usage"] == {
+        "calls": 5,
+        "input_tokens": 500,
+        "output_tokens": 100,
+        "unconfirmed_tokens": 0,
+        "cost": None,
+    }
+    assert f"homeroom resume {report['id']}" in err
+
+    _, out, _ = await cli("resume", report["id"], "--yes", "--json")
+    assert (json.loads(out)["status"], json.loads(out)["decision"]["option"]) == ("finished", "Postgres")
+    assert len(model.calls) == 5
+    _, out, _ = await cli("export", report["id"], "--format", "json")
+    assert [event["payload"]["kind"] for event in json.loads(out)["events"]][-3:] == ["closed", "concluded", "decided"]
+
+
+async def test_model_text_stays_text_in_the_terminal_and_in_an_export(cli, model, configure):
+    hostile = "List<T> [red]x[/red] \x1b[2J<script>a</script> ![i](https://example.com/i.png)\n\n```\n<kept>"
+    model.script = lambda call: default_reply(call) | {"argument": hostile, "recommendation": hostile}
+    _, out, _ = await cli("ask", "<b>Bold</b> or [blue]plain?", "--yes")
+    assert "List<T> [red]x[/red]" in out and "<b>Bold</b> or [blue]plain?" in out and "\x1b" not in out
+    _, exported, _ = await cli("export", re.search(r"session (\w+)", out)[1])
+    page = MarkdownIt().render(exported)
+    assert not re.search("<(script|img|b)[ >]", page)
+    assert "<h2>Transcript</h2>" in page and "<code>&lt;kept&gt;" in page and "<p>Approved by" in page
+
+
+async def test_a_killed_ask_is_listed_and_resumes_where_it_was(cli, spawn, model, configure):
+    release = model.hold(lambda call: call.round == 2)
+    process = await spawn("ask", QUESTION)
+    await until(lambda: len(model.of("turn", round=2)) == 3)
+    assert "Debating" in (await cli("sessions"))[1]
+    process.kill()
+    await process.wait()
+    release.set()
+    listed = (await cli("sessions"))[1].splitlines()[1]
+    assert "Cut off" in listed
+    code, out, _ = await cli("resume", listed.split()[0], "--yes")
+    assert code == 0 and "Approved by" in out
+    assert len(model.of("turn", round=1)) == 3
+
+
+async def test_a_wrong_key_gives_a_plain_message_and_the_session_resumes(cli, model, configure, monkeypatch):
+    with monkeypatch.context() as broken:
+        broken.setenv("OPENAI_API_KEY", "sk-wrong")
+        code, out, err = await cli("ask", QUESTION)
+    assert code == 1 and "did not accept the API key. Check OPENAI_API_KEY" in out
+    code, out, _ = await cli("resume", err.split()[-1])
+    assert code == 0 and "Verdict: Postgres" in out
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        (("ask", "Why?", "--classroom", "architecure"), "Did you mean “architecture”?"),
+        (("export", "nope"), "no session"),
+        (("serve", "--port", "0"), "homeroom init"),
+    ],
+)
+async def test_refusals_are_one_plain_line(cli, model, arguments, said):
+    code, out, err = await cli(*arguments)
+    assert (code, out, len(err.splitlines())) == (2, "", 1) and said in err
+
+
+async def test_a_person_at_a_terminal_interrupts_steers_and_approves(spawn, model, configure, monkeypatch):
+    pty = pytest.importorskip("pty")
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setenv("PROMPT_TOOLKIT_NO_CPR", "1")
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    ours, theirs = pty.openpty()
+    screen = bytearray()
+    asyncio.get_running_loop().add_reader(ours, lambda: screen.extend(os.read(ours, 65536)))
+    release = model.hold(lambda call: call.kind == "turn")
+    process = await spawn("ask", QUESTION, stdin=theirs, stdout=theirs, stderr=theirs)
+
+    async def type_after(seen, keys):
+        await until(lambda: seen.encode() in screen)
+        screen.clear()
+        os.write(ours, keys.encode())
+
+    await until(lambda: model.in_flight == 3)
+    await type_after("steer", "\x03")
+    await until(lambda: model.in_flight == 0)
+    release.set()
+    await type_after("Paused by", "Mind the audit\r/resum\r")
+    await type_after("Did you mean", "resume\r")
+    await until(lambda: b"\x1b[1;36mAda" in screen)
+    await type_after("Nobody changed", "/send back Think of refunds\r")
+    await type_after("Nobody changed", "/approve dynamo\r")
+    assert await process.wait() == 0
+    await until(lambda: b"DynamoDB, which was not" in screen)
+    assert all(part in model.of("verdict")[1].prompt for part in ("Mind the audit", "Think of refunds"))
+    asyncio.get_running_loop().remove_reader(ours)
+    os.close(ours)
+    os.close(theirs)

@@ -1,0 +1,79 @@
+import asyncio
+import socket
+from contextlib import suppress
+
+import aiohttp
+import pytest
+import uvicorn
+
+from bot.settings import Settings
+from bot.slack.service import run_slack
+from bot.slack.timing import Timing
+from bot.web.app import web_app
+from bot.wiring import open_homeroom
+from tests.fakes.loopback import until
+from tests.fakes.slack_api import APP_TOKEN, BOT_TOKEN, SIGNING_SECRET
+
+QUICK = {"settle": 0.01, "first_retry": 0.01, "card": 0.01, "lookup": 30}
+
+
+@pytest.fixture(params=["socket", "http"])
+def transport(request, monkeypatch):
+    monkeypatch.setenv("SLACK_BOT_TOKEN", BOT_TOKEN)
+    monkeypatch.setenv(
+        *(("SLACK_APP_TOKEN", APP_TOKEN) if request.param == "socket" else ("SLACK_SIGNING_SECRET", SIGNING_SECRET))
+    )
+    return request.param
+
+
+def only(name):
+    """For a test whose subject is one transport, or neither."""
+    return pytest.mark.parametrize("transport", [name], indirect=True)
+
+
+class Bot:
+    """The real Slack service and HTTP app, in this process."""
+
+    def __init__(self, slack, transport):
+        self._slack, self._transport, self._task = slack, transport, None
+
+    async def start(self, seconds=60, **timing):
+        await self.stop()
+        listener = socket.create_server(("127.0.0.1", 0))
+        self.address = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        self._slack.request_url = f"{self.address}/slack/events" if self._transport == "http" else None
+        self._server = None
+        self._task = asyncio.create_task(self._serve(listener, Timing(**QUICK | timing)))
+        await until(lambda: self._task.done() or (self._server and self._server.started), seconds)
+        if self._task.done():
+            self._task.result()
+        await until(self.healthy)
+
+    async def _serve(self, listener, timing):
+        async with open_homeroom(Settings.load(), print) as self.homeroom, run_slack(self.homeroom, timing) as service:
+            self._server = uvicorn.Server(
+                uvicorn.Config(web_app(self.homeroom, service), log_config=None, lifespan="off", ws="none")
+            )
+            await self._server._serve([listener])
+
+    async def stop(self):
+        if self._task and not self._task.done():
+            self._server.should_exit = True
+            await self._task
+
+    async def healthy(self):
+        with suppress(aiohttp.ClientError):
+            async with self._slack.http.get(f"{self.address}/healthz") as response:
+                return response.status == 200
+
+    async def state(self, card=None):
+        return (
+            await self.homeroom.sessions.get((card or self._slack.card)["metadata"]["event_payload"]["session"])
+        ).state
+
+
+@pytest.fixture
+async def bot(slack, model, transport, configure):
+    running = Bot(slack, transport)
+    yield running
+    await running.stop()

@@ -1,0 +1,83 @@
+"""The real `serve` process, killed with SIGKILL."""
+
+import asyncio
+import random
+import re
+
+import pytest
+
+from tests.bot.conftest import only
+from tests.fakes.block_kit import words
+from tests.fakes.loopback import until
+from tests.fakes.slack_api import Fault
+
+
+@pytest.fixture
+def restart(slack, model, transport, configure, spawn):
+    running = []
+
+    async def kill_and_start():
+        while running:
+            (process := running.pop()).kill()
+            await process.wait()
+        running.append(process := await spawn("serve", "--port", "0"))
+        async for line in process.stderr:
+            if found := re.search(r"Listening on (\S+)", line.decode()):
+                slack.request_url = f"{found[1]}/slack/events" if transport == "http" else None
+                return process
+        raise AssertionError("serve did not start")
+
+    return kill_and_start
+
+
+async def test_kills_at_every_stage_lose_and_double_nothing(restart, slack, model, configure):
+    configure(max_rounds=3)
+    slack.echo_posts = False
+    jitter = random.Random(7)
+
+    async def slow(call):
+        await asyncio.sleep(jitter.uniform(0, 0.1))
+
+    model.script = slow
+    await restart()
+    await slack.command("Postgres or DynamoDB?")
+    slack.faults.append(hang := Fault("chat.postMessage", "hang", lambda post: "measured 100" in post["text"]))
+    await restart()  # Just after the command's acknowledgement.
+    await until(lambda: hang not in slack.faults)
+    await slack.reply("Mind the audit")
+    await restart()  # With a post that has landed but was never confirmed, and just after a reply.
+    await until(lambda: model.of("turn", round=3))
+    await restart()  # With calls in flight.
+    waiting = dict(await slack.says("waits for a decision"))
+    await slack.click("Approve", waiting)
+    await restart()  # Just after a click.
+    await slack.card_says("Approved by Ann")
+
+    turns = [re.search(r"(\w+) measured (\d)", words(m)).groups() for m in slack.thread() if "% sure" in words(m)]
+    assert sorted(turns) == [(name, number) for name in ("Ada", "Bo", "Cy") for number in "123"]
+    assert [number for _, number in turns] == list("111222333")
+    posted = [m["metadata"]["event_payload"]["key"] for m in slack.messages if "metadata" in m]
+    assert len(posted) == len(set(posted)) and len(slack.cards) == 1
+    assert len([m for m in slack.thread() if "Verdict:" in words(m)]) == 1
+    assert model.of("verdict")[-1].prompt.count("Mind the audit") == 1
+
+
+@only("socket")
+async def test_serve_and_ask_share_a_database_and_keep_to_their_own_sessions(restart, slack, model, spawn, cli):
+    release = model.hold(lambda call: call.kind == "turn")
+    asking = await spawn("ask", "In the terminal?", "--json")
+    await until(lambda: len(model.of("turn")) == 3)
+    serving = await restart()
+    code, _, err = await cli("serve", "--port", "0")
+    assert code == 2 and "Another `homeroom serve`" in err
+    await slack.command("In Slack?")
+    await until(lambda: len(model.of("turn")) >= 6)
+    release.set()
+    await asking.communicate()
+    await slack.card_says("Waiting for a decision")
+    assert len(model.of("turn")) == 12 and not slack.saying("In the terminal?")
+
+    code, _, _ = await cli("resume", slack.card["metadata"]["event_payload"]["session"], "--yes")
+    await slack.card_says("Approved by")
+    serving.terminate()
+    assert b"Traceback" not in (await serving.communicate())[1]

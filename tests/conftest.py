@@ -1,0 +1,108 @@
+import asyncio
+import json
+import os
+import sys
+from contextlib import AsyncExitStack
+from pathlib import Path
+
+import pytest
+from hypothesis import settings as hypothesis_settings
+
+from bot.settings import Settings
+from bot.wiring import open_homeroom
+from orchestration.models import door
+from tests.fakes.model import KEY, FakeModel
+from tests.fakes.slack import FakeSlack
+
+hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
+hypothesis_settings.load_profile("seeded")
+
+AGENTS = [{"name": name, "role": f"Argues as {name}."} for name in ("Ada", "Bo", "Cy")]
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    """Each test runs in its own folder, out of reach of the developer's keys and database."""
+    monkeypatch.chdir(tmp_path)
+    for name in [name for name in os.environ if name.startswith(("OPENAI_", "SLACK_", "HOMEROOM_"))]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("HOMEROOM_DATABASE_URL", f"sqlite:///{tmp_path}/homeroom.db")
+    monkeypatch.setattr(door, "FIRST_RETRY_SECONDS", 0.001)
+    return tmp_path
+
+
+@pytest.fixture
+async def model(monkeypatch):
+    fake = FakeModel()
+    await fake.start()
+    for name, value in {"OPENAI_BASE_URL": fake.url, "OPENAI_API_KEY": KEY, "HOMEROOM_MODEL": "small"}.items():
+        monkeypatch.setenv(name, value)
+    yield fake
+    await fake.stop()
+    assert not fake.violations
+
+
+@pytest.fixture
+async def slack(monkeypatch):
+    fake = FakeSlack()
+    await fake.start()
+    monkeypatch.setenv("SLACK_API_URL", fake.url)
+    yield fake
+    await fake.stop()
+    assert not fake.violations
+
+
+@pytest.fixture
+def configure():
+    """Write a config whose default classroom, `test`, has Ada, Bo and Cy and the given keys."""
+
+    def write(*, models=None, slack=None, **classroom):
+        config = {
+            "default_classroom": "test",
+            "models": models or {},
+            "slack": {"posts_per_second": 1000, **(slack or {})},
+            "classrooms": {"test": {"agents": AGENTS, "max_rounds": 2, **classroom}},
+        }
+        Path("homeroom.yaml").write_text(json.dumps(config, ensure_ascii=False), encoding="utf-8")
+
+    write()
+    return write
+
+
+@pytest.fixture
+async def open_app():
+    """Open Homeroom on the test's settings, as another process would each time."""
+    async with AsyncExitStack() as stack:
+        yield lambda announce=print: stack.enter_async_context(open_homeroom(Settings.load(), announce))
+
+
+@pytest.fixture
+async def spawn():
+    """Start the real `homeroom` command."""
+    processes = []
+
+    async def start(*arguments, **streams):
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), asyncio.subprocess.PIPE) | streams
+        command = Path(sys.executable).with_name("homeroom")
+        processes.append(await asyncio.create_subprocess_exec(command, *arguments, **pipes))
+        return processes[-1]
+
+    yield start
+    for process in processes:
+        if process.returncode is None:
+            process.kill()
+        await process.communicate()
+
+
+@pytest.fixture
+def cli(spawn, monkeypatch):
+    """Run `homeroom` to its end. Returns the exit code, stdout and stderr."""
+    monkeypatch.setenv("COLUMNS", "200")
+
+    async def run(*arguments, typed=""):
+        process = await spawn(*arguments)
+        out, err = await asyncio.wait_for(process.communicate(typed.encode()), 600)
+        assert b"Traceback" not in err, err.decode()
+        return process.returncode, out.decode(), err.decode()
+
+    return run

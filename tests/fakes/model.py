@@ -1,0 +1,160 @@
+"""A strict OpenAI-compatible server whose replies a test scripts."""
+
+import asyncio
+import inspect
+import json
+import re
+from dataclasses import dataclass
+
+from aiohttp import web
+
+from tests.fakes.loopback import serve
+
+KEY = "sk-test-secret"
+
+
+@dataclass
+class Call:
+    body: dict
+    key: str
+    cancelled: bool = False
+
+    @property
+    def prompt(self):
+        return "\n".join(message["content"] for message in self.body["messages"])
+
+    @property
+    def kind(self):
+        fields = {"argument": "turn", "agreed": "summary", "would_overturn": "verdict", "answer": "answer"}
+        return next((kind for field, kind in fields.items() if f'- "{field}"' in self.prompt), "frame")
+
+    @property
+    def agent(self):
+        found = re.search(r"^You are (.+?)\. Your role", self.prompt, re.MULTILINE)
+        return found and found[1]
+
+    @property
+    def round(self):
+        found = re.search(r"^(?:This is|Sum up the debate after) round (\d+)", self.prompt, re.MULTILINE)
+        return int(found[1]) if found else 1
+
+
+def turn(argument, position="Postgres", confidence=0.7, **more):
+    return {"argument": argument, "position": position, "confidence": confidence, **more}
+
+
+def point(agent, round_number):
+    return f"{agent} measured {round_number}00 writes per second."
+
+
+def default_reply(call):
+    """A debate that goes on to its limit: each turn has a new number, and Cy holds out."""
+    match call.kind:
+        case "frame":
+            return {"kind": "choice", "options": ["Postgres", "DynamoDB"], "questions": ["How many invoices a day?"]}
+        case "turn":
+            return turn(point(call.agent, call.round), "DynamoDB" if call.agent == "Cy" else "Postgres")
+        case "answer":
+            return {"answer": f"{call.agent} answers directly."}
+        case "summary":
+            disputed = [f"Whether load reaches {call.round}000 requests"]
+            return {"agreed": ["Money needs transactions"], "refuted": [], "disputed": disputed, "goal": "Settle load"}
+    return {
+        "option": re.search(r'- "option": [^"]*"([^"]+)"|$', call.prompt)[1],
+        "recommendation": "Run billing on one managed database.",
+        "reasons": ["Invoices need transactions"],
+        "assumptions": ["Load stays modest"],
+        "risks": ["Failover takes a minute"],
+        "alternatives": ["DynamoDB for raw usage events"],
+        "would_overturn": "Writes pass 20,000 a second",
+    }
+
+
+def error(status, message="No.", headers=None, **fields):
+    return web.json_response({"error": {"message": message, **fields}}, status=status, headers=headers)
+
+
+def completion(content, finish_reason="stop", usage=True, **message):
+    choice = {
+        "index": 0,
+        "message": {"role": "assistant", "content": content, **message},
+        "finish_reason": finish_reason,
+    }
+    tokens = {"usage": {"prompt_tokens": 100, "completion_tokens": 20}} if usage else {}
+    return web.json_response({"id": "1", "object": "chat.completion", "choices": [choice], **tokens})
+
+
+class FakeModel:
+    def __init__(self):
+        self.calls = []
+        self.violations = []
+        self.in_flight = self.most_in_flight = 0
+        # Returns a dict (sent as JSON), text, a response, or None for the default. It may be a coroutine.
+        self.script = lambda call: None
+        self._holds = []
+
+    async def start(self):
+        app = web.Application()
+        app.router.add_post("/v1/chat/completions", self._complete)
+        self._runner, address = await serve(app)
+        self.url = f"{address}/v1"
+
+    async def stop(self):
+        await self._runner.cleanup()
+
+    def hold(self, matches):
+        """Keep matching calls in flight until the returned event is set."""
+        self._holds.append((matches, release := asyncio.Event()))
+        return release
+
+    def of(self, kind, agent=None, round=None):
+        return [c for c in self.calls if c.kind == kind and agent in (None, c.agent) and round in (None, c.round)]
+
+    async def _complete(self, request):
+        call = Call(await request.json(), request.headers.get("Authorization", "").removeprefix("Bearer "))
+        self.calls.append(call)
+        if problem := _violation(call.body):
+            self.violations.append(problem)
+            return error(400, problem)
+        if call.key not in (KEY, "none"):
+            return error(401, f"Incorrect API key provided: {call.key}")
+        self.in_flight += 1
+        self.most_in_flight = max(self.most_in_flight, self.in_flight)
+        try:
+            for matches, release in self._holds:
+                if matches(call):
+                    await release.wait()
+            reply = self.script(call)
+            reply = await reply if inspect.isawaitable(reply) else reply
+        except asyncio.CancelledError:
+            call.cancelled = True
+            raise
+        finally:
+            self.in_flight -= 1
+        reply = default_reply(call) if reply is None else reply
+        if isinstance(reply, web.StreamResponse):
+            return reply
+        return completion(reply if isinstance(reply, str) else json.dumps(reply, ensure_ascii=False))
+
+
+def _violation(body):
+    roles = [message["role"] for message in body["messages"]]
+    roles = roles[1:] if roles[0] == "system" else roles
+    if roles != ["user", "assistant"] * (len(roles) // 2) + ["user"]:
+        return f"roles must alternate and end on user: {roles}"
+    if any(set(message) != {"role", "content"} or not message["content"].strip() for message in body["messages"]):
+        return "a message is blank, or has a field such as name"
+    if ("max_tokens" in body) == ("max_completion_tokens" in body):
+        return "exactly one output limit must be set"
+    if "response_format" in body and not _is_strict(body["response_format"]["json_schema"]["schema"]):
+        return "a strict schema must require all its properties and allow no others"
+    return None
+
+
+def _is_strict(schema):
+    if schema["type"] == "array":
+        return _is_strict(schema["items"])
+    if schema["type"] != "object":
+        return schema.get("enum") != []
+    closed = schema["additionalProperties"] is False and set(schema["required"]) == set(schema["properties"])
+    return closed and all(map(_is_strict, schema["properties"].values()))

@@ -1,0 +1,104 @@
+import pytest
+
+from orchestration.text.novelty import says_something_new
+from orchestration.text.options import match_option, named_in
+from orchestration.text.words import is_chinese, names_in
+
+DATABASES = ["Postgres", "DynamoDB"]
+
+
+@pytest.mark.parametrize(
+    ("position", "options", "meant"),
+    [
+        ("PostgreSQL", DATABASES, "Postgres"),
+        ("use postgres", DATABASES, "Postgres"),
+        ("Amazon Dynamo DB", DATABASES, "DynamoDB"),
+        ("选择 PostgreSQL", DATABASES, "Postgres"),
+        ("Postgres, because of joins", DATABASES, "Postgres"),
+        ("Postgres", ["PostgreSQL on RDS", "DynamoDB"], "PostgreSQL on RDS"),
+        ("Data Analyst", ["Data_Analyst", "Critic"], "Data_Analyst"),
+        ("plan a", ["Plan A", "Plan B"], "Plan A"),
+        ("Use Go", ["Go", "Rust"], "Go"),
+        ("采用自建方案", ["自建", "外包"], "自建"),
+        ("Yes, ship on Friday", ["Yes", "No"], "Yes"),
+        ("Ship", ["Ship Friday", "Do not ship"], "Ship Friday"),
+        ("Not Postgres", DATABASES, None),
+        ("Postgres, with DynamoDB for events", DATABASES, None),
+        ("不自建", ["自建", "外包"], None),
+        ("JavaScript", ["Java", "Go"], None),
+        ("C++", ["C", "C#"], None),
+        ("React Native", ["React", "Vue"], None),
+        ("Postgres 16", ["Postgres 15", "MySQL"], None),
+        ("Postgres", ["Postgres 15", "Postgres 16"], None),
+        ("Move from Slack to Teams", ["Move from Teams to Slack", "Stay"], None),
+        ("Plan A", ["A Plan for growth B", "Plan B"], None),
+    ],
+)
+def test_a_position_matches_only_the_option_that_it_names(position, options, meant):
+    assert match_option(position, options) == meant
+
+
+@pytest.mark.parametrize(
+    ("question", "listed"),
+    [
+        ("Postgres or DynamoDB for our billing service?", DATABASES),
+        ("计费服务用 Postgres 还是 DynamoDB？", DATABASES),
+        ("Should we use Kafka, SQS, or NATS?", ["Kafka", "SQS", "NATS"]),
+        ("Should we ship Friday or wait a week?", []),
+        ("Ideas for a party in May or June?", []),
+        ("Ship or not?", []),
+        ("React or Vue for web, and Swift or Kotlin for mobile?", []),
+    ],
+)
+def test_alternatives_are_taken_from_a_question_only_when_it_plainly_lists_them(question, listed):
+    assert named_in(question) == listed
+
+
+EARLIER = [
+    "Postgres handles 500 writes per second on one node. Backups are simple to restore.",
+    "单机每秒可以处理五百次写入，备份恢复简单。",
+]
+
+
+@pytest.mark.parametrize(
+    ("text", "new"),
+    [
+        ("Thanks, great point!", False),
+        ("Nothing new.", False),
+        ("I fully agree with Skeptic that Postgres is the best choice.", False),
+        ("同意楼上，你说得很对", False),
+        ("没有新的补充。", False),
+        ("As I said, on one node Postgres handles 500 writes per second.", False),
+        ("我认为单机每秒可以处理五百次写入，备份恢复简单。", False),
+        ("Postgres handles 5000 writes per second on one node.", True),
+        ("Backups are not simple to restore.", True),
+        ("Backups aren’t simple to restore.", True),
+        ("DynamoDB handles 500 writes per second on one node.", True),
+        ("单机每秒可以处理五千次写入，备份恢复简单。", True),
+        ("单机每秒不可以处理五百次写入，备份恢复简单。", True),
+        ("Great point! But auditors will demand immutable history.", True),
+        ("同意楼上，但是审计要求保留历史记录。", True),
+    ],
+)
+def test_a_new_point_is_told_from_an_echo(text, new):
+    assert says_something_new(text, EARLIER, ["Skeptic", *DATABASES]) is new
+
+
+@pytest.mark.parametrize(
+    ("text", "named"),
+    [
+        ("@devil’s advocate, why?", ["Devil's Advocate"]),
+        ("请评论家说说", ["评论家"]),
+        ("问一下Bo吧", ["Bo"]),
+        ("Both are about robots", []),
+        ("Senior Engineer?", ["Senior Engineer"]),
+    ],
+)
+def test_agents_are_named_by_whole_names(text, named):
+    assert names_in(text, ["Devil's Advocate", "评论家", "Bo", "Engineer", "Senior Engineer"]) == named
+
+
+def test_the_language_is_that_of_the_sentence_not_of_its_terms():
+    assert is_chinese("Postgres 还是 DynamoDB？")
+    assert not is_chinese("Should we name the product 微信 in our launch?")
+    assert not is_chinese("請求にはどちらを使うべきですか")

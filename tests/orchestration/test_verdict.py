@@ -1,0 +1,67 @@
+from bot.narration import verdicts
+from tests.conftest import AGENTS
+from tests.fakes.model import default_reply, error, point, turn
+from tests.orchestration.conftest import rest
+
+
+async def test_a_majority_is_called_a_split_and_keeps_its_dissent(begin):
+    verdict = (await rest(await begin())).verdict
+    assert verdicts.title(verdict) == "Postgres (split 2–1, by majority)"
+    assert [(d.agent, d.position, d.argument) for d in verdict.dissent] == [("Cy", "DynamoDB", point("Cy", 2))]
+    shown = verdicts.headline(verdict) + verdicts.detail(verdict)
+    for part in ("one managed database", "need transactions", "stays modest", "Failover", "raw usage", "20,000"):
+        assert part in shown
+
+
+async def test_a_tie_is_never_dressed_up_as_agreement(begin, model):
+    claims = {"recommendation": "All agents agree on it. Start small.", "reasons": ["大家一致同意", "It is cheap"]}
+    model.script = lambda call: default_reply(call) | claims if call.kind == "verdict" else None
+    verdict = (await rest(await begin(agents=AGENTS[1:]))).verdict
+    assert verdicts.title(verdict) == "Split 1–1 with no majority; the moderator leans to Postgres"
+    assert (verdict.recommendation, verdict.reasons) == ("Start small.", ["It is cheap"])
+
+
+async def test_the_moderator_cannot_overrule_the_count(begin, model):
+    model.script = lambda call: default_reply(call) | {"option": "DynamoDB"} if call.kind == "verdict" else None
+    verdict = (await rest(await begin())).verdict
+    assert (verdict.option, verdict.recommendation) == ("Postgres", "")
+    assert verdict.caveats == ["The moderator gave no usable reasons, so this is the count alone."]
+
+
+async def test_it_says_who_moved_and_who_gave_way_without_a_reason(begin, model):
+    reasons = {"Ada": "", "Bo": "Refunds need joins across invoices.", "Cy": "I agree with Ada."}
+
+    def script(call):
+        if call.kind == "turn":
+            position = "Postgres" if call.round > 1 or call.agent == "Ada" else "DynamoDB"
+            return turn(point(call.agent, call.round), position, change_reason=reasons[call.agent])
+        return None
+
+    model.script = script
+    verdict = (await rest(await begin())).verdict
+    assert verdict.opening_vote == {"DynamoDB": ["Bo", "Cy"], "Postgres": ["Ada"]}
+    assert verdict.final_vote == {"Postgres": ["Ada", "Bo", "Cy"]}
+    assert {change.agent: change.reason for change in verdict.changes} == {"Bo": reasons["Bo"], "Cy": None}
+    assert verdict.caveats == ["Cy gave way to Postgres without a reason."]
+
+
+async def test_a_failing_agent_does_not_end_the_debate_and_is_named(begin, model):
+    model.script = lambda call: error(500) if call.agent == "Cy" else None
+    verdict = (await rest(await begin())).verdict
+    assert verdict.caveats == ["Cy is missing from the count: it never took a position."]
+    assert verdicts.title(verdict) == "Postgres (consensus of the 2 agents who voted)"
+
+
+async def test_a_dissenter_that_drops_out_does_not_make_a_consensus(begin, model):
+    model.script = lambda call: error(500) if call.agent == "Cy" and call.round > 1 else None
+    verdict = (await rest(await begin())).verdict
+    assert (verdict.standing, verdict.stop_reason) == ("majority", "max_rounds")
+    assert verdict.caveats == ["Cy is missing from round 2; its round 1 position counts."]
+
+
+async def test_a_wordy_verdict_fits_one_screen_and_stands_whole_below(begin, model):
+    long = {name: f"{name} " * 150 + "end" for name in ("recommendation", "reasons", "would_overturn", "argument")}
+    model.script = lambda call: default_reply(call) | long
+    verdict = (await rest(await begin())).verdict
+    assert len(verdicts.headline(verdict)) < 1300
+    assert all(text in verdicts.detail(verdict) for text in long.values())

@@ -1,0 +1,78 @@
+import asyncio
+import sqlite3
+from contextlib import closing
+from functools import partial
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from sqlmodel import SQLModel
+
+from storage import channels
+from storage.database import Database, StorageError
+
+
+@pytest.fixture
+async def database():
+    opened = Database("sqlite:///new folder/数据.db")
+    yield opened
+    await opened.close()
+
+
+async def test_the_migrations_build_exactly_the_tables(database):
+    def differences(transaction):
+        return compare_metadata(MigrationContext.configure(transaction.connection()), SQLModel.metadata)
+
+    assert await database.read(differences) == []
+
+
+async def test_commits_are_durable_and_the_file_is_private(database):
+    def pragmas(transaction):
+        return [
+            transaction.connection().exec_driver_sql(f"PRAGMA {name}").scalar()
+            for name in ("journal_mode", "synchronous")
+        ]
+
+    assert await database.read(pragmas) == ["wal", 2]
+    assert database.path.stat().st_mode & 0o077 == 0
+
+
+async def test_writes_that_arrive_together_share_a_commit_and_urgent_ones_go_first(database):
+    seen = []
+
+    def note(name):
+        return lambda transaction: seen.append((name, transaction))
+
+    await asyncio.gather(database.write(note("turn")), database.write(note("click"), urgent=True))
+    assert [name for name, _ in seen] == ["click", "turn"] and seen[0][1] is seen[1][1]
+
+
+async def test_a_failing_write_is_rolled_back_and_spares_its_neighbours(database):
+    def bad(transaction):
+        channels.set_brief(transaction, "bad", "half done")
+        raise ValueError
+
+    good = partial(channels.set_brief, channel="good", brief="kept")
+    results = await asyncio.gather(database.write(bad), database.write(good), return_exceptions=True)
+    assert isinstance(results[0], ValueError)
+    assert [(await database.read(partial(channels.get, channel=name))).brief for name in ("bad", "good")] == [
+        "",
+        "kept",
+    ]
+
+
+async def test_a_database_from_a_newer_release_is_refused(database):
+    with closing(sqlite3.connect(database.path)) as connection, connection:
+        connection.execute("UPDATE alembic_version SET version_num = '999'")
+    with pytest.raises(StorageError, match="newer Homeroom"):
+        Database(f"sqlite:///{database.path}")
+
+
+@pytest.mark.parametrize(
+    "url", ["homeroom.db", "sqlite://", "mysql://user:secret@host/db", "sqlite:///notes.txt", "sqlite:///."]
+)
+def test_an_unusable_database_names_the_setting(folder, url):
+    (folder / "notes.txt").write_text("Not a database. " * 100)
+    with pytest.raises(StorageError, match="HOMEROOM_DATABASE_URL") as raised:
+        Database(url)
+    assert "secret" not in str(raised.value)
