@@ -48,10 +48,16 @@ class Config(Definition):
 
 
 def load_config(path: Path | None) -> Config:
-    builtin = ConfigFile(Path(str(files("orchestration") / "builtin_classrooms.yaml"))).validate(Config)
+    builtin_file = ConfigFile(Path(str(files("orchestration") / "builtin_classrooms.yaml")))
+    builtin = builtin_file.validate(Config)
     if path is None:
         return builtin
     file = ConfigFile(path)
+    match file.data:
+        case {"classrooms": dict(written)}:  # Without agents of its own, a built-in's name adjusts that built-in.
+            for name, keys in builtin_file.data["classrooms"].items():
+                if isinstance(written.get(name), dict) and "agents" not in written[name]:
+                    written[name] = keys | written[name]
     own = file.validate(Config)
     config = own.model_copy(update={"classrooms": builtin.classrooms | own.classrooms})
     if problems := [file.describe(key, problem) for key, problem in _broken_references(config)]:

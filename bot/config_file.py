@@ -21,7 +21,6 @@ KeyPath = tuple[str | int, ...]
 M = TypeVar("M", bound=BaseModel)
 
 _EXPECTED = {
-    "model_type": "Give keys with values here, each as `key: value` on its own indented line.",
     "dict_type": "Give names with settings here, each as `name:` on its own indented line.",
     "list_type": "Give a list here, each item starting with `- `.",
     "tuple_type": "Give a list here, as in [one, two].",
@@ -40,7 +39,7 @@ class ConfigFile:
                 raise Refusal(f"{path} is larger than the limit of {MOST_BYTES // 1024} KB. Shorten it.")
             yaml = YAML()
             yaml.max_depth = MOST_DEPTH
-            self._data = self._plain(yaml.load(content), ()) or {}
+            self.data = self._plain(yaml.load(content), ()) or {}
         except OSError as error:
             raise Refusal(f"{path} cannot be read: {error.strerror}. Check HOMEROOM_CONFIG.") from error
         except ReaderError as error:
@@ -52,7 +51,7 @@ class ConfigFile:
 
     def validate(self, shape: type[M]) -> M:
         try:
-            return shape.model_validate(self._data)
+            return shape.model_validate(self.data)
         except ValidationError as invalid:
             # A misspelt key also shows as a missing one, and the misspelling is the cause.
             errors = sorted(invalid.errors(), key=lambda error: error["type"] != "extra_forbidden")[:MOST_ERRORS]
@@ -89,10 +88,16 @@ def _syntax_problem(error: MarkedYAMLError) -> str:
         return f"nested deeper than the limit of {MOST_DEPTH} levels. Simplify it."
     if "escape" in problem:
         return f"{problem}. Put a Windows path in single quotes, or write it with forward slashes."
-    return f'{problem}. Indent with spaces, not tabs, and put text that holds a colon in quotes, as in ":owl:".'
+    if "mapping values" in problem:
+        return 'a colon is out of place. Put text that holds one in quotes, as in ":owl:", and check the spaces above.'
+    return f"{problem}. Indent with plain spaces, not tabs, and put text that starts with a symbol in quotes."
 
 
 def _problem(error: Mapping[str, Any], shape: type[BaseModel]) -> str:
+    if error["type"] == "extra_forbidden" and error["loc"][-1] == "api_key":
+        return "Keys do not belong in this file. Put it in .env, and give that variable's name as `api_key_env`."
+    if error["type"] == "model_type":
+        return f"Give `key: value` lines here, from: {', '.join(_keys_at(shape, error['loc']))}."
     if error["type"] == "extra_forbidden":
         return f"Unknown key. {suggest(str(error['loc'][-1]), _keys_at(shape, error['loc'][:-1]))}"
     if error["type"] == "missing":

@@ -39,7 +39,7 @@ class Settings:
         """A file that HOMEROOM_CONFIG names must exist; the default one need not."""
         if named := self.variables.get("HOMEROOM_CONFIG"):
             return Path(named).expanduser()
-        return CONFIG_FILE if CONFIG_FILE.exists() else None
+        return next((file for file in (CONFIG_FILE, CONFIG_FILE.with_suffix(".yml")) if file.exists()), None)
 
     @property
     def model_cache(self) -> Path:

@@ -78,6 +78,8 @@ async def wrap_up(session: Session, by: Person, action_id: str | None = None) ->
         _refuse_if_ended(state)
         if state.verdict:
             _refuse_if_deciding(state)
+        if state.request:
+            check_may_decide(state, by, state.request)
         if state.status == "running" and (state.wrap_up_seq or state.closed):
             raise Refusal("The verdict is already on its way.")
         return events.WrappedUp(by=by)

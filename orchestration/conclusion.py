@@ -5,12 +5,15 @@ import re
 from orchestration import tally
 from orchestration.models.weights import STARTER_WARNING
 from orchestration.state import State
-from orchestration.text import words
+from orchestration.text import options, words
 from orchestration.verdict import Reasoning, Usage, Verdict
 
+_EVERYONE = r"(?:everyone|everybody|all of us|(?:we|they) all|(?:all|both)(?: \w+){0,3} (?:agents|members|panell?ists))"
 _CLAIMS_AGREEMENT = re.compile(
-    r"unanim|consensus|\b(?:all|every(?:one|body)?)\b[\w ]{0,30}\b(?:agree|concur)|\b(?:panel|agents|members) agrees?"
-    r"|一致(?:同意|认为|支持|推荐|通过|选择)|(?:达成|意见)一致|共识|全票",
+    r"\bunanim|\b(?:reached|there is|by|clear|broad|full) (?:a )?consensus|\bthe consensus is"
+    rf"|\b{_EVERYONE}(?: \w+ly)? (?:agree|concur|back|support|favou?r|recommend|prefer)"
+    r"|\b(?:panel|agents) (?:all )?agree"
+    r"|一致(?:同意|认为|支持|推荐|通过|选择)|(?:达成|意见)了?(?:一致|共识)|全票|(?:大家|所有人|所有成员|全体)都?(?:同意|支持|赞成)",
     re.IGNORECASE,
 )
 
@@ -32,7 +35,10 @@ def conclude(
         reasoning = Reasoning(option=leaders[0] if len(leaders) == 1 else None)
         caveats.append("The moderator gave no usable reasons, so this is the count alone.")
     if len(tally.final_vote(state)) > 1:
-        reasoning = _without_claims_of_agreement(reasoning, state.start.question)
+        reasoning = _without_claims_of_agreement(reasoning)
+    if _advises_another_option(reasoning, state):
+        reasoning = reasoning.model_copy(update={"recommendation": ""})
+        caveats.append("The moderator's advice named another option than the count does, and is left out.")
     assert state.closed
     return Verdict(
         **reasoning.model_dump(),
@@ -48,15 +54,22 @@ def conclude(
     )
 
 
-def _without_claims_of_agreement(reasoning: Reasoning, question: str) -> Reasoning:
+def _advises_another_option(reasoning: Reasoning, state: State) -> bool:
+    advice = reasoning.recommendation
+    # "Yes" and "No" turn up in any sentence, and "do not use X" is no advice for X.
+    named = [o for o in state.options() if o.lower() not in ("yes", "no") and options.mentioned(o, [advice])]
+    return bool(reasoning.option and named) and reasoning.option not in named and not words.negations(advice)
+
+
+def _claims_agreement(sentence: str) -> bool:
+    """A denial, as in "they have not reached consensus", is no claim."""
+    claims = _CLAIMS_AGREEMENT.finditer(sentence)
+    return any(not words.negations(sentence[max(0, claim.start() - 12) : claim.start()]) for claim in claims)
+
+
+def _without_claims_of_agreement(reasoning: Reasoning) -> Reasoning:
     def honest(text: str) -> str:
-        # In a question about consensus protocols, the word is the subject.
-        kept = (
-            sentence
-            for sentence in words.sentences(text)
-            if all(claim.lower() in question.lower() for claim in _CLAIMS_AGREEMENT.findall(sentence))
-        )
-        return " ".join(kept) if _CLAIMS_AGREEMENT.search(text) else text
+        return " ".join(sentence for sentence in words.sentences(text) if not _claims_agreement(sentence))
 
     reasons = [*filter(None, map(honest, reasoning.reasons))]
     return reasoning.model_copy(update={"recommendation": honest(reasoning.recommendation), "reasons": reasons})
@@ -70,6 +83,8 @@ def _caveats(state: State) -> list[str]:
         missed = [str(passed.number) for passed in state.missed_turns if passed.agent == name]
         if name not in positions:
             caveats.append(f"{name} is missing from the count: it never took a position.")
+        elif any(turn.payload.agent == name and turn.payload.round > positions[name].round for turn in state.turns):
+            caveats.append(f"{name}'s last turn cast no vote; its round {positions[name].round} position may be stale.")
         elif positions[name].round < last_round:
             caveats.append(
                 f"{name} is missing from round {last_round}; its round {positions[name].round} position counts."

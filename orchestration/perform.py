@@ -43,7 +43,7 @@ def settle(result: events.Payload, state: State) -> events.Payload:
         known = tally.all_ideas(state)
         ideas = options.distinct([options.same_option(idea, known) or idea for idea in result.ideas])
         return result.model_copy(update={"ideas": ideas, "position": ideas[0]})
-    position = options.match_option(result.position, state.options()) or result.position
+    position = options.same_option(result.position, state.options()) or result.position
     return result.model_copy(update={"position": position})
 
 

@@ -8,7 +8,7 @@ from orchestration.classrooms import Agent
 from orchestration.events import Answered, Event, Spoke, Summarized
 from orchestration.models.provider import Message
 from orchestration.state import State
-from orchestration.steps import Answer, Speak, Summarize
+from orchestration.steps import BLIND, Answer, Speak, Summarize
 from orchestration.text import words
 
 _RULES = """\
@@ -75,8 +75,8 @@ def answer(state: State, step: Answer) -> list[Message]:
         'Reply with a JSON object:\n- "answer": your direct answer to that, in the first person, at most 120 words'
     )
     # Until the blind round is over, not even an answer may read the others.
-    blind = state.round == 1 and not state.closed and len(state.turns) < len(state.classroom.agents)
-    return _messages(state, state.classroom.member(step.agent), state.round_seq if blind else state.seq, task)
+    blind = state.round <= 1 and not state.closed and len(state.turns) < len(state.classroom.agents)
+    return _messages(state, state.classroom.member(step.agent), BLIND if blind else state.seq, task)
 
 
 def summary(state: State, step: Summarize) -> list[Message]:
@@ -112,7 +112,7 @@ def verdict(state: State) -> list[Message]:
         elif leaders:
             fields.append(f'- "option": {_quote(leaders[0])}, which leads the vote')
     fields += [
-        '- "recommendation": what the team should do, in one or two sentences',
+        '- "recommendation": what the team should do, naming the choice, in one or two sentences',
         '- "reasons": up to 3 reasons from the debate',
         '- "assumptions": up to 3 things that this takes for granted',
         '- "risks": up to 3 ways in which it could go wrong',

@@ -45,6 +45,8 @@ def turn(state: State, fields: Fields) -> Fields:
     position = _phrase(fields.get("position"))
     if position.lower() in ("", schemas.OTHER.lower(), "其他"):
         position = _phrase(fields.get("other_option"))
+    else:
+        position = options.match_option(position, state.options()) or position
     # "None" can be an answer, but only where the moderator offered it.
     if not position or (_NOTHING.fullmatch(position) and position not in state.options()):
         raise ValueError('"position" names no option')

@@ -62,7 +62,7 @@ def verdict(state: State, bounded: bool) -> Schema:
     return _object(
         "verdict",
         **fields,
-        recommendation=sentence,
+        recommendation=_text(SPEECH_CHARACTERS, bounded, least=12),
         reasons=points,
         assumptions=points,
         risks=points,

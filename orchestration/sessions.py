@@ -59,7 +59,8 @@ class Session:
         async with self._lock:
             while not (event_id and self.has(event_id)) and (payload := decide(self.state)):
                 event = Event(event_id or secrets.token_hex(8), self.id, self.state.seq + 1, time.time(), payload)
-                write = partial(log.append, event=_to_row(event), status=fold(self.state, event).status)
+                after = fold(self.state, event)
+                write = partial(log.append, event=_to_row(event), status="finished" if after.ended else after.status)
                 if await self._database.write(write, urgent=isinstance(payload, events.ByPerson)):
                     self._take(event)
                     return
@@ -118,6 +119,13 @@ class Sessions:
         if not rows:
             raise Refusal(f"There is no session “{session_id}”. `homeroom sessions` lists them.")
         return self._held.setdefault(session_id, Session(self._database, [_from_row(row) for row in rows]))
+
+    async def find(self, typed: str) -> Session:
+        """By its id, or by the start of it."""
+        ids = await self._database.read(partial(log.ids_starting, start=typed.strip().lower()))
+        if len(ids) > 1:
+            raise Refusal(f"Several sessions' ids start with “{typed}”. Give more of it.")
+        return await self.get(ids[0] if ids else typed)
 
     async def newest(self, limit: int, channel: str | None = None) -> list[State]:
         ids = await self._database.read(partial(log.newest, limit=limit, channel=channel))

@@ -175,11 +175,15 @@ def _decided(state: State, decided: events.Decided) -> State:
         return replace(state, ended=True, decision=decided, stopped_by=None if state.verdict else decided.by)
     if decided.outcome == "approved" and state.verdict:
         return replace(state, ended=True, decision=decided)
+    # A round that Wrap up ended before anyone spoke in it does not count.
+    last_round = state.turns[-1].payload.round
     return replace(
         state,
+        round=last_round,
+        missed_turns=tuple(passed for passed in state.missed_turns if passed.number <= last_round),
         notes=(*state.notes, Note(state.seq, decided.by, decided.note)) if decided.note else state.notes,
-        released_round=state.round,
-        round_limit=max(state.round_limit, state.round + 1),
+        released_round=last_round,
+        round_limit=max(state.round_limit, last_round + 1),
         verdict=None,
         closed=None,
         wrap_up_seq=None,

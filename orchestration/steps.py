@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from orchestration.events import Payload
 from orchestration.state import Note
 
+# Reading up to the first event is reading nothing that an agent has said.
+BLIND = 1
+
 
 @dataclass(frozen=True, kw_only=True)
 class BaseStep:

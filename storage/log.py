@@ -40,6 +40,10 @@ def last_seqs(transaction: Transaction, session_ids: Collection[str]) -> dict[st
     return dict(transaction.exec(query).all())
 
 
+def ids_starting(transaction: Transaction, start: str) -> list[str]:
+    return list(transaction.exec(select(SessionRow.id).where(col(SessionRow.id).startswith(start, autoescape=True))))
+
+
 def newest(transaction: Transaction, limit: int, *, channel: str | None = None) -> list[str]:
     """Unfinished sessions first, so that none that needs a person scrolls out of a list."""
     query = select(SessionRow.id).order_by(col(SessionRow.status) == "finished", col(SessionRow.created_at).desc())

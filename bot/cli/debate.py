@@ -36,7 +36,7 @@ async def ask(
 
 
 async def resume(homeroom: Homeroom, session_id: str, yes: bool, as_json: bool) -> int:
-    session = await homeroom.sessions.get(session_id)
+    session = await homeroom.sessions.find(session_id)
     state = session.state
     if state.start.channel and not state.ended:
         shell.announce("This is a Slack session: `homeroom serve` runs it, and this terminal follows along.")

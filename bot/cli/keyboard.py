@@ -1,5 +1,7 @@
 """The line at the foot of a live debate: steer, interrupt and decide by typing."""
 
+import re
+
 from prompt_toolkit import PromptSession
 from prompt_toolkit.patch_stdout import patch_stdout
 
@@ -43,17 +45,20 @@ async def listen(session: Session, person: Person) -> None:
 async def obey(session: Session, person: Person, line: str) -> None:
     line = line.strip()
     if line.startswith("//"):
+        out.print("That was an aside, so the agents do not see it.", style="dim")
         return
-    # The buttons' names work as they are, with or without the slash.
-    for label, short in (("send back", "back"), ("wrap up", "wrap")):
-        if line.lower() == label or line.lower().startswith(f"/{label}"):
-            line = f"/{short}{line.removeprefix('/')[len(label) :]}"
-    if not line.startswith("/") and line.lower() not in (*_CONTROLS, *_DECISIONS):
+    if line.lower() in (*_CONTROLS, *_DECISIONS):
+        raise Refusal(f"Type /{line.lower()} to do that. Any other text goes to the agents.")
+    if not line.startswith("/"):
         await actions.steer(session, person, line)
         return
+    # The buttons' full names work too.
+    line = re.sub(r"(?i)^/send[ -]?back\b", "/back", re.sub(r"(?i)^/wrap[ -]?up\b", "/wrap", line))
     word, _, rest = line.removeprefix("/").partition(" ")
     word, rest, state = word.lower(), rest.strip(), session.state
-    if word in _CONTROLS:
+    if word == "help":
+        out.print(_hints(state))
+    elif word in _CONTROLS:
         await _CONTROLS[word](session, person)
     elif word not in _DECISIONS:
         raise Refusal(f"There is no /{word}. {suggest(f'/{word}', [f'/{name}' for name in (*_CONTROLS, *_DECISIONS)])}")

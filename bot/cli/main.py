@@ -86,7 +86,7 @@ def init(
         str | None, typer.Option(help="For HTTP mode, this server's public address. Without it: Socket Mode.")
     ] = None,
 ) -> None:
-    """Create the Slack app, choose a model, and write .env and homeroom.yaml."""
+    """Set up the Slack app, the model and the config."""
     from bot.cli import setup, shell
 
     with shell.plain_errors():
@@ -95,7 +95,7 @@ def init(
 
 @app.command()
 def doctor() -> None:
-    """Check the config, database, Slack tokens and models, and name each fix."""
+    """Check the whole set-up, and name each fix."""
     from bot.cli import checks, shell
 
     with shell.plain_errors():

@@ -1,7 +1,9 @@
 """What the commands share: consoles, exit codes, and errors without tracebacks."""
 
 import asyncio
+import io
 import logging
+import sys
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 
@@ -22,6 +24,10 @@ PLAIN_ERRORS = (Refusal, ProviderError, StorageError)
 # Markup and emoji codes are off, so that "[red]" in a question is text.
 out = Console(markup=False, emoji=False, highlight=False)
 err = Console(markup=False, emoji=False, highlight=False, stderr=True, soft_wrap=True)
+
+
+if isinstance(sys.stdout, io.TextIOWrapper):  # A pipe on Windows cannot encode every character.
+    sys.stdout.reconfigure(errors="replace")
 
 
 def announce(message: str) -> None:

@@ -9,7 +9,7 @@ from rich.theme import Theme
 
 from bot.cli.shell import out
 from bot.narration.markdown import parse
-from bot.narration.passages import Passage, narrate
+from bot.narration.passages import Passage, describe_models, narrate
 from orchestration import events
 from orchestration.sessions import Session
 from orchestration.state import fold, replay
@@ -26,8 +26,7 @@ class Transcript:
         self._state = replay(session.events[:1])
         start = self._state.start
         cast = Text(", ").join(Text(agent.name, self._colour(agent.name)) for agent in start.classroom.agents)
-        models = ", ".join(dict.fromkeys(start.models.values()))
-        about = Text(f"{start.classroom_name} · {models} · session {session.id}", "dim")
+        about = Text(f"{start.classroom_name} · {describe_models(self._state)} · session {session.id}", "dim")
         self._print(Panel(Group(Text(start.question, "bold"), cast, about)))
 
     def catch_up(self) -> None:

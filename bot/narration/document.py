@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from bot.narration import verdicts
 from bot.narration.markdown import literal, paragraphs, parse
-from bot.narration.passages import Passage, describe, narrate
+from bot.narration.passages import Passage, describe, describe_models, narrate
 from orchestration import events
 from orchestration.events import Event, Payload
 from orchestration.state import fold, replay
@@ -26,11 +26,10 @@ def document(log: list[Event[Payload]], usage: Usage) -> str:
         else:
             transcript += map(_quoted, narrate(payload, state))
     start = state.start
-    cast = ", ".join(f"{name} on {model}" for name, model in start.models.items())
     facts = [
         f"Status: {describe(state)}",
         f"Asked by {start.by.name} on {datetime.fromtimestamp(state.started_at, UTC):%Y-%m-%d %H:%M} UTC",
-        f"Classroom: {start.classroom_name} ({cast})",
+        f"Classroom: {start.classroom_name} ({describe_models(state)})",
         f"Session {state.id}: {verdicts.spending(usage)}",
         *([f"Follows session {start.follows}"] if start.follows else []),
         *([f"Brief: {start.brief}"] if start.brief else []),

@@ -13,12 +13,15 @@ from orchestration.text import words
 
 # HTML is text here. A reference definition is off too: it would swallow a line such as "[1]: see the docs".
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"]).disable("reference")
+# Deeper emphasis than this would overflow the stack of whatever renders it.
+MOST_NESTING = 20
 
 
 def parse(markdown: str) -> list[Token]:
     """Markdown drops some text, such as a table's surplus cells. Text that would lose a letter is shown as typed."""
     tokens = _PARSER.parse(markdown)
-    if Counter(filter(str.isalpha, html.unescape(markdown))) <= Counter("".join(map(_kept, tokens))):
+    shallow = all(child.level < MOST_NESTING for token in tokens for child in token.children or [])
+    if shallow and Counter(filter(str.isalpha, html.unescape(markdown))) <= Counter("".join(map(_kept, tokens))):
         return tokens
     return _PARSER.parse("  \n".join(map(literal, markdown.splitlines())))
 

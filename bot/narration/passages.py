@@ -6,6 +6,7 @@ from bot.narration import verdicts
 from bot.narration.markdown import bullets, inline, literal, paragraphs
 from orchestration import events, tally
 from orchestration.classrooms import Agent
+from orchestration.models.weights import STARTER_FILE
 from orchestration.state import State
 
 
@@ -59,6 +60,16 @@ def describe(state: State) -> str:
     if state.closed:
         return "Writing the verdict"
     return "Debating" if state.round else "Framing the question"
+
+
+def describe_models(state: State) -> str:
+    by_model: dict[str, list[str]] = {}
+    for name, model in state.start.models.items():
+        label = f"{model} (only shows the flow)" if f"{model}.gguf" == STARTER_FILE else model
+        by_model.setdefault(label, []).append(name)
+    if len(by_model) == 1:
+        return next(iter(by_model))
+    return "; ".join(f"{', '.join(names)} on {model}" for model, names in by_model.items())
 
 
 def describe_decision(decided: events.Decided, state: State) -> str:

@@ -2,11 +2,10 @@
 
 from bot.narration import verdicts
 from bot.narration.markdown import inline, literal, paragraphs
-from bot.narration.passages import describe
+from bot.narration.passages import describe, describe_models
 from bot.slack import blocks, buttons, rich_text
 from bot.slack.api import Json
 from orchestration import tally
-from orchestration.models.weights import STARTER_FILE
 from orchestration.state import State
 from orchestration.text.words import clip
 
@@ -18,7 +17,7 @@ def card(state: State, earlier_link: str | None) -> Json:
     parts = [blocks.line(blocks.text(start.question, bold=True))]
     if earlier_link:
         parts.append(blocks.line({"type": "link", "url": earlier_link, "text": "Follows up an earlier session"}))
-    parts += [_outcome(state) if state.verdict else _cast(state), blocks.context(_progress(state))]
+    parts += [*([_outcome(state)] if state.verdict else []), _cast(state), blocks.context(_progress(state))]
     return blocks.message([*parts, blocks.context(_origin(state)), *buttons.for_state(state)])
 
 
@@ -67,12 +66,4 @@ def _progress(state: State) -> str:
 
 def _origin(state: State) -> str:
     start = state.start
-    by_model: dict[str, list[str]] = {}
-    for name, model in start.models.items():
-        label = f"{model} (only shows the flow)" if f"{model}.gguf" == STARTER_FILE else model
-        by_model.setdefault(label, []).append(name)
-    if len(by_model) == 1 and not state.verdict:
-        models = next(iter(by_model))
-    else:
-        models = "; ".join(f"{', '.join(names)} on {model}" for model, names in by_model.items())
-    return f"Asked by {start.by.name} · {start.classroom_name} · {models} · {state.id}"
+    return f"Asked by {start.by.name} · {start.classroom_name} · {describe_models(state)} · {state.id}"

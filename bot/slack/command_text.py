@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from typing import Literal
 
 from bot.slack.posts import Display
-from orchestration.errors import Refusal
+from orchestration.errors import Refusal, suggest
 
 # Slack's clients turn -- into a dash, and quotes curly.
 _DASHES = "(?:--|[—–][—–-]?|－－)"
@@ -16,6 +16,7 @@ _FLAG = re.compile(
     rf"""(?:(?:\s*=\s*|\s+)(?!{_DASHES})["'“‘]?([^\s"'”’]+)["'”’]?)?""",
     re.IGNORECASE | re.ASCII,
 )
+_SUBCOMMANDS = ("help", "list", "use", "status", "brief")
 _LAUNCH_FLAGS = ("classroom", "rounds", "every")
 _DISPLAY_FLAGS: dict[str, Display] = {"in-channel": "in_channel", "quiet": "quiet"}
 
@@ -43,7 +44,8 @@ class Use:
 
 @dataclass(frozen=True)
 class Brief:
-    pass
+    # Offered in the form; nothing is saved until that is submitted.
+    addition: str = ""
 
 
 def parse(text: str) -> Ask | Show | Use | Brief:
@@ -51,8 +53,12 @@ def parse(text: str) -> Ask | Show | Use | Brief:
     match word := re.sub(rf"^{_DASHES}", "", text.lower()):
         case "help" | "list" | "status":
             return Show(word)
-        case "brief":
-            return Brief()
+        case "stop" | "resume" | "interrupt" | "pause" | "wrap up" | "approve" | "reject" | "cancel":
+            raise Refusal("That is done with the buttons on a session's card. `/homeroom status` links to the cards.")
+    if (brief := re.fullmatch(r"(?is)brief(?:[\s:：]+(.*))?", text)) and not text.endswith(("?", "？")):
+        return Brief(brief[1] or "")
+    if re.fullmatch("[a-z]+", word) and word != "use":
+        raise Refusal(f"There is no subcommand “{word}”. {suggest(word, _SUBCOMMANDS)} To ask it, add a question mark.")
     return _use(text) or parse_question(text)
 
 

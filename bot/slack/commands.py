@@ -59,7 +59,9 @@ async def on_command(workspace: Workspace, by: Person, command: Json) -> Json | 
             classroom.with_limits(request.rounds, request.every)
             form = forms.launch(homeroom.config, name, request, carried)
         case Brief():
-            form = forms.brief(chosen.brief, carried)
+            brief = f"{chosen.brief}\n{request.addition}".strip()
+            limits.check_length("brief", brief)
+            form = forms.brief(brief, carried)
         case Use():
             return _answer(await _use(workspace, chosen, request))
         case Show(what="status"):

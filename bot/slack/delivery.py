@@ -2,13 +2,12 @@
 
 import asyncio
 import logging
-import time
 from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import TypeVar
 
 from bot.slack import blocks, card
-from bot.slack.api import Json, OutcomeUnknown, Refused
+from bot.slack.api import Json, OutcomeUnknown, RateLimited, Refused
 from bot.slack.posts import Act, Post, React, Retire, Shown
 from bot.slack.workspace import Workspace
 from orchestration import events
@@ -36,9 +35,9 @@ class Delivery:
             self._shown, _ = self._shown.advance(event)
         self._card_ts: str | None = None
         self._earlier_link: str | None = None
-        # What the card says, if this process has set it, and when.
+        # What the card says, if this process has set it.
         self._card: Json | None = None
-        self._card_at = 0.0
+        self._retiring: list[Post] = []
 
     async def run(self) -> int:
         """Deliver until the session wants nothing and all is shown. Returns that seq; raises Refused if it cannot."""
@@ -57,7 +56,7 @@ class Delivery:
         follows = session.state.start.follows
         earlier_ts = await workspace.outbox.ts_of(follows, card.KEY) if follows else None
         self._earlier_link = earlier_ts and workspace.identity.link(channel, earlier_ts)
-        content = card.card(self._shown.state, self._earlier_link)
+        content = self._compose_card()
         self._card_ts = await self._persist(
             partial(workspace.outbox.post, session.id, card.KEY, channel, None, content)
         )
@@ -73,34 +72,51 @@ class Delivery:
                 )
                 await self._persist(partial(workspace.outbox.post, session.id, "pointer", channel, earlier_ts, pointer))
             await self._save_position()
-            self._card, self._card_at = content, time.monotonic()
+            self._card = content
         session.mark_shown(self._shown.state.seq)
 
     async def _follow(self) -> None:
         session = self._session
-        while True:
-            change = session.next_change()
-            behind = self._shown.state.seq < session.state.seq
-            resting = not behind and not next_steps(session.state)
-            content = card.card(self._shown.state, self._earlier_link)
-            due_in = self._card_at + self._workspace.timing.card - time.monotonic()
-            if content != self._card and (resting or due_in <= 0):
-                await self._edit(self._card_ts, content)
-                self._card, self._card_at = content, time.monotonic()
-            elif behind:
-                shown, acts = self._shown.advance(session.events[self._shown.state.seq])
-                for act in acts:
-                    await self._carry_out(act)
-                self._shown = shown
-                await self._save_position()
-                session.mark_shown(shown.state.seq)
-            elif resting:
-                return
-            else:
-                try:
-                    await asyncio.wait_for(change.wait(), None if content == self._card else due_in)
-                except TimeoutError:
-                    continue
+        # Edits have a rate limit of their own, so they run beside the posts and never hold them up.
+        editing: asyncio.Task[None] | None = None
+        try:
+            while True:
+                change = session.next_change()
+                if editing and editing.done():
+                    editing.result()
+                    editing = None
+                if not editing and (self._retiring or self._card != self._compose_card()):
+                    editing = asyncio.create_task(self._edit_one())
+                    editing.add_done_callback(lambda _: session.notify())
+                if self._shown.state.seq < session.state.seq:
+                    await self._deliver(session.events[self._shown.state.seq])
+                elif editing or next_steps(session.state):
+                    await change.wait()
+                else:
+                    return
+        finally:
+            if editing:
+                editing.cancel()
+
+    async def _deliver(self, event: events.Event[events.Payload]) -> None:
+        shown, acts = self._shown.advance(event)
+        for act in acts:
+            await self._carry_out(act)
+        self._shown = shown
+        await self._save_position()
+        self._session.mark_shown(shown.state.seq)
+
+    def _compose_card(self) -> Json:
+        return card.card(self._shown.state, self._earlier_link)
+
+    async def _edit_one(self) -> None:
+        outbox, channel = self._workspace.outbox, self._thread.channel
+        if self._card != self._compose_card():
+            self._card = await self._persist(partial(outbox.edit, channel, self._card_ts, self._compose_card))
+        else:
+            post = self._retiring.pop()
+            ts = await outbox.ts_of(self._session.id, post.key)
+            await self._persist(partial(outbox.edit, channel, ts, partial(blocks.message, post.blocks)))
 
     async def _carry_out(self, act: Act) -> None:
         workspace, channel = self._workspace, self._thread.channel
@@ -110,23 +126,14 @@ class Delivery:
                 message = blocks.message(act.blocks) | act.identity
                 await self._persist(partial(workspace.outbox.post, self._session.id, act.key, channel, thread, message))
             case Retire(post=post):
-                await self._edit(await workspace.outbox.ts_of(self._session.id, post.key), blocks.message(post.blocks))
+                self._retiring.append(post)
             case React():
                 reaction = {"channel": channel, "timestamp": act.ts, "name": ACKNOWLEDGEMENT}
                 try:
-                    await self._persist(partial(workspace.api.call_patiently, "reactions.add", **reaction))
-                except Refused as refused:
-                    if refused.code not in ("already_reacted", "message_not_found"):
+                    await self._persist(partial(workspace.api.call, "reactions.add", **reaction))
+                except (Refused, RateLimited) as error:
+                    if str(error) not in ("already_reacted", "message_not_found"):
                         await self._carry_out(act.otherwise)
-
-    async def _edit(self, ts: str | None, message: Json) -> None:
-        edit = partial(
-            self._workspace.api.call_patiently, "chat.update", channel=self._thread.channel, ts=ts, **message
-        )
-        try:
-            await self._persist(edit)
-        except Refused as refused:  # An edit adds nothing that the thread lacks, so the session goes on without it.
-            logger.warning("Session %s: Slack refused an edit: %s", self._session.id, refused.code)
 
     async def _persist(self, call: Callable[[], Awaitable[T]]) -> T:
         """Repeat a call that is safe to repeat until its outcome is known."""

@@ -10,7 +10,7 @@ from slack_sdk.web.async_client import AsyncWebClient
 
 from bot.slack import blocks, clicks, commands, forms, replies
 from bot.slack.api import Json, SlackError
-from bot.slack.people import LookupFailed
+from bot.slack.people import LookupFailed, readable
 from bot.slack.workspace import Workspace
 from orchestration.errors import Refusal
 from orchestration.events import Person
@@ -56,9 +56,7 @@ def bolt_app(workspace: Workspace) -> AsyncApp:
             answer = blocks.notice(_for_person(error))
             # Slack has cleared the message box by now, so the text is handed back.
             if typed := body.get("text"):
-                answer["blocks"] += [
-                    blocks.line(blocks.text(f"You typed: {(await workspace.people.decode(typed))[:12000]}"))
-                ]
+                answer["blocks"] += [blocks.line(blocks.text(f"You typed: {readable(typed, {})[:12000]}"))]
         await (ack(answer) if answer else ack())
         workspace.work_arrived.set()
 

@@ -25,10 +25,18 @@ _BAD_CONTENT = {"invalid_blocks", "invalid_blocks_format", "msg_too_long", "msg_
 
 @dataclass
 class _Lane:
-    """One channel's queue. The lock is fair, so sessions in one channel take turns."""
+    """A queue under one rate limit. The lock is fair, so sessions take turns."""
 
+    interval: float
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
     free_at: float = 0
+
+    async def wait(self) -> None:
+        await asyncio.sleep(self.free_at - (BURST - 1) * self.interval - time.monotonic())
+        self.free_at = max(self.free_at, time.monotonic()) + self.interval
+
+    def back_off(self, seconds: float) -> None:
+        self.free_at = time.monotonic() + seconds + (BURST - 1) * self.interval
 
 
 class Outbox:
@@ -45,9 +53,9 @@ class Outbox:
         self._identity = identity
         self._database = database
         self._timing = timing
-        self._interval = 1 / posts_per_second
         self._on_posted = on_posted
-        self._lanes: defaultdict[str, _Lane] = defaultdict(_Lane)
+        self._lanes: defaultdict[str, _Lane] = defaultdict(lambda: _Lane(1 / posts_per_second))
+        self._edits = _Lane(timing.edit)
 
     async def ts_of(self, session: str, key: str) -> str | None:
         row = await self._database.read(partial(threads.message, session_id=session, key=key))
@@ -61,6 +69,21 @@ class Outbox:
         ts = await self._look_for(earlier, thread) if earlier else None
         ts = ts or await self._send(session, key, channel, thread, message)
         return await self._arrived(session, key, channel, ts)
+
+    async def edit(self, channel: str, ts: str | None, compose: Callable[[], Json]) -> Json:
+        """Returns what was sent. It is composed when its turn comes, so a wait makes it newer, not staler."""
+        async with self._edits.lock:
+            while True:
+                await self._edits.wait()
+                try:
+                    await self._api.call("chat.update", channel=channel, ts=ts, **(message := compose()))
+                except RateLimited as limited:
+                    self._edits.back_off(limited.wait)
+                except Refused as refused:  # An edit adds nothing that the thread lacks.
+                    logger.warning("Slack refused an edit in %s: %s", channel, refused.code)
+                    return message
+                else:
+                    return message
 
     async def saw_own_post(self, event: Json) -> None:
         """A post can land after we looked for it and posted again. Its echo is how we find the double."""
@@ -90,15 +113,14 @@ class Outbox:
         }
         async with lane.lock:
             while True:
-                await asyncio.sleep(lane.free_at - (BURST - 1) * self._interval - time.monotonic())
-                lane.free_at = max(lane.free_at, time.monotonic()) + self._interval
+                await lane.wait()
                 attempt = MessageRow(session_id=session, key=key, channel=channel, attempted_at=time.time())
                 if ts := await self._database.write(partial(threads.record_attempt, attempt=attempt)):
                     return ts
                 try:
                     return await self._post_once(message)
                 except RateLimited as limited:
-                    lane.free_at = time.monotonic() + limited.wait + (BURST - 1) * self._interval
+                    lane.back_off(limited.wait)
                 except Refused as refused:
                     if refused.code not in _BAD_CONTENT or not message["blocks"]:
                         await self._database.write(partial(threads.forget_attempt, session_id=session, key=key))

@@ -20,6 +20,23 @@ _MARKUP = re.compile(r"<([^<>|]+)(?:\|([^<>]*))?>")
 _MENTION = re.compile(r"<@(\w+)>")
 
 
+def readable(text: str, names: dict[str, str]) -> str:
+    """Slack's markup as the person saw it while typing."""
+
+    def as_typed(markup: re.Match[str]) -> str:
+        target, label = markup[1], markup[2]
+        if target[0] == "@":
+            return f"@{label or names.get(target[1:], 'someone')}"
+        if target[0] == "#":
+            return f"#{label or 'channel'}"
+        if target[0] == "!":
+            return label or f"@{target[1:]}"
+        return target if not label else label if target.endswith(label) else f"{label} ({target})"
+
+    # Slack escapes these three only, so `html.unescape` would wrongly change "a&copy=1".
+    return _MARKUP.sub(as_typed, text).replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
+
+
 class LookupFailed(Exception):
     """Slack did not say who someone is, so nothing was done for them. Asking again may work."""
 
@@ -49,22 +66,9 @@ class People:
         return profile.person
 
     async def decode(self, text: str) -> str:
-        """Slack's markup as the person saw it while typing."""
+        """`readable`, with the names of the people mentioned."""
         mentioned = list(dict.fromkeys(_MENTION.findall(text)))[:MOST_MENTIONS]
-        names = dict(zip(mentioned, await asyncio.gather(*map(self._name, mentioned)), strict=True))
-
-        def readable(markup: re.Match[str]) -> str:
-            target, label = markup[1], markup[2]
-            if target[0] == "@":
-                return f"@{label or names.get(target[1:], 'someone')}"
-            if target[0] == "#":
-                return f"#{label or 'channel'}"
-            if target[0] == "!":
-                return label or f"@{target[1:]}"
-            return target if not label else label if target.endswith(label) else f"{label} ({target})"
-
-        # Slack escapes these three only, so `html.unescape` would wrongly change "a&copy=1".
-        return _MARKUP.sub(readable, text).replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
+        return readable(text, dict(zip(mentioned, await asyncio.gather(*map(self._name, mentioned)), strict=True)))
 
     async def _name(self, user_id: str) -> str:
         try:

@@ -134,4 +134,5 @@ def _acknowledge(steered: events.Steered, state: State) -> list[Act]:
     if steered.named or state.status == "running":
         return [React(steered.message, Post(key, [blocks.line(blocks.text(f"Noted, {name}."))]))]
     button = "Resume" if state.paused_seq or state.failure else "Send back" if state.verdict else "Approve"
-    return [Post(key, [blocks.line(blocks.text(f"Noted, {name}. The agents take this up after {button}."))])]
+    hint = " A reply decides nothing; the buttons do." if state.request else ""
+    return [Post(key, [blocks.line(blocks.text(f"Noted, {name}. The agents take this up after {button}.{hint}"))])]

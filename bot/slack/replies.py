@@ -20,10 +20,10 @@ logger = logging.getLogger(__name__)
 _FROM_PEOPLE = (None, "file_share", "thread_broadcast")
 _PERSON = r"<(?:@|!subteam\^)\w+(?:\|[^>]*)?>"
 _GREETING = r"(?:hey|hi|hello|cc|fyi|thanks|thx|你好|请问)"
-# A colleague's name at the start ("@bo see this") or as the one who is asked at the end ("any view, @bo?").
-_TO_A_COLLEAGUE = re.compile(
-    rf"\A\W*?(?:{_GREETING}\W*?)?{_PERSON}|[,，?？]\s*(?:{_PERSON}\s*)+[?？]?\s*\Z", re.IGNORECASE
-)
+_ABOUT = r"(?:to|by|with|from|for|of|on|at|is|be|and|or|than|about|ask|给|是|和|由)"
+_OPENS_WITH_COLLEAGUE = re.compile(rf"\A\W*?(?:{_GREETING}\W*?)?{_PERSON}", re.IGNORECASE)
+# "What do you think @bo?" is to Bo, and "Can it be run by @bo?" is only about Bo.
+_ENDS_WITH_COLLEAGUE = re.compile(rf"((?<![A-Za-z]){_ABOUT}\s*)?(?:{_PERSON}\s*)+[?？]?\s*\Z", re.IGNORECASE)
 
 
 async def on_message(workspace: Workspace, event: Json) -> None:
@@ -71,8 +71,12 @@ def _is_reply(event: Json) -> bool:
 def is_aside(text: str, to_bot: bool, members: list[str]) -> bool:
     if text.lstrip().startswith(("//", "／／")):
         return True
-    to_classroom = to_bot or words.names_in(re.sub(_PERSON, " ", text), members)
-    return not to_classroom and _TO_A_COLLEAGUE.search(text) is not None
+    ending = _ENDS_WITH_COLLEAGUE.search(text)
+    to_colleague = _OPENS_WITH_COLLEAGUE.match(text) or (ending and not ending[1])
+    # Here an agent counts as named only as it is spelt, so "@bo, page the operator" stays among people.
+    said = re.sub(_PERSON, " ", text)
+    named = any(name in said or f"@{name}".lower() in said.lower() for name in words.names_in(said, members))
+    return bool(to_colleague) and not (to_bot or named)
 
 
 async def _take(workspace: Workspace, session: Session, event: Json) -> None:

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Timing:
     request: float = 15
-    # A look-up inside a listener, which Slack gives three seconds in all.
-    lookup: float = 2
+    # A look-up inside a listener, which makes two at most and has three seconds in all.
+    lookup: float = 1.25
     # After a post whose outcome is unknown, before looking for it.
     settle: float = 3
     first_retry: float = 1
-    # Between two updates of one card.
-    card: float = 1.5
+    # Between two edits in the whole workspace, for which Slack allows about 50 a minute.
+    edit: float = 1.25
     # For a new socket to say hello, or a broken one to mend itself.
     socket_grace: float = 10
     # For any event to arrive after one of our posts, which Slack always echoes.

@@ -31,21 +31,22 @@ async def ask_for(door: Door, request: Request, read: Callable[[dict[str, Any]],
     reply = await door.ask(request)
     text = _text_of(reply)
     try:
-        return read(_parse(text)), reply
+        return read(_parse(text, reply)), reply
     except ValueError as error:
         correction: list[Message] = [
             {"role": "assistant", "content": text},
             {"role": "user", "content": f"That cannot be used: {error}. Send the whole JSON object, and nothing else."},
         ]
     # A blank reply is never sent back: some providers refuse an empty message.
-    reply = await door.ask(replace(request, messages=lambda: request.messages() + (correction if text else [])))
-    repaired = _text_of(reply)
+    repair = await door.ask(replace(request, messages=lambda: request.messages() + (correction if text else [])))
+    repaired = _text_of(repair)
     try:
-        return read(_parse(repaired)), reply
+        return read(_parse(repaired, repair)), repair
     except ValueError as error:
+        # Text that the limit cut off may be private reasoning whose closing tag never came.
+        if "length" in (reply.finish_reason, repair.finish_reason):
+            raise UnusableReply("Its reply hit the output limit. Raise the model's `max_tokens`.") from error
         prose = next((said for said in (text, repaired) if words.tokens(said) and not _OBJECT_START.search(said)), "")
-        if reply.finish_reason == "length":
-            raise UnusableReply("Its reply hit the output limit. Raise the model's `max_tokens`.", prose) from error
         raise UnusableReply("Its reply could not be read." if repaired else "Its reply was blank.", prose) from error
 
 
@@ -55,7 +56,9 @@ def _text_of(reply: Reply) -> str:
     return without_reasoning(reply.text)
 
 
-def _parse(text: str) -> dict[str, Any]:
+def _parse(text: str, reply: Reply) -> dict[str, Any]:
+    if reply.finish_reason == "length" and not text.endswith("}"):  # Mending it would make half a word a vote.
+        raise ValueError("it was cut off, so be much shorter")
     if not (start := _OBJECT_START.search(text)):
         raise ValueError("it holds no JSON object")
     try:

@@ -3,7 +3,7 @@
 from orchestration import events
 from orchestration.modes.stopping import is_stalemate, reason_to_stop
 from orchestration.state import State
-from orchestration.steps import Conclude, Frame, Record, Speak, Step, Summarize
+from orchestration.steps import BLIND, Conclude, Frame, Record, Speak, Step, Summarize
 from orchestration.verdict import StopReason
 
 
@@ -24,7 +24,7 @@ def _turns_wanted(state: State) -> list[Step]:
     done = {turn.agent for turn in state.turns_in(state.round)}
     done |= {passed.agent for passed in state.missed_turns if passed.number == state.round}
     waiting = [agent.name for agent in state.classroom.agents if agent.name not in done]
-    reads_to = state.round_seq
+    reads_to = BLIND if state.round == 1 else state.round_seq
     if state.round > 1 and state.classroom.order == "in_turn":
         waiting, reads_to = waiting[:1], state.seq
     return [

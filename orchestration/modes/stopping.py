@@ -34,7 +34,8 @@ def is_stalemate(state: State) -> bool:
 
 
 def _may_stop_early(state: State) -> bool:
-    everyone_heard_people = all(turn.heard >= state.newest_note for turn in state.turns_in(state.round))
+    heard = {turn.payload.agent: turn.payload.heard for turn in state.turns}
+    everyone_heard_people = min(heard.values()) >= state.newest_note
     return state.classroom.stop_early and everyone_heard_people
 
 
@@ -42,6 +43,8 @@ def _is_consensus(state: State) -> bool:
     if tally.standing(state) != "consensus":
         return False
     turns = state.turns_in(state.round)
+    if not len(turns) == len(tally.latest_positions(state)) == sum(bool(turn.position) for turn in turns):
+        return False  # Someone's position is old or unclear.
     if state.round == 1:
         return len(turns) == len(state.classroom.agents) and all((turn.confidence or 0) >= SURE for turn in turns)
     return True

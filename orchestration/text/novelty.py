@@ -31,23 +31,30 @@ _EMPTY_CHINESE = re.compile(
     "|完全|非常|十分|确实|的确|正确|认为|觉得|保持|维持|坚持|仍然|依然|补充|说服|选择|这个|一点|精彩|到位"
     "|[我你您他她它的得地了是很也都对好说讲啊呀吧呢吗嗯有太棒和与]"
 )
-_NUMBER_WORDS = re.compile(
-    r"\b(?:two|three|four|five|six|seven|eight|nine|ten|twelve|twenty|fifty|hundred|thousand|million|billion|half|twice)\b"
-    "|[二两三四五六七八九十百千万亿半]+"
+# Like a figure, one such word can turn a sentence around while the rest of it stays.
+_PIVOTS = re.compile(
+    r"\b(?:two|three|four|five|six|seven|eight|nine|ten|twelve|twenty|fifty|hundred|thousand|million|billion|half|twice"
+    r"|more|less|fewer|high|low|increas|decreas|reduc|rais|cheap|expensive|fast|slow|better|worse|before|after|easy|easi"
+    r"|hard|large|small|over|under|un[a-z]{4}|impossible|insecure)"
+    "|[二两三四五六七八九十百千万亿半]+|便宜|[高低多少快慢增减贵难易]"
 )
 
 
 @dataclass(frozen=True)
 class _Claim:
+    ordered_terms: tuple[str, ...]
     terms: frozenset[str]
-    numbers: frozenset[str]
+    pivots: frozenset[str]
     negations: int
 
-    def repeats(self, earlier: "_Claim") -> bool:
+    def repeats(self, earlier: "_Claim", names: frozenset[str]) -> bool:
+        remaining = iter(earlier.ordered_terms)
         return (
             self.negations == earlier.negations
-            and self.numbers <= earlier.numbers
+            and self.pivots <= earlier.pivots
             and len(self.terms & earlier.terms) >= ECHO_SHARE * len(self.terms)
+            # "X beats Y" repeats neither "Z beats Y" nor "Y beats X".
+            and all(term in remaining for term in self.ordered_terms if term in names)
         )
 
 
@@ -55,11 +62,10 @@ def says_something_new(text: str, earlier: Sequence[str], names: Sequence[str] =
     """Whether any sentence makes a point that none of `earlier` made. `names` alone make no point."""
     name_terms = frozenset(term for name in names for term in _terms(name))
     for claim in _claims(text):
-        if len(claim.terms - name_terms) < FEWEST_TERMS and not claim.numbers - name_terms:
+        own = claim.terms - name_terms
+        if len(own) < FEWEST_TERMS and not any(term[-1].isdigit() for term in own):
             continue
-        # An echo about another option is another claim: "X is cheaper" does not repeat "Y is cheaper".
-        about = claim.terms & name_terms
-        if not any(claim.repeats(old) and about <= old.terms for said in earlier for old in _claims(said)):
+        if not any(claim.repeats(old, name_terms) for said in earlier for old in _claims(said)):
             return True
     return False
 
@@ -69,17 +75,17 @@ def _claims(text: str) -> tuple[_Claim, ...]:
     claims = []
     for sentence in words.sentences(text):
         terms = _terms(sentence)
-        numbers = {term for term in terms if term[0].isdigit()} | set(_NUMBER_WORDS.findall(words.fold_case(sentence)))
-        claims.append(_Claim(terms, frozenset(numbers), words.negations(sentence)))
+        pivots = {term for term in terms if term[-1].isdigit()} | set(_PIVOTS.findall(words.fold_case(sentence)))
+        claims.append(_Claim(terms, frozenset(terms), frozenset(pivots), words.negations(sentence)))
     return tuple(claims)
 
 
-def _terms(text: str) -> frozenset[str]:
-    terms: set[str] = set()
+def _terms(text: str) -> tuple[str, ...]:
+    terms: list[str] = []
     for token in words.tokens(text):
         if words.is_unspaced(token):
             run = _EMPTY_CHINESE.sub("", token)
-            terms.update(run[start : start + 2] for start in range(len(run) - 1))
+            terms.extend(run[start : start + 2] for start in range(len(run) - 1))
         elif token not in _EMPTY_WORDS:
-            terms.add(re.sub(r"(?<=[a-z]{3})(?:'s|ing|ed|es|e|s)$", "", token))
-    return frozenset(terms)
+            terms.append(re.sub(r"(?<=[a-z]{3})(?:'s|ing|ed|es|e|s)$", "", token))
+    return tuple(terms)

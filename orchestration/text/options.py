@@ -12,7 +12,8 @@ _PADDING = frozenset(
 _CHINESE_PADDING = re.compile("^我?们?(?:应该|建议)?(?:选择|选用|使用|采用|支持|选|用)|(?:方案|数据库)$")
 # Endings that people add to a product's name or leave off it: Postgres(QL), Dynamo(DB), Node(.js).
 _OPTIONAL_ENDING = re.compile(r"(?<=[a-z]{4})(?:ql|db|js)$")
-_EXPLANATION = re.compile(r"[,(:;，（：；]|\s[-–—]\s|\s(?:because|since)\s|因为")
+_QUALIFIER = re.compile(r"[,(，（]|\s(?:on|for|with|in)\s")
+_REMARK = re.compile(r"[,(:;，（：；]|\s[-–—]\s|\s(?:because|since)\s|因为")
 _NAME = r"[A-Za-z][A-Za-z0-9+#.-]*(?<!\.)"
 _OR = r"(?:\bor\b|\bvs\b\.?|\bversus\b|还是)"
 _LISTED = re.compile(
@@ -22,19 +23,18 @@ _LISTED = re.compile(
 
 
 def match_option(position: str, options: Sequence[str]) -> str | None:
-    """The one option that `position` names, if there is one."""
+    """The one option that `position` names: in other words, with a remark added, or without the option's own."""
     if same := same_option(position, options):
         return same
     if len([option for option in options if _is_within(option, position)]) > 1:
         return None  # "Postgres, with DynamoDB for events" is a third way.
-    choice, *explanation = _EXPLANATION.split(position, maxsplit=1)
-    # "Postgres" is short for "Postgres on RDS", but "Ship" is not short for "Do not ship".
-    longer = [
-        option
-        for option in options
-        if _is_within(choice, option) and words.negations(option) == words.negations(choice)
-    ]
-    return (same_option(choice, options) if explanation else None) or (longer[0] if len(longer) == 1 else None)
+    choice, *remark = _REMARK.split(position, maxsplit=1)
+    if remark:  # "Postgres, because of joins" is for Postgres; "Postgres, no way" is not.
+        contradicted = words.negations(remark[0]) and not words.negations(choice)
+        return None if contradicted else same_option(choice, options)
+    # "Postgres" is short for "Postgres on RDS", but "Kafka" is not short for "Drop Kafka".
+    longer = [option for option in options if same_option(choice, _QUALIFIER.split(option, maxsplit=1)[:1])]
+    return longer[0] if len(longer) == 1 else None
 
 
 def same_option(wording: str, options: Sequence[str]) -> str | None:
@@ -51,7 +51,8 @@ def named_in(question: str) -> list[str]:
     names = re.split(rf"\s*(?:,?\s*{_OR}|[,、，])\s*", listed[1])
     # "Ship or not?" has one name, and a second "or" means a second question.
     plain = len(re.findall(_OR, question)) == 1 and not any(map(words.negations, names))
-    return distinct(names) if plain else []
+    # Proper names only: "Ideas or suggestions for the offsite?" lists no alternatives.
+    return distinct(names) if plain and not any(name.islower() for name in names) else []
 
 
 def mentioned(name: str, options: Sequence[str]) -> bool:

@@ -7,7 +7,9 @@ HAN = "\u3400-\u9fff"
 # Scripts written without spaces between words: Chinese, Japanese kana, Thai.
 UNSPACED = f"{HAN}\u3040-\u30ff\u0e00-\u0e7f"
 
-_TOKEN = re.compile(rf"[{UNSPACED}]+|\d+(?:[.,]\d+)*|[^\W\d_{UNSPACED}]+(?:'[a-z]+)?[+#]*")
+# A number keeps its sign, bound or currency: +5% is not -5%.
+_NUMBER = r"(?:(?<![A-Za-z0-9])[-+−]|[<>≤≥]=? ?)?[$€£¥]?\d+(?:[.,]\d+)*"
+_TOKEN = re.compile(rf"[{UNSPACED}]+|{_NUMBER}|[^\W\d_{UNSPACED}]+(?:'[a-z]+)?[+#]*")
 _SENTENCE_END = re.compile(r"(?<=[.!?;])\s+|(?<=[。！？；])|\n+")
 _NEGATION = re.compile(r"\b(?:not|no|never|cannot|neither|nor|without|avoid|against)\b|n't\b|[不没无未非别勿否]")
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069\ufeff]")

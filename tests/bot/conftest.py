@@ -14,7 +14,7 @@ from bot.wiring import open_homeroom
 from tests.fakes.loopback import until
 from tests.fakes.slack_api import APP_TOKEN, BOT_TOKEN, SIGNING_SECRET
 
-QUICK = {"settle": 0.01, "first_retry": 0.01, "card": 0.01, "lookup": 30}
+QUICK = {"settle": 0.01, "first_retry": 0.01, "edit": 0.01, "lookup": 30}
 
 
 @pytest.fixture(params=["socket", "http"])

@@ -75,7 +75,9 @@ def test_an_empty_config_is_no_config(content):
         (CLEAN.replace("    max", "\tmax"), "not tabs"),
         ("models:\n  a: {model: m, api_key_env: sk-live-secret}", "put the key itself in .env"),
         ('models:\n  a: {model: "C:\\models\\x.gguf"}', "Windows path"),
-        ("- just\n- a list", "Give keys with values"),
+        ("- just\n- a list", "Give `key: value` lines"),
+        ("classrooms: {a: {agents: [Alice]}}", "from: name, role"),
+        ("models: {a: {model: m, api_key: sk-live-secret}}", "Put it in .env"),
         (CLEAN.encode("gbk"), "Save it as UTF-8"),
         ("#" * 300_000, "limit of 256 KB"),
         ("a: " + "[" * 5000, "20 levels"),
@@ -117,3 +119,8 @@ def test_every_example_in_the_manual_loads():
         found for page in docs for found in re.findall(r"```yaml\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
     ]
     assert examples and all(load(example) != load_config(None) for example in examples)
+
+
+def test_a_built_in_can_be_adjusted_without_rewriting_its_agents():
+    adjusted = load("classrooms: {premortem: {approvers: [U1]}}").classrooms["premortem"]
+    assert adjusted == load_config(None).classrooms["premortem"].model_copy(update={"approvers": ("U1",)})

@@ -78,6 +78,8 @@ async def test_wrap_up_drops_the_round_in_flight(begin, model):
     await actions.wrap_up(session, ANN)
     state = await rest(session)
     assert (state.stop_reason, len(state.turns), state.verdict.caveats) == ("wrapped_up", 3, [])
+    await actions.decide(session, ANN, state.request, "sent_back", note="Go on")
+    await until(lambda: len(model.of("turn", round=2)) == 6)
 
 
 async def test_wrap_up_before_anyone_spoke_waits_for_the_opening_round(begin, model):
@@ -150,3 +152,22 @@ async def test_only_approvers_decide_and_others_cannot_stop_their_way_around_it(
 def test_a_bad_question_is_refused(question, cause):
     with pytest.raises(Refusal, match=cause):
         actions.check_question(question)
+
+
+async def test_an_answer_before_round_one_does_not_unblind_it(begin, model):
+    release = model.hold(lambda call: call.kind == "frame")
+    session = await begin()
+    await actions.steer(session, ANN, "Ada, what do you think?")
+    release.set()
+    await rest(session)
+    assert [{"answers directly" in call.prompt for call in model.of("turn", round=n)} for n in (1, 2)] == [
+        {False},
+        {True},
+    ]
+
+
+async def test_only_approvers_can_wrap_up_a_held_round(begin):
+    session = await begin(approval="every_round", approvers=["UBEN"])
+    await rest(session)
+    with pytest.raises(Refusal, match="Only the approvers"):
+        await actions.wrap_up(session, ANN)

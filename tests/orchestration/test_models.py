@@ -185,3 +185,11 @@ async def test_a_damaged_model_file_is_named(folder, monkeypatch, open_app):
     homeroom = await open_app()
     with pytest.raises(ProviderError, match=r"bad\.gguf could not be loaded"):
         await homeroom.door.prepare(homeroom.config.classrooms["decision"])
+
+
+@pytest.mark.parametrize("cut", ["Secret musings with no closing tag", '{"argument": "So.", "position": "Postg'])
+async def test_a_reply_cut_off_by_the_limit_is_neither_a_turn_nor_a_vote(begin, model, cut):
+    model.script = ada_says(completion(cut, "length"), completion(cut, "length"))
+    state = await rest(await begin())
+    assert "Raise the model's `max_tokens`" in state.missed_turns[0].why
+    assert state.options() == ["Postgres", "DynamoDB"] and "Secret" not in str(state.turns)

@@ -21,7 +21,15 @@ DATABASES = ["Postgres", "DynamoDB"]
         ("Use Go", ["Go", "Rust"], "Go"),
         ("采用自建方案", ["自建", "外包"], "自建"),
         ("Yes, ship on Friday", ["Yes", "No"], "Yes"),
-        ("Ship", ["Ship Friday", "Do not ship"], "Ship Friday"),
+        ("No, do not ship", ["Yes", "No"], "No"),
+        ("Kafka", ["Drop Kafka", "Do nothing"], None),
+        ("Ship Friday", ["Ship after Friday", "Cancel"], None),
+        ("Raise prices (5%)", ["Raise prices (20%)", "Hold"], None),
+        ("Postgres (Aurora)", ["Postgres (self-hosted)", "DynamoDB"], None),
+        ("Postgres, no way", DATABASES, None),
+        ("Price +5%", ["Price -5%"], None),
+        ("< 100ms", ["> 100ms"], None),
+        ("$10", ["€10"], None),
         ("Not Postgres", DATABASES, None),
         ("Postgres, with DynamoDB for events", DATABASES, None),
         ("不自建", ["自建", "外包"], None),
@@ -47,6 +55,7 @@ def test_a_position_matches_only_the_option_that_it_names(position, options, mea
         ("Should we ship Friday or wait a week?", []),
         ("Ideas for a party in May or June?", []),
         ("Ship or not?", []),
+        ("Ideas or suggestions for our offsite?", []),
         ("React or Vue for web, and Swift or Kotlin for mobile?", []),
     ],
 )
@@ -82,6 +91,18 @@ EARLIER = [
 )
 def test_a_new_point_is_told_from_an_echo(text, new):
     assert says_something_new(text, EARLIER, ["Skeptic", *DATABASES]) is new
+
+
+@pytest.mark.parametrize(
+    ("said", "rebuttal"),
+    [
+        ("Postgres is cheaper than DynamoDB at scale", "DynamoDB is cheaper than Postgres at scale"),
+        ("Sharding will increase monthly hosting cost", "Sharding will decrease monthly hosting cost"),
+        ("分片以后每月托管成本会明显增加", "分片以后每月托管成本会明显减少"),
+    ],
+)
+def test_a_rebuttal_in_the_same_words_is_no_echo(said, rebuttal):
+    assert says_something_new(rebuttal, [said], DATABASES) and not says_something_new(said, [said], DATABASES)
 
 
 @pytest.mark.parametrize(

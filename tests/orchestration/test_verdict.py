@@ -65,3 +65,34 @@ async def test_a_wordy_verdict_fits_one_screen_and_stands_whole_below(begin, mod
     verdict = (await rest(await begin())).verdict
     assert len(verdicts.headline(verdict)) < 1300
     assert all(text in verdicts.detail(verdict) for text in long.values())
+
+
+async def test_only_claims_of_agreement_are_dropped_from_a_split(begin, model):
+    honest = [
+        "There is no consensus, so pilot it",
+        "Raft consensus is proven",
+        "All invoices must agree",
+        "尚未达成共识",
+    ]
+    claims = {"recommendation": "All three agents back it. Everyone supports it. 大家都同意。", "reasons": honest}
+    model.script = lambda call: default_reply(call) | claims if call.kind == "verdict" else None
+    verdict = (await rest(await begin())).verdict
+    assert (verdict.recommendation, verdict.reasons) == ("", honest)
+
+
+async def test_a_stale_vote_does_not_end_the_debate_as_consensus(begin, model):
+    def script(call):
+        if call.kind == "turn":
+            return "I was wrong about it." if call.agent == "Cy" and call.round > 1 else turn(point("X", call.round))
+        return None
+
+    model.script = script
+    verdict = (await rest(await begin(max_rounds=3))).verdict
+    assert verdict.stop_reason == "max_rounds"
+    assert verdict.caveats == ["Cy's last turn cast no vote; its round 1 position may be stale."]
+
+
+async def test_advice_for_a_losing_option_is_left_out(begin, model):
+    model.script = lambda call: default_reply(call) | {"recommendation": "DynamoDB is best."}
+    verdict = (await rest(await begin())).verdict
+    assert (verdict.option, verdict.recommendation, len(verdict.caveats)) == ("Postgres", "", 1)

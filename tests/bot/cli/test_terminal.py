@@ -59,7 +59,7 @@ async def test_a_killed_ask_is_listed_and_resumes_where_it_was(cli, spawn, model
     release.set()
     listed = (await cli("sessions"))[1].splitlines()[1]
     assert "Cut off" in listed
-    code, out, _ = await cli("resume", listed.split()[0], "--yes")
+    code, out, _ = await cli("resume", listed[:4], "--yes")
     assert code == 0 and "Approved by" in out
     assert len(model.of("turn", round=1)) == 3
 
@@ -107,7 +107,7 @@ async def test_a_person_at_a_terminal_interrupts_steers_and_approves(spawn, mode
     await until(lambda: model.in_flight == 0)
     release.set()
     await type_after("Paused by", "Mind the audit\r/resum\r")
-    await type_after("Did you mean", "resume\r")
+    await type_after("Did you mean", "/resume\r")
     await until(lambda: b"\x1b[1;36mAda" in screen)
     await type_after("Nobody changed", "/send back Think of refunds\r")
     await type_after("Nobody changed", "/approve dynamo\r")

@@ -28,6 +28,8 @@ from tests.fakes.slack_api import Fault
         (" Help ", Show("help")),
         ("--help", Show("help")),
         ("brief", Brief()),
+        ("Brief: we are 5 people", Brief("we are 5 people")),
+        ("brief the board first?", Ask("brief the board first?")),
         ("Use “premortem” —in-channel", Use("premortem", "in_channel")),
         ("use --quiet", Use(None, "quiet")),
         ("", Ask("")),
@@ -40,6 +42,8 @@ def test_text_as_people_type_it(text, meant):
 @pytest.mark.parametrize(
     ("text", "fix"),
     [
+        ("lsit", "Did you mean “list”"),
+        ("stop", "buttons"),
         ("Ship? --rounds two", "whole number"),
         ("Ship? --rounds", "needs a value"),
         ("Ship? --round 2", "Did you mean --rounds"),

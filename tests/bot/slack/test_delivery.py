@@ -135,3 +135,12 @@ async def test_a_reply_that_could_not_be_stored_is_not_acknowledged(bot, slack):
         await slack.reply("Important", user="UBEN")
     await slack.event(slack.messages[-1])
     await slack.says("Noted, Ben. The agents take this up after Send back.")
+
+
+@only("socket")
+async def test_a_rate_limit_on_edits_does_not_hold_up_the_thread(bot, slack):
+    slack.faults.append(Fault("chat.update", 429, retry_after=3600))
+    await bot.start()
+    await slack.command("Postgres or DynamoDB?")
+    await slack.says("waits for a decision")
+    assert not slack.faults and keys(slack) == WHOLE_DEBATE

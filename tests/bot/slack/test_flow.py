@@ -103,7 +103,8 @@ async def test_asides_bots_edits_and_guests_reach_no_model(bot, slack, model):
         "// hush Ada",
         "<@UBEN> hush",
         "hey <@UBEN>, hush",
-        "hush or what, <@UBEN>?",
+        "hush or what <@UBEN>?",
+        "<@UBEN> hush, ada is an acronym",
         "<!subteam^S1|@ops> hush",
     ):
         await slack.reply(aside)

@@ -59,6 +59,7 @@ def test_only_web_addresses_become_links():
 
 
 @given(markdown.filter(str.strip))
+@example("*" * 800 + "WORD" + "*" * 800)
 @example("> " * 40 + "WORD")
 @example("```WORD WORD\nWORD")
 @example("|a|\n|-|\n|WORD|WORD|")
