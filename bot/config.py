@@ -9,9 +9,12 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from bot.config_file import ConfigFile, KeyPath
-from orchestration.classrooms import DEFAULT_MODEL, Classroom, Definition
+from orchestration.budgets.caps import WorkspaceBudgets
+from orchestration.classrooms import DEFAULT_MODEL, Classroom
+from orchestration.definitions import Definition, MemberId
 from orchestration.errors import Refusal, suggest
-from orchestration.models.catalog import ModelEntry
+from orchestration.memory.channel import MemoryOptions
+from orchestration.models.catalog import MULTILINGUAL, ModelEntry
 
 # Slack's limit on the options of a menu, less the built-in classrooms.
 MOST_CLASSROOMS = 97
@@ -36,6 +39,9 @@ class Config(Definition):
     classrooms: Annotated[
         dict[Annotated[str, AfterValidator(_check_classroom_name)], Classroom], Field(max_length=MOST_CLASSROOMS)
     ] = {}
+    admins: tuple[MemberId, ...] = ()
+    budgets: WorkspaceBudgets = WorkspaceBudgets()
+    memory: MemoryOptions = MemoryOptions()
     slack: SlackOptions = SlackOptions()
 
     def classroom_named(self, name: str | None) -> tuple[str, Classroom]:
@@ -71,6 +77,8 @@ def _broken_references(config: Config) -> Iterator[tuple[KeyPath, str]]:
     except Refusal as refusal:
         yield ("default_classroom",), str(refusal)
     references: list[tuple[KeyPath, str | None]] = []
+    if config.memory.embeddings != MULTILINGUAL:
+        references.append((("memory", "embeddings"), config.memory.embeddings))
     for name, entry in config.models.items():
         references.append((("models", name, "fallback"), entry.fallback))
         if entry.model is None and name != DEFAULT_MODEL:

@@ -4,14 +4,18 @@
 """
 
 import secrets
+import time
 from collections.abc import Callable
+from functools import partial
 
 from orchestration import events, limits
+from orchestration.budgets.caps import Budget
 from orchestration.errors import Refusal
 from orchestration.events import Outcome, Payload, Person
 from orchestration.sessions import Session, Sessions
-from orchestration.state import State
+from orchestration.state import LAPSE_AFTER_SECONDS, State
 from orchestration.text import words
+from storage import memories
 from storage.database import Transaction
 
 _PAST_TENSE: dict[Outcome, str] = {"approved": "approved", "sent_back": "sent back", "rejected": "rejected"}
@@ -115,12 +119,59 @@ async def decide(
         check_may_decide(state, by, request)
         if outcome == "sent_back" and not note:
             raise Refusal("Say what the classroom should look at again.")
+        if outcome == "sent_back" and state.out_of_budget in ("session", "agent"):
+            raise Refusal("There is no budget left for another round. Extend it, or ask again with a larger one.")
         if option and not (state.verdict and option in state.options()):
             raise Refusal(f"“{option}” is not an option that can be approved here.")
         chosen = (option or state.verdict.option) if state.verdict and outcome == "approved" else None
         return events.Decided(by=by, request=request, outcome=outcome, option=chosen, note=note)
 
     await session.append(check, action_id)
+
+
+async def extend(session: Session, by: Person, *, admin: bool, action_id: str | None = None) -> None:
+    """Up to the classroom's own budget or, for an admin, by that much again. The shared caps still bind."""
+
+    def check(state: State) -> Payload:
+        if not state.extendable:
+            raise Refusal("This session is not waiting for more budget.")
+        if state.request and not admin:
+            check_may_decide(state, by, state.request)
+        own, now = state.classroom.budget, state.budget
+        if own.exceeds(now):
+            return events.Extended(by=by, budget=own)
+        if not admin:
+            raise Refusal("Only an admin can go past the classroom's own budget.")
+        return events.Extended(by=by, budget=Budget(usd=now.usd + own.usd, tokens=now.tokens + own.tokens))
+
+    await session.append(check, action_id)
+
+
+async def reconcile(session: Session, earlier: Session, by: Person, *, supersedes: bool) -> None:
+    """Say whether this session's decision replaces an earlier one. It takes someone who could decide both."""
+
+    def check(state: State) -> Payload:
+        if answer := next((answer for answer in state.reconciled if answer.earlier == earlier.id), None):
+            raise Refusal(f"{answer.by.name} has already answered this.")
+        if earlier.id not in state.unreconciled:
+            raise Refusal("That is not waiting for an answer.")
+        _check_approver(state, by)
+        _check_approver(earlier.state, by)
+        return events.Reconciled(by=by, earlier=earlier.id, supersedes=supersedes)
+
+    mark = partial(memories.supersede, memory_id=earlier.id, by=session.id) if supersedes else None
+    await session.append(check, alongside=mark)
+
+
+async def chase(session: Session) -> None:
+    """Remind once of a decision that is waiting, and in the end let it lapse."""
+
+    def check(state: State) -> Payload | None:
+        if state.due_at is None or time.time() < state.due_at:
+            return None
+        return events.Lapsed() if time.time() >= state.requested_at + LAPSE_AFTER_SECONDS else events.Reminded()
+
+    await session.append(check)
 
 
 def check_may_decide(state: State, by: Person, request: int) -> None:
@@ -130,6 +181,10 @@ def check_may_decide(state: State, by: Person, request: int) -> None:
     _refuse_if_ended(state)
     if state.request != request:
         raise Refusal("That is not waiting for a decision any more.")
+    _check_approver(state, by)
+
+
+def _check_approver(state: State, by: Person) -> None:
     # Approvers are Slack members, so they do not bind a session that was asked in a terminal.
     if state.start.channel and state.classroom.approvers and by.id not in state.classroom.approvers:
         raise Refusal(f"Only the approvers of the classroom “{state.start.classroom_name}” can decide this.")
@@ -138,6 +193,8 @@ def check_may_decide(state: State, by: Person, request: int) -> None:
 def _refuse_if_ended(state: State) -> None:
     if state.stopped_by:
         raise Refusal(f"This session was stopped by {state.stopped_by.name}.")
+    if state.lapsed:
+        raise Refusal("Nobody decided this within seven days, so it has lapsed. Ask again if it still matters.")
     if state.ended:
         raise Refusal("This session has ended.")
 

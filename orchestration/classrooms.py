@@ -3,19 +3,15 @@
 import re
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from orchestration import limits
+from orchestration.budgets.caps import Budget
+from orchestration.definitions import Definition, MemberId
 from orchestration.errors import Refusal
 
 DEFAULT_MODEL = "default"
 _SPARE_AVATARS = "owl fox_face octopus turtle bee whale hedgehog parrot koala penguin otter elephant"
-
-
-class Definition(BaseModel):
-    """Something that people write by hand: a misspelt key is an error, never ignored."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True, coerce_numbers_to_str=True)
 
 
 def _check_avatar(avatar: str) -> str:
@@ -26,27 +22,32 @@ def _check_avatar(avatar: str) -> str:
     raise ValueError('Give the name of a Slack emoji, such as ":owl:", or the https:// address of an image')
 
 
-def _check_user_id(user: str) -> str:
-    if not re.fullmatch(r"[UW][A-Z0-9_]+", user):
-        raise ValueError("Give a Slack member ID such as U012AB3CD (in a profile: ⋮, then Copy member ID)")
-    return user
-
-
 Name = Annotated[str, Field(min_length=1, max_length=40), AfterValidator(lambda name: " ".join(name.split()))]
 Text = Annotated[str, Field(min_length=1, max_length=limits.TEXT_CHARACTERS)]
 Avatar = Annotated[str, AfterValidator(_check_avatar)]
 Temperature = Annotated[float, Field(ge=0, le=2)]
 
 
-class Agent(Definition):
+class MemoryStrategy(Definition):
+    strategy: Literal["summary", "window", "full"] = "summary"
+    # For `window`: how many of the latest turns.
+    size: Annotated[int, Field(ge=1, le=1000)] = 8
+
+
+class Member(Definition):
     name: Name
     role: Text
     avatar: Avatar | None = None
     model: str | None = None
     temperature: Temperature | None = None
+    memory: MemoryStrategy = MemoryStrategy()
 
 
-class Moderator(Agent):
+class Agent(Member):
+    budget: Budget | None = None
+
+
+class Moderator(Member):
     name: Name = "Moderator"
     role: Text = "Stays neutral, keeps the talk on the question, and reports disagreement faithfully."
     avatar: Avatar | None = ":scales:"
@@ -62,8 +63,9 @@ class Classroom(Definition):
     summarize_every: Annotated[int, Field(ge=0, le=limits.ROUNDS)] = 2
     stop_early: bool = True
     approval: Literal["never", "final", "every_round"] = "final"
-    approvers: tuple[Annotated[str, AfterValidator(_check_user_id)], ...] = ()
+    approvers: tuple[MemberId, ...] = ()
     model: str = DEFAULT_MODEL
+    budget: Budget = Budget.of(1)
     moderator: Moderator = Moderator()
     agents: Annotated[list[Agent], Field(min_length=1, max_length=limits.AGENTS)]
 
@@ -76,16 +78,16 @@ class Classroom(Definition):
         return self
 
     @property
-    def members(self) -> list[Agent]:
+    def members(self) -> list[Member]:
         return [*self.agents, self.moderator]
 
-    def member(self, name: str) -> Agent:
+    def member(self, name: str) -> Member:
         return next(member for member in self.members if member.name == name)
 
-    def model_of(self, member: Agent) -> str:
+    def model_of(self, member: Member) -> str:
         return member.model or self.model
 
-    def avatar_of(self, member: Agent) -> str:
+    def avatar_of(self, member: Member) -> str:
         return member.avatar or f":{_SPARE_AVATARS.split()[self.members.index(member) % limits.AGENTS]}:"
 
     def with_limits(self, rounds: int | None, every: int | None) -> Self:

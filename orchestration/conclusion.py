@@ -20,26 +20,29 @@ _CLAIMS_AGREEMENT = re.compile(
 
 def conclude(
     state: State,
-    reasoning: Reasoning | None,
+    reasoning: Reasoning | str,
     themes: list[tuple[str, list[int]]],
     usage: Usage,
     *,
     starter: bool,
 ) -> Verdict:
-    """`reasoning` is None when the moderator wrote nothing usable. The count still stands."""
+    """In place of `reasoning` comes the cause, if the moderator wrote none. The count still stands."""
     caveats = _caveats(state)
     if starter or any(turn.payload.starter for turn in state.turns):
         caveats.insert(0, STARTER_WARNING)
-    if reasoning is None:
+    assert state.closed
+    if isinstance(reasoning, str):
+        if shelved := state.shelved_verdict:
+            caveats.append(f"The debate could not go on, so this is the earlier verdict. {reasoning}")
+            return shelved.model_copy(update={"stop_reason": state.closed, "caveats": caveats, "usage": usage})
+        caveats.append(f"The moderator gave no reasons, so this is the count alone. {reasoning}")
         leaders = tally.leaders(state)
         reasoning = Reasoning(option=leaders[0] if len(leaders) == 1 else None)
-        caveats.append("The moderator gave no usable reasons, so this is the count alone.")
     if len(tally.final_vote(state)) > 1:
         reasoning = _without_claims_of_agreement(reasoning)
     if _advises_another_option(reasoning, state):
         reasoning = reasoning.model_copy(update={"recommendation": ""})
         caveats.append("The moderator's advice named another option than the count does, and is left out.")
-    assert state.closed
     return Verdict(
         **reasoning.model_dump(),
         standing=tally.standing(state),
@@ -76,7 +79,7 @@ def _without_claims_of_agreement(reasoning: Reasoning) -> Reasoning:
 
 
 def _caveats(state: State) -> list[str]:
-    caveats = []
+    caveats = [f"{name} used up its own budget and sat out." for name in sorted(state.sitting_out)]
     positions = tally.latest_positions(state)
     last_round = state.turns[-1].payload.round
     for name in (agent.name for agent in state.classroom.agents):

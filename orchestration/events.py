@@ -5,8 +5,9 @@ from typing import Annotated, Generic, Literal, TypeVar
 
 from pydantic import Field, TypeAdapter
 
+from orchestration.budgets.caps import Budget, Scope
 from orchestration.classrooms import Classroom
-from orchestration.verdict import Fact, StopReason, Verdict
+from orchestration.verdict import Estimate, Fact, StopReason, Verdict
 
 
 class Person(Fact):
@@ -29,11 +30,23 @@ class Started(ByPerson):
     classroom: Classroom
     # The model behind each member at the launch, by the member's name.
     models: dict[str, str]
+    budget: Budget
+    estimate: Estimate
     channel: str | None = None
     brief: str = ""
-    # For a follow-up: the session that it follows, and what came of that.
+    # The session that this one follows up. Only ever referred to, so that forgetting it leaves no copy here.
     follows: str | None = None
-    earlier: str = ""
+
+
+class Recalled(Fact):
+    """The channel's memories that this session is given, by id."""
+
+    kind: Literal["recalled"] = "recalled"
+    memories: list[str]
+    # Those among them that are approved decisions, which this session's own may supersede.
+    decisions: list[str] = []
+    # Why the memory could not be searched.
+    error: str | None = None
 
 
 class Framed(ByAgent):
@@ -60,6 +73,8 @@ class Spoke(ByAgent):
     heard: int = 0
     model: str
     starter: bool = False
+    # The agent was shown less than its memory strategy asks for, because more would not fit its model.
+    compacted: bool = False
 
 
 class Answered(ByAgent):
@@ -76,13 +91,37 @@ class Summarized(ByAgent):
     refuted: list[str]
     disputed: list[str]
     goal: str
+    # The seq up to which its prompt held the talk.
+    covers: int = 0
+
+
+class Overflowed(Fact):
+    """A step's prompt would not fit its model, so the talk up to a seq must be compacted first."""
+
+    kind: Literal["overflowed"] = "overflowed"
+    step: str
+    up_to: int
+
+
+class Compacted(Fact):
+    """The secretary's record of the talk up to a seq. Only prompts show it."""
+
+    kind: Literal["compacted"] = "compacted"
+    covers: int
+    points: list[str]
+
+
+class OutOfBudget(Fact):
+    kind: Literal["out_of_budget"] = "out_of_budget"
+    scope: Scope
+    member: str
 
 
 class Passed(ByAgent):
     """A member could not do its task. `number` is the round, or for an answer the seq of the note."""
 
     kind: Literal["passed"] = "passed"
-    task: Literal["turn", "answer", "summary"]
+    task: Literal["turn", "answer", "summary", "compaction"]
     number: int
     why: str
 
@@ -115,6 +154,35 @@ class Steered(ByPerson):
     named: list[str] = []
     # The person's own message, in the terms of the place where they wrote it.
     message: str | None = None
+    edited_at: float = 0
+
+
+class Revised(Fact):
+    """A person edited or deleted their reply, and its event has been rewritten. A deleted one has no text."""
+
+    kind: Literal["revised"] = "revised"
+    reply: int
+
+
+class Extended(ByPerson):
+    kind: Literal["extended"] = "extended"
+    budget: Budget
+
+
+class Reminded(Fact):
+    kind: Literal["reminded"] = "reminded"
+
+
+class Lapsed(Fact):
+    kind: Literal["lapsed"] = "lapsed"
+
+
+class Reconciled(ByPerson):
+    """A person said whether this session's decision supersedes an earlier one."""
+
+    kind: Literal["reconciled"] = "reconciled"
+    earlier: str
+    supersedes: bool
 
 
 class Interrupted(ByPerson):
@@ -163,6 +231,15 @@ Payload = (
     | WrappedUp
     | Stopped
     | Decided
+    | Recalled
+    | Overflowed
+    | Compacted
+    | OutOfBudget
+    | Revised
+    | Extended
+    | Reminded
+    | Lapsed
+    | Reconciled
 )
 PAYLOADS: TypeAdapter[Payload] = TypeAdapter(Annotated[Payload, Field(discriminator="kind")])
 

@@ -66,6 +66,12 @@ def summary(state: State, round_number: int, fields: Fields) -> Summarized:
     return Summarized(agent=moderator, round=round_number, agreed=agreed, refuted=refuted, disputed=disputed, goal=goal)
 
 
+def points(fields: Fields) -> list[str]:
+    if not (listed := _items(fields.get("points"), 12)):
+        raise ValueError('"points" is empty')
+    return listed
+
+
 def verdict(state: State, fields: Fields) -> tuple[Reasoning, list[tuple[str, list[int]]]]:
     """The moderator's reasoning, and for an open question its themes."""
     leaders = tally.leaders(state)

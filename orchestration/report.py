@@ -23,6 +23,8 @@ def report(state: State, usage: Usage) -> dict[str, Any]:
         "rounds": state.turns[-1].payload.round if state.turns else 0,
         "verdict": state.verdict.model_dump(mode="json") if state.verdict else None,
         "decision": decision.model_dump(mode="json", exclude={"kind", "request"}) if decision else None,
+        "lapsed": state.lapsed,
+        "budget": state.budget.model_dump(),
         "usage": usage.model_dump(mode="json"),
     }
 

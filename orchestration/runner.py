@@ -4,10 +4,9 @@ import asyncio
 import logging
 
 from orchestration import events
-from orchestration.models.door import Door
 from orchestration.models.errors import ProviderError
 from orchestration.modes import next_steps
-from orchestration.perform import perform, settle
+from orchestration.perform import Performance, Services, settle
 from orchestration.sessions import Session
 from orchestration.state import State
 from orchestration.steps import Step
@@ -16,7 +15,7 @@ from storage.database import StorageError
 logger = logging.getLogger(__name__)
 
 
-async def run(session: Session, door: Door) -> None:
+async def run(session: Session, services: Services) -> None:
     """Keep exactly the wanted steps in flight, until cancelled."""
     in_flight: dict[str, asyncio.Task[None]] = {}
     async with asyncio.TaskGroup() as tasks:
@@ -27,15 +26,15 @@ async def run(session: Session, door: Door) -> None:
                 in_flight.pop(key).cancel()
             for key, step in wanted.items():
                 if key not in in_flight and step.after_shown <= session.shown_seq:
-                    in_flight[key] = tasks.create_task(_run_step(session, step, door))
+                    in_flight[key] = tasks.create_task(_run_step(session, step, services))
                     in_flight[key].add_done_callback(lambda _: session.notify())
             await change.wait()
 
 
-async def _run_step(session: Session, step: Step, door: Door) -> None:
+async def _run_step(session: Session, step: Step, services: Services) -> None:
     result: events.Payload
     try:
-        result = await perform(step, session, door)
+        result = await Performance(step, session, services).run()
     except ProviderError as error:
         result = events.Failed(why=str(error))
     except StorageError:

@@ -50,6 +50,10 @@ def summary(bounded: bool) -> Schema:
     return _object("summary", agreed=points, refuted=points, disputed=points, goal=sentence)
 
 
+def points(bounded: bool) -> Schema:
+    return _object("points", points=_list(_sentence(bounded), 8, bounded, least=1))
+
+
 def verdict(state: State, bounded: bool) -> Schema:
     sentence = _sentence(bounded)
     points = _list(sentence, 3, bounded, least=1)

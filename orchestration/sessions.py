@@ -5,13 +5,15 @@ import logging
 import secrets
 import time
 from collections.abc import Callable
-from functools import partial
+from dataclasses import replace
+from functools import partial, reduce
 from weakref import WeakValueDictionary
 
 from orchestration import events
 from orchestration.errors import Refusal
 from orchestration.events import PAYLOADS, Event, Payload
-from orchestration.state import State, fold, replay
+from orchestration.fold import fold, replay
+from orchestration.state import State
 from storage import log
 from storage.database import Database, StorageError, Transaction
 from storage.tables import EventRow, SessionRow
@@ -28,6 +30,7 @@ class Session:
         self.state = replay(logged)
         # How much of the log people have been shown. The runner does not get far ahead of it.
         self.shown_seq = 0
+        self.forgotten = False
         self._database = database
         self._lock = asyncio.Lock()
         self._change = asyncio.Event()
@@ -47,22 +50,39 @@ class Session:
     def has(self, event_id: str) -> bool:
         return any(event.id == event_id for event in self.events)
 
-    async def append(self, decide: Callable[[State], Payload | None], event_id: str | None = None) -> None:
+    async def append(
+        self,
+        decide: Callable[[State], Payload | None],
+        event_id: str | None = None,
+        alongside: Callable[[Transaction], None] | None = None,
+    ) -> None:
         """Append what `decide` makes of the newest state; it is asked again if another process appends first.
 
-        An `event_id` that is in the log already appends nothing.
+        An `event_id` that is in the log already appends nothing. `alongside` runs in the same transaction.
         """
         # Shielded, because a commit whose caller was cancelled must still reach the state in memory.
-        await asyncio.shield(self._append(decide, event_id))
+        await asyncio.shield(self._append(decide, event_id, alongside))
 
-    async def _append(self, decide: Callable[[State], Payload | None], event_id: str | None) -> None:
+    async def _append(
+        self,
+        decide: Callable[[State], Payload | None],
+        event_id: str | None,
+        alongside: Callable[[Transaction], None] | None,
+    ) -> None:
+        def write(transaction: Transaction, event: Event[Payload], after: State) -> bool:
+            appended = log.append(
+                transaction, _to_row(event), "finished" if after.ended else after.status, after.due_at
+            )
+            if appended and alongside:
+                alongside(transaction)
+            return appended
+
         async with self._lock:
-            while not (event_id and self.has(event_id)) and (payload := decide(self.state)):
+            while not (event_id and self.has(event_id)) and (payload := decide(self.state)) and not self.forgotten:
                 event = Event(event_id or secrets.token_hex(8), self.id, self.state.seq + 1, time.time(), payload)
-                after = fold(self.state, event)
-                write = partial(log.append, event=_to_row(event), status="finished" if after.ended else after.status)
-                if await self._database.write(write, urgent=isinstance(payload, events.ByPerson)):
-                    self._take(event)
+                work = partial(write, event=event, after=fold(self.state, event))
+                if await self._database.write(work, urgent=isinstance(payload, events.ByPerson)):
+                    await self._take([event])
                     return
                 await self._read_new()
 
@@ -71,12 +91,22 @@ class Session:
             await self._read_new()
 
     async def _read_new(self) -> None:
-        for row in await self._database.read(partial(log.events_after, session_id=self.id, seq=self.state.seq)):
-            self._take(_from_row(row))
+        # From the last known event on, so that no rows at all means that the session is gone.
+        rows = await self._database.read(partial(log.events_after, session_id=self.id, seq=self.state.seq - 1))
+        if not rows:
+            self.forgotten, self.state = True, replace(self.state, ended=True)
+            self.notify()
+        elif rows[1:]:
+            await self._take([_from_row(row) for row in rows[1:]])
 
-    def _take(self, event: Event[Payload]) -> None:
-        self.events.append(event)
-        self.state = fold(self.state, event)
+    async def _take(self, new: list[Event[Payload]]) -> None:
+        if any(isinstance(event.payload, events.Revised) for event in new):
+            rows = await self._database.read(partial(log.events_after, session_id=self.id, seq=0))
+            self.events = [_from_row(row) for row in rows] or self.events
+            self.state = replay(self.events)
+        else:
+            self.events += new
+            self.state = reduce(fold, new, self.state)
         self.notify()
 
 
@@ -103,6 +133,7 @@ class Sessions:
                 status="running",
                 last_seq=1,
                 created_at=event.at,
+                updated_at=event.at,
             )
             log.create(transaction, row, _to_row(event))
             if alongside:
@@ -114,10 +145,11 @@ class Sessions:
     async def get(self, session_id: str) -> Session:
         if session := self._held.get(session_id):
             await session.refresh()
-            return session
+            if not session.forgotten:
+                return session
         rows = await self._database.read(partial(log.events_after, session_id=session_id, seq=0))
         if not rows:
-            raise Refusal(f"There is no session “{session_id}”. `homeroom sessions` lists them.")
+            raise Refusal(f"There is no session “{session_id}”. Check the id; or it has been forgotten.")
         return self._held.setdefault(session_id, Session(self._database, [_from_row(row) for row in rows]))
 
     async def find(self, typed: str) -> Session:
@@ -136,14 +168,15 @@ class Sessions:
         while True:
             await asyncio.sleep(POLL_SECONDS)
             try:
-                await self._refresh_held()
+                await self.refresh_held()
             except StorageError as error:
                 logger.error("%s", error)
 
-    async def _refresh_held(self) -> None:
+    async def refresh_held(self) -> None:
         if ids := list(self._held):
-            for session_id, seq in (await self._database.read(partial(log.last_seqs, session_ids=ids))).items():
-                if (session := self._held.get(session_id)) and session.state.seq < seq:
+            seqs = await self._database.read(partial(log.last_seqs, session_ids=ids))
+            for session_id in ids:
+                if (session := self._held.get(session_id)) and session.state.seq != seqs.get(session_id):
                     await session.refresh()
 
 

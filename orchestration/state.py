@@ -1,13 +1,16 @@
 """A session's state: a fold of its log. It is immutable, so a step can hold the one it started from."""
 
-from dataclasses import dataclass, replace
-from functools import reduce
-from typing import Literal, assert_never, cast
+from dataclasses import dataclass
+from typing import Literal
 
 from orchestration import events
+from orchestration.budgets.caps import Budget, Scope
 from orchestration.classrooms import Classroom
-from orchestration.events import Event, Payload
+from orchestration.events import Event
 from orchestration.verdict import StopReason, Verdict
+
+REMIND_AFTER_SECONDS = 24 * 3600
+LAPSE_AFTER_SECONDS = 7 * 24 * 3600
 
 Status = Literal["running", "waiting", "finished", "failed"]
 
@@ -27,7 +30,9 @@ class State:
     start: events.Started
     started_at: float
     round_limit: int
+    budget: Budget
     seq: int = 1
+    recalled: events.Recalled | None = None
     frame: events.Framed | None = None
     round: int = 0
     round_seq: int = 1
@@ -36,6 +41,14 @@ class State:
     answers: tuple[Event[events.Answered], ...] = ()
     summaries: tuple[Event[events.Summarized], ...] = ()
     summarized_round: int = 0
+    compactions: tuple[events.Compacted, ...] = ()
+    # The last round after which older turns were replaced, or the secretary at least tried.
+    compacted_round: int = 0
+    # Steps that wait for a compaction.
+    overflows: tuple[events.Overflowed, ...] = ()
+    sitting_out: frozenset[str] = frozenset()
+    # The cap that has no room for more talk. "agent" when every agent sits out.
+    out_of_budget: Scope | None = None
     notes: tuple[Note, ...] = ()
     # A note that named a member, with that member's name, until it has answered.
     owed_answers: tuple[tuple[Note, str], ...] = ()
@@ -45,13 +58,20 @@ class State:
     wrap_up_seq: int | None = None
     closed: StopReason | None = None
     verdict: Verdict | None = None
+    # A verdict that was sent back, until an agent speaks again. It returns if no call can be afforded.
+    shelved_verdict: Verdict | None = None
     # The seq of the verdict or held round that waits for a person.
     request: int | None = None
+    requested_at: float = 0
+    reminded: bool = False
+    lapsed: bool = False
     decisions: tuple[events.Decided, ...] = ()
     # The one among them that ended the session.
     decision: events.Decided | None = None
+    reconciled: tuple[events.Reconciled, ...] = ()
     failure: str | None = None
     ended: bool = False
+    ended_at: float | None = None
     stopped_by: events.Person | None = None
 
     @property
@@ -73,8 +93,29 @@ class State:
     @property
     def stop_reason(self) -> StopReason | None:
         if self.failure:
-            return "failed"
+            return "budget" if self.out_of_budget else "failed"
         return "stopped" if self.stopped_by else self.closed
+
+    @property
+    def due_at(self) -> float | None:
+        """When a waiting decision gets its reminder or, after that, lapses."""
+        if not self.request:
+            return None
+        return self.requested_at + (LAPSE_AFTER_SECONDS if self.reminded else REMIND_AFTER_SECONDS)
+
+    @property
+    def extendable(self) -> bool:
+        """Whether more budget for this session would let it go on."""
+        settled = self.decision or self.stopped_by or self.lapsed
+        return self.out_of_budget == "session" and bool(self.verdict or self.failure) and not settled
+
+    @property
+    def unreconciled(self) -> list[str]:
+        """Earlier decisions that this session's approved one may supersede, and nobody has yet said."""
+        if not (self.recalled and self.decision and self.decision.outcome == "approved"):
+            return []
+        answered = {reconciled.earlier for reconciled in self.reconciled}
+        return [earlier for earlier in self.recalled.decisions if earlier not in answered]
 
     @property
     def newest_note(self) -> int:
@@ -89,102 +130,3 @@ class State:
             return []
         held = [turn.payload.position for turn in self.turns if turn.seq <= (up_to or self.seq)]
         return list(dict.fromkeys([*self.frame.options, *filter(None, held)]))
-
-
-def replay(log: list[Event[Payload]]) -> State:
-    first, start = log[0], cast(events.Started, log[0].payload)
-    return reduce(fold, log[1:], State(first.session, start, first.at, start.classroom.max_rounds))
-
-
-def fold(state: State, event: Event[Payload]) -> State:
-    state = replace(state, seq=event.seq)
-    match payload := event.payload:
-        case events.Started():
-            return state
-        case events.Framed():
-            return replace(state, frame=payload)
-        case events.RoundOpened():
-            return replace(state, round=payload.round, round_seq=event.seq)
-        case events.Spoke():
-            return replace(state, turns=(*state.turns, cast(Event[events.Spoke], event)))
-        case events.Answered():
-            state = replace(state, answers=(*state.answers, cast(Event[events.Answered], event)))
-            return _answered(state, payload.note, payload.agent)
-        case events.Summarized():
-            summaries = (*state.summaries, cast(Event[events.Summarized], event))
-            return replace(state, summaries=summaries, summarized_round=payload.round)
-        case events.Passed():
-            return _passed(state, payload)
-        case events.RoundHeld():
-            return replace(state, request=event.seq)
-        case events.Closed():
-            return replace(state, closed=payload.reason)
-        case events.Concluded():
-            needs_approval = state.classroom.approval != "never"
-            request = event.seq if needs_approval else None
-            return replace(state, verdict=payload.verdict, request=request, ended=not needs_approval)
-        case events.Failed():
-            return replace(state, failure=payload.why, ended=payload.final)
-        case events.Steered():
-            return _steered(state, payload)
-        case events.Interrupted():
-            return replace(state, paused_seq=event.seq)
-        case events.Resumed():
-            return _resumed(state)
-        case events.WrappedUp():
-            return replace(_resumed(state), wrap_up_seq=event.seq, request=None)
-        case events.Stopped():
-            return replace(state, ended=True, stopped_by=payload.by, request=None, failure=None)
-        case events.Decided():
-            return _decided(state, payload)
-        case _:
-            assert_never(payload)
-
-
-def _answered(state: State, note_seq: int, agent: str) -> State:
-    owed = tuple((note, name) for note, name in state.owed_answers if (note.seq, name) != (note_seq, agent))
-    return replace(state, owed_answers=owed)
-
-
-def _passed(state: State, passed: events.Passed) -> State:
-    if passed.task == "answer":
-        return _answered(state, passed.number, passed.agent)
-    if passed.task == "summary":
-        return replace(state, summarized_round=passed.number)
-    return replace(state, missed_turns=(*state.missed_turns, passed))
-
-
-def _steered(state: State, steered: events.Steered) -> State:
-    note = Note(state.seq, steered.by, steered.text)
-    owed = (*state.owed_answers, *((note, name) for name in steered.named))
-    # Until the verdict is written, news from a person reopens a debate that had only run dry.
-    reopens = state.verdict is None and state.closed in ("consensus", "no_new_points", "stalemate")
-    return replace(state, notes=(*state.notes, note), owed_answers=owed, closed=None if reopens else state.closed)
-
-
-def _resumed(state: State) -> State:
-    missed = state.missed_turns
-    if state.failure and not state.turns_in(state.round):  # A round in which nobody could speak is run again.
-        missed = tuple(passed for passed in missed if passed.number != state.round)
-    return replace(state, paused_seq=None, failure=None, missed_turns=missed)
-
-
-def _decided(state: State, decided: events.Decided) -> State:
-    state = replace(state, decisions=(*state.decisions, decided), request=None, failure=None)
-    if decided.outcome == "rejected":
-        return replace(state, ended=True, decision=decided, stopped_by=None if state.verdict else decided.by)
-    if decided.outcome == "approved" and state.verdict:
-        return replace(state, ended=True, decision=decided)
-    # A round that Wrap up ended before anyone spoke in it does not count.
-    last_round = state.turns[-1].payload.round
-    return replace(
-        state,
-        round=last_round,
-        missed_turns=tuple(passed for passed in state.missed_turns if passed.number <= last_round),
-        notes=(*state.notes, Note(state.seq, decided.by, decided.note)) if decided.note else state.notes,
-        released_round=last_round,
-        round_limit=max(state.round_limit, last_round + 1),
-        verdict=None,
-        closed=None,
-        wrap_up_seq=None,
-    )

@@ -18,6 +18,11 @@ class BaseStep:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Recall(BaseStep):
+    pass
+
+
+@dataclass(frozen=True, kw_only=True)
 class Frame(BaseStep):
     pass
 
@@ -42,6 +47,13 @@ class Summarize(BaseStep):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Compact(BaseStep):
+    up_to: int
+    # A prompt is waiting for it, so it cannot be skipped.
+    needed: bool
+
+
+@dataclass(frozen=True, kw_only=True)
 class Conclude(BaseStep):
     pass
 
@@ -53,4 +65,4 @@ class Record(BaseStep):
     payload: Payload
 
 
-Step = Frame | Speak | Answer | Summarize | Conclude | Record
+Step = Recall | Frame | Speak | Answer | Summarize | Compact | Conclude | Record

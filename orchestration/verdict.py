@@ -4,7 +4,9 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
-StopReason = Literal["consensus", "no_new_points", "stalemate", "max_rounds", "wrapped_up", "stopped", "failed"]
+StopReason = Literal[
+    "consensus", "no_new_points", "stalemate", "max_rounds", "budget", "wrapped_up", "stopped", "failed"
+]
 Standing = Literal["consensus", "majority", "split", "unopposed", "no_vote", "ideas"]
 # Each option with the agents who hold it, the most held first.
 Vote = dict[str, list[str]]
@@ -21,6 +23,14 @@ class Usage(Fact):
     # The part of the totals that is a worst case, because a call was cut off or its provider reported nothing.
     unconfirmed_tokens: int
     cost: float | None
+
+
+class Estimate(Fact):
+    expected_tokens: int
+    most_tokens: int
+    # None when a price is unknown.
+    expected_cost: float | None
+    most_cost: float | None
 
 
 class Dissent(Fact):

@@ -1,14 +1,29 @@
 """The record of model calls."""
 
-from sqlmodel import select
+from typing import Any
+
+from sqlmodel import col, select, update
 
 from storage.database import Transaction
 from storage.tables import CallRow
 
 
-def save(transaction: Transaction, call: CallRow) -> None:
-    transaction.merge(call)
+def begin(transaction: Transaction, call: CallRow) -> None:
+    transaction.add(CallRow(**call.model_dump()))  # A copy, since a failed commit is tried again.
+
+
+def end(transaction: Transaction, call_id: str, **outcome: Any) -> None:
+    transaction.exec(update(CallRow).where(col(CallRow.id) == call_id).values(**outcome))
+
+
+def unended(transaction: Transaction, call_ids: list[str]) -> list[CallRow]:
+    return list(transaction.exec(select(CallRow).where(col(CallRow.id).in_(call_ids), col(CallRow.ended_at).is_(None))))
 
 
 def of_session(transaction: Transaction, session_id: str) -> list[CallRow]:
     return list(transaction.exec(select(CallRow).where(CallRow.session_id == session_id)))
+
+
+def of_channel(transaction: Transaction, channel: str, since: float, until: float) -> list[CallRow]:
+    query = select(CallRow).where(CallRow.channel == channel, CallRow.started_at >= since, CallRow.started_at < until)
+    return list(transaction.exec(query))

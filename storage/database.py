@@ -4,6 +4,7 @@ import asyncio
 import json
 import sqlite3
 from collections.abc import Callable
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -17,13 +18,18 @@ from sqlalchemy import Connection, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError
 from sqlmodel import Session as Transaction
 
-__all__ = ["Database", "StorageError", "Transaction"]
+__all__ = ["Database", "StorageError", "Transaction", "mark_erasure"]
 
 T = TypeVar("T")
 
 
 class StorageError(Exception):
     """The database cannot be used. The message names the cause and the fix."""
+
+
+def mark_erasure(transaction: Transaction) -> None:
+    """Have the write-ahead log emptied after this commit, since it still holds the old text."""
+    transaction.info["erases"] = True
 
 
 @dataclass
@@ -90,11 +96,15 @@ class Database:
     def _commit(self, batch: list[_Write]) -> list[Any]:
         try:
             with Transaction(self._writing_engine, expire_on_commit=False) as transaction, transaction.begin():
-                return [write.work(transaction) for write in batch]
+                results = [write.work(transaction) for write in batch]
         except Exception as error:
             if len(batch) > 1:  # One bad write must not take its neighbours down.
                 return [self._commit([write])[0] for write in batch]
             return [self._unusable(error.orig) if isinstance(error, DBAPIError) else error]
+        if transaction.info.get("erases"):
+            with suppress(sqlite3.Error), closing(self._engine.raw_connection()) as connection:
+                connection.cursor().execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        return results
 
     def _migrate(self) -> None:
         config = Config()
@@ -130,7 +140,7 @@ def _sqlite_path(url: str) -> Path:
 
 def _configure(connection: sqlite3.Connection, _record: object) -> None:
     connection.isolation_level = None  # `_begin` opens transactions; the driver would open them too late.
-    for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
+    for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON"):
         connection.execute(f"PRAGMA {pragma}")
 
 

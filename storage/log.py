@@ -1,5 +1,6 @@
 """Sessions and their events."""
 
+import time
 from collections.abc import Collection
 
 from sqlmodel import col, func, select, update
@@ -18,12 +19,12 @@ def create(transaction: Transaction, session: SessionRow, first: EventRow) -> No
     transaction.add(first)
 
 
-def append(transaction: Transaction, event: EventRow, status: str) -> bool:
+def append(transaction: Transaction, event: EventRow, status: str, due_at: float | None) -> bool:
     """Add the event if it is the next one. False means that someone else appended first."""
     moved = transaction.exec(
         update(SessionRow)
         .where(col(SessionRow.id) == event.session_id, col(SessionRow.last_seq) == event.seq - 1)
-        .values(last_seq=event.seq, status=status, settled=False)
+        .values(last_seq=event.seq, status=status, due_at=due_at, updated_at=event.at, settled=False, remembered=False)
     )
     if moved.rowcount:
         transaction.add(event)
@@ -57,9 +58,22 @@ def count_running_in_channels(transaction: Transaction) -> int:
     return transaction.exec(query).one()
 
 
-def open_in_channels(transaction: Transaction) -> list[str]:
-    query = select(SessionRow.id).where(col(SessionRow.channel).is_not(None), SessionRow.status != "finished")
+def open_in_channels(transaction: Transaction, channel: str | None = None) -> list[str]:
+    where = col(SessionRow.channel) == channel if channel else col(SessionRow.channel).is_not(None)
+    query = select(SessionRow.id).where(where, SessionRow.status != "finished")
     return list(transaction.exec(query.order_by(col(SessionRow.status) != "running")))
+
+
+def due_in_channels(transaction: Transaction) -> list[str]:
+    query = select(SessionRow.id).where(col(SessionRow.channel).is_not(None), col(SessionRow.due_at) <= time.time())
+    return list(transaction.exec(query))
+
+
+def active_or_waiting(transaction: Transaction, channel: str, since: float) -> list[str]:
+    """A channel's sessions that changed since then or wait for a decision, oldest first."""
+    wanted = (col(SessionRow.updated_at) >= since) | col(SessionRow.due_at).is_not(None)
+    query = select(SessionRow.id).where(SessionRow.channel == channel, wanted)
+    return list(transaction.exec(query.order_by(col(SessionRow.created_at))))
 
 
 def unsettled_in_channels(transaction: Transaction) -> dict[str, int]:

@@ -18,7 +18,15 @@ class SessionRow(SQLModel, table=True):
     last_seq: int
     # Nothing is left to run or to deliver. Every append clears it, and the session's owner sets it.
     settled: bool = Field(default=False, index=True)
+    # The channel's memory has all of the log. Every append clears it too.
+    remembered: bool = Field(default=False, index=True)
     created_at: float
+    updated_at: float = Field(index=True)
+    # When a waiting decision is next reminded of, or lapses.
+    due_at: float | None = Field(default=None, index=True)
+    # Kept back for the verdict, out of the budgets that it shares with other sessions.
+    held_tokens: int = 0
+    held_cost: float = 0
 
 
 class EventRow(SQLModel, table=True):
@@ -38,9 +46,12 @@ class CallRow(SQLModel, table=True):
     """One attempt at a model call. It holds the worst case until the provider confirms the real figures."""
 
     __tablename__ = "calls"
+    __table_args__ = (Index("ix_calls_channel_started_at", "channel", "started_at"),)
 
     id: str = Field(primary_key=True)
-    session_id: str = Field(foreign_key="sessions.id", index=True)
+    # None for a call that serves the memory.
+    session_id: str | None = Field(foreign_key="sessions.id", index=True)
+    channel: str | None
     step: str
     agent: str
     model: str
@@ -80,8 +91,70 @@ class MessageRow(SQLModel, table=True):
     __tablename__ = "messages"
     __table_args__ = (Index("ix_messages_channel_ts", "channel", "ts"),)
 
-    session_id: str = Field(primary_key=True, foreign_key="sessions.id")
+    # A session's id or a notice's.
+    owner: str = Field(primary_key=True)
     key: str = Field(primary_key=True)
     channel: str
     attempted_at: float
     ts: str | None = None
+
+
+class SpendRow(SQLModel, table=True):
+    """The running total of a month, a channel's day, a session, or an agent in one."""
+
+    __tablename__ = "spending"
+
+    account: str = Field(primary_key=True)
+    tokens: int
+    cost: float
+
+
+class MemoryRow(SQLModel, table=True):
+    """A session's summary under the session's id, or a roll-up of a week or month."""
+
+    __tablename__ = "memories"
+    __table_args__ = (Index("ix_memories_channel_embedder", "channel", "embedder"),)
+
+    id: str = Field(primary_key=True)
+    channel: str
+    kind: str
+    # The session's seq when this was made; for a roll-up, the sum of its sources'.
+    version: int
+    at: float
+    week: str
+    month: str
+    title: str
+    summary: str
+    outcome: str | None = None
+    decision: str | None = None
+    decided_by: str | None = None
+    decided_at: float | None = None
+    superseded_by: str | None = None
+    # The model that made `vectors`, or empty. They are the title's and the summary's, as signed bytes.
+    embedder: str = Field(default="", index=True)
+    vectors: bytes = b""
+
+
+class ScheduleRow(SQLModel, table=True):
+    __tablename__ = "schedules"
+
+    channel: str = Field(primary_key=True)
+    cron: str
+    zone: str
+    next_at: float
+    reported_until: float
+
+
+class NoticeRow(SQLModel, table=True):
+    """A post that belongs to no session and must be made once. It holds no text: that is composed when it is sent."""
+
+    __tablename__ = "notices"
+
+    id: str = Field(primary_key=True)
+    kind: str
+    # A channel, or a person.
+    to: str
+    since: float = 0
+    until: float = 0
+    zone: str = "UTC"
+    done: bool = Field(default=False, index=True)

@@ -1,6 +1,6 @@
 """Slack delivery: a position in each session's log, and each message's `ts`."""
 
-from sqlmodel import col, delete, select
+from sqlmodel import col, delete, select, update
 
 from storage.database import Transaction
 from storage.tables import MessageRow, ThreadRow
@@ -15,33 +15,33 @@ def get(transaction: Transaction, session_id: str) -> ThreadRow:
 
 
 def advance(transaction: Transaction, session_id: str, seq: int) -> None:
-    get(transaction, session_id).delivered_seq = seq
+    transaction.exec(update(ThreadRow).where(col(ThreadRow.session_id) == session_id).values(delivered_seq=seq))
 
 
-def message(transaction: Transaction, session_id: str, key: str) -> MessageRow | None:
-    return transaction.get(MessageRow, (session_id, key))
+def message(transaction: Transaction, owner: str, key: str) -> MessageRow | None:
+    return transaction.get(MessageRow, (owner, key))
 
 
 def record_attempt(transaction: Transaction, attempt: MessageRow) -> str | None:
     """Note that a post is about to be sent. Returns its `ts` instead if it turns out to have arrived."""
-    known = message(transaction, attempt.session_id, attempt.key)
+    known = message(transaction, attempt.owner, attempt.key)
     if known and known.ts:
         return known.ts
     transaction.merge(attempt)
     return None
 
 
-def forget_attempt(transaction: Transaction, session_id: str, key: str) -> None:
+def forget_attempt(transaction: Transaction, owner: str, key: str) -> None:
     transaction.exec(
         delete(MessageRow).where(
-            col(MessageRow.session_id) == session_id, col(MessageRow.key) == key, col(MessageRow.ts).is_(None)
+            col(MessageRow.owner) == owner, col(MessageRow.key) == key, col(MessageRow.ts).is_(None)
         )
     )
 
 
-def record_arrival(transaction: Transaction, session_id: str, key: str, ts: str) -> str:
+def record_arrival(transaction: Transaction, owner: str, key: str, ts: str) -> str:
     """Store a message's `ts` unless it has one. Returns the `ts` that counts: any other is a double."""
-    row = message(transaction, session_id, key)
+    row = message(transaction, owner, key)
     if row is None:
         return ts
     row.ts = row.ts or ts
@@ -49,9 +49,9 @@ def record_arrival(transaction: Transaction, session_id: str, key: str, ts: str)
 
 
 def session_of_message(transaction: Transaction, channel: str, ts: str) -> str | None:
-    query = select(MessageRow.session_id).where(MessageRow.channel == channel, MessageRow.ts == ts)
-    return transaction.exec(query).first()
+    query = select(ThreadRow.session_id).where(MessageRow.owner == ThreadRow.session_id)
+    return transaction.exec(query.where(MessageRow.channel == channel, MessageRow.ts == ts)).first()
 
 
-def all_ts(transaction: Transaction, session_id: str) -> set[str | None]:
-    return set(transaction.exec(select(MessageRow.ts).where(MessageRow.session_id == session_id)))
+def all_ts(transaction: Transaction, owner: str) -> set[str | None]:
+    return set(transaction.exec(select(MessageRow.ts).where(MessageRow.owner == owner)))

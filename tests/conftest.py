@@ -3,9 +3,11 @@ import json
 import os
 import sys
 from contextlib import AsyncExitStack
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
+import time_machine
 from hypothesis import settings as hypothesis_settings
 
 from bot.settings import Settings
@@ -18,6 +20,7 @@ hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, 
 hypothesis_settings.load_profile("seeded")
 
 AGENTS = [{"name": name, "role": f"Argues as {name}."} for name in ("Ada", "Bo", "Cy")]
+FREE = {"input": 0, "output": 0}
 
 
 @pytest.fixture(autouse=True)
@@ -56,10 +59,13 @@ async def slack(monkeypatch):
 def configure():
     """Write a config whose default classroom, `test`, has Ada, Bo and Cy and the given keys."""
 
-    def write(*, models=None, slack=None, **classroom):
+    def write(*, models=None, slack=None, memory=None, budgets=None, admins=(), **classroom):
         config = {
             "default_classroom": "test",
-            "models": models or {},
+            "models": {"vectors": {"model": "vectors", "retries": 0, "price": FREE}, **(models or {})},
+            "memory": {"embeddings": "vectors", **(memory or {})},
+            "budgets": budgets or {},
+            "admins": admins,
             "slack": {"posts_per_second": 1000, **(slack or {})},
             "classrooms": {"test": {"agents": AGENTS, "max_rounds": 2, **classroom}},
         }
@@ -67,6 +73,26 @@ def configure():
 
     write()
     return write
+
+
+@pytest.fixture
+def clock():
+    """`clock("2027-03-14 08:00")` sets the time, in UTC, and `clock(days=1)` moves it on. It keeps ticking."""
+    with time_machine.travel(datetime(2027, 2, 1, 12, tzinfo=UTC)) as traveller:
+
+        def move(moment=None, **span):
+            if moment:
+                traveller.move_to(datetime.fromisoformat(moment).replace(tzinfo=UTC))
+            else:
+                traveller.shift(timedelta(**span))
+
+        yield move
+
+
+@pytest.fixture
+def stored(folder):
+    """Every byte that the database keeps on disk."""
+    return lambda: b"".join(file.read_bytes() for file in folder.glob("homeroom.db*") if file.is_file())
 
 
 @pytest.fixture

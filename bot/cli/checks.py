@@ -1,7 +1,8 @@
 """`doctor`: try everything that a debate depends on."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
 from functools import partial
 
 from rich.text import Text
@@ -11,11 +12,14 @@ from bot.config import Config, load_config
 from bot.settings import Settings
 from bot.slack.service import check_tokens, http_session
 from bot.slack.timing import Timing
+from orchestration.budgets.ledger import Payer
 from orchestration.classrooms import DEFAULT_MODEL
 from orchestration.models.catalog import Catalog
 from orchestration.models.door import Door, Request
 from orchestration.models.embedded import Embedded
 from storage.database import Database
+
+_NOBODY = Payer("check", "doctor")
 
 
 def doctor() -> int:
@@ -33,7 +37,9 @@ async def _check_all(settings: Settings) -> bool:
     passed = [await show("Config", check_config), await show("Database", partial(_check_database, settings))]
     passed.append(await show("Slack", partial(_check_slack, settings)))
     for name in dict.fromkeys([DEFAULT_MODEL, *config.models]):
-        passed.append(await show(f"Model {name}", partial(check_model, settings, config, name)))
+        if name != config.memory.embeddings:
+            passed.append(await show(f"Model {name}", partial(check_model, settings, config, name)))
+    passed.append(await show("Memory", partial(_check_embeddings, settings, config)))
     return all(passed)
 
 
@@ -62,11 +68,25 @@ async def _check_slack(settings: Settings) -> str:
 
 
 async def check_model(settings: Settings, config: Config, name: str) -> str:
-    """One real call, with no fallback to hide a failure."""
+    async with _door(settings, config) as door:
+        reply = await door.ask(Request(_NOBODY, name, lambda _: [{"role": "user", "content": "Say OK."}]))
+        unpriced = door.catalog.get(name).cost(1, 1) is None
+    return f"{reply.model} answers" + ("; only token caps bind it until it is given a `price`" if unpriced else "")
+
+
+async def _check_embeddings(settings: Settings, config: Config) -> str:
+    async with _door(settings, config) as door:
+        model = door.catalog.embedder(config.memory.embeddings)
+        await door.embed(model, ["OK"], _NOBODY)
+    return f"searched with {model.id}"
+
+
+@asynccontextmanager
+async def _door(settings: Settings, config: Config) -> AsyncIterator[Door]:
+    """For one real call, with no fallback to hide a failure."""
     entries = {key: entry.model_copy(update={"fallback": None, "retries": 0}) for key, entry in config.models.items()}
-    door = Door(Catalog(entries, settings.variables), Embedded(settings.model_cache, announce), database=None)
+    door = Door(Catalog(entries, settings.variables), Embedded(settings.model_cache, announce), ledger=None)
     try:
-        request = Request("", "check", "check", name, lambda: [{"role": "user", "content": "Say OK."}])
-        return f"{(await door.ask(request)).model} answers"
+        yield door
     finally:
         await door.close()

@@ -1,55 +1,42 @@
 """`ask` and `resume`: run a session and show it here."""
 
 import asyncio
-import getpass
 import json
 import sys
 from contextlib import suppress
 
 from filelock import Timeout
 
-from bot.cli import keyboard, shell
+from bot.ask import Ask
+from bot.cli import costs, keyboard, shell
+from bot.cli.shell import operator
 from bot.cli.transcript import Transcript
 from bot.wiring import Homeroom
-from orchestration import actions, events, runner
+from orchestration import actions, runner
 from orchestration.modes import next_steps
 from orchestration.report import report
 from orchestration.sessions import POLL_SECONDS, Session
 from orchestration.state import State
 
 
-async def ask(
-    homeroom: Homeroom, question: str, name: str | None, rounds: int | None, every: int | None, yes: bool, as_json: bool
-) -> int:
-    question = actions.check_question(question)
-    name, classroom = homeroom.config.classroom_named(name)
-    classroom = classroom.with_limits(rounds, every)
-    await homeroom.door.prepare(classroom)
-    started = events.Started(
-        by=_operator(),
-        question=question,
-        classroom_name=name,
-        classroom=classroom,
-        models=homeroom.models_of(classroom),
-    )
+async def ask(homeroom: Homeroom, asked: Ask, yes: bool, as_json: bool) -> int:
+    actions.check_question(asked.question)
+    await homeroom.door.prepare(homeroom.plan(asked, operator(), admin=True).classroom)
+    # Planned again, since only now is it known which embedded model serves.
+    started = homeroom.plan(asked, operator(), admin=True)
     return await _attend(homeroom, await actions.start(homeroom.sessions, started), yes, as_json)
 
 
-async def resume(homeroom: Homeroom, session_id: str, yes: bool, as_json: bool) -> int:
+async def resume(homeroom: Homeroom, session_id: str, extend: bool, yes: bool, as_json: bool) -> int:
     session = await homeroom.sessions.find(session_id)
     state = session.state
     if state.start.channel and not state.ended:
         shell.announce("This is a Slack session: `homeroom serve` runs it, and this terminal follows along.")
-    if not state.ended and (state.paused_seq or state.failure):
-        await actions.resume(session, _operator())
+    if extend:
+        await actions.extend(session, operator(), admin=True)
+    elif not state.ended and (state.paused_seq or state.failure):
+        await actions.resume(session, operator())
     return await _attend(homeroom, session, yes, as_json)
-
-
-def _operator() -> events.Person:
-    try:
-        return events.Person(id="terminal", name=getpass.getuser())
-    except (KeyError, OSError):  # A container's user may have no name.
-        return events.Person(id="terminal", name="operator")
 
 
 async def _attend(homeroom: Homeroom, session: Session, yes: bool, as_json: bool) -> int:
@@ -60,7 +47,7 @@ async def _attend(homeroom: Homeroom, session: Session, yes: bool, as_json: bool
         async with asyncio.TaskGroup() as group:
             tasks = [group.create_task(_watch(session, transcript, yes, interactive))]
             if interactive:
-                tasks.append(group.create_task(keyboard.listen(session, _operator())))
+                tasks.append(group.create_task(keyboard.listen(session, operator())))
             if not session.state.start.channel:
                 tasks.append(group.create_task(_run_when_ours(homeroom, session)))
             await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
@@ -69,10 +56,11 @@ async def _attend(homeroom: Homeroom, session: Session, yes: bool, as_json: bool
     finally:
         if transcript:
             transcript.catch_up()
-        if not session.state.ended:
+        if not session.state.ended or session.state.extendable:
             shell.announce(_how_to_go_on(session.state))
+    await costs.warn_near_monthly_cap(homeroom)
     if as_json:
-        print(json.dumps(report(session.state, await homeroom.door.usage(session.id)), indent=2))
+        print(json.dumps(report(session.state, await homeroom.ledger.usage(session.id)), indent=2))
     return shell.EXIT_FAILED if session.state.failure else 0
 
 
@@ -85,7 +73,7 @@ async def _watch(session: Session, transcript: Transcript | None, yes: bool, int
         if session.shown_seq < state.seq:
             session.mark_shown(state.seq)
         elif yes and state.request:
-            await actions.decide(session, _operator(), state.request, "approved")
+            await actions.decide(session, operator(), state.request, "approved")
         elif state.ended or state.failure or not (interactive or next_steps(state)):
             return
         else:
@@ -97,12 +85,15 @@ async def _run_when_ours(homeroom: Homeroom, session: Session) -> None:
     lock = homeroom.database.lock(session.id)
     while True:
         with suppress(Timeout), lock:
-            await runner.run(session, homeroom.door)
+            await runner.run(session, homeroom.services)
         await asyncio.sleep(POLL_SECONDS)
 
 
 def _how_to_go_on(state: State) -> str:
     command = f"homeroom resume {state.id}"
+    if state.extendable:
+        decide = f"\nOr decide now with: {command} (add --yes to approve)" if state.request else ""
+        return f"This session ran out of budget. Give it more with: {command} --extend{decide}"
     if state.failure:
         return f"Nothing is lost. Once that is mended, go on with: {command}"
     if state.request:

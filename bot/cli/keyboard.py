@@ -1,6 +1,8 @@
 """The line at the foot of a live debate: steer, interrupt and decide by typing."""
 
 import re
+from collections.abc import Awaitable, Callable
+from functools import partial
 
 from prompt_toolkit import PromptSession
 from prompt_toolkit.patch_stdout import patch_stdout
@@ -15,7 +17,13 @@ from orchestration.sessions import Session
 from orchestration.state import State
 from orchestration.text.options import match_option
 
-_CONTROLS = {"interrupt": actions.interrupt, "resume": actions.resume, "wrap": actions.wrap_up, "stop": actions.stop}
+_CONTROLS: dict[str, Callable[[Session, Person], Awaitable[None]]] = {
+    "interrupt": actions.interrupt,
+    "resume": actions.resume,
+    "wrap": actions.wrap_up,
+    "stop": actions.stop,
+    "extend": partial(actions.extend, admin=True),
+}
 _DECISIONS: dict[str, Outcome] = {"approve": "approved", "back": "sent_back", "reject": "rejected"}
 
 
@@ -79,6 +87,8 @@ def _situation(state: State) -> str:
 
 
 def _hints(state: State) -> str:
+    if state.request and state.extendable:
+        return "/approve [OPTION] · /extend the budget · /reject [REASON] · Ctrl-D decides later"
     if state.request:
         return "/approve [OPTION] · /back NOTE · /reject [REASON] · Ctrl-D decides later"
     if state.paused_seq:

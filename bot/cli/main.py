@@ -15,6 +15,12 @@ app = typer.Typer(
 )
 
 SessionId = Annotated[str, typer.Argument(metavar="ID", help="A session's id, from `homeroom sessions`.")]
+ClassroomName = Annotated[
+    str | None, typer.Option(metavar="NAME", help="decision (the default), architecture, premortem, or your own.")
+]
+Rounds = Annotated[int | None, typer.Option(metavar="N", help="Stop after N rounds at the latest.")]
+Every = Annotated[int | None, typer.Option(metavar="N", help="Sum up every N rounds; 0 for never.")]
+Budget = Annotated[str | None, typer.Option(metavar="USD", help="Spend at most this, not the classroom's budget.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Approve verdicts without asking.")]
 Json = Annotated[bool, typer.Option("--json", help="Print only the report, as one JSON object.")]
 
@@ -27,26 +33,51 @@ class Format(StrEnum):
 @app.command()
 def ask(
     question: Annotated[list[str], typer.Argument(metavar="QUESTION", help="What the classroom should debate.")],
-    classroom: Annotated[
-        str | None, typer.Option(metavar="NAME", help="decision (the default), architecture, premortem, or your own.")
-    ] = None,
-    rounds: Annotated[int | None, typer.Option(metavar="N", help="Stop after N rounds at the latest.")] = None,
-    every: Annotated[int | None, typer.Option(metavar="N", help="Sum up every N rounds; 0 for never.")] = None,
+    classroom: ClassroomName = None,
+    rounds: Rounds = None,
+    every: Every = None,
+    budget: Budget = None,
     yes: Yes = False,
     as_json: Json = False,
 ) -> None:
     """Debate a question in this terminal."""
+    from bot.ask import Ask, parse_budget
     from bot.cli import debate, shell
 
-    shell.run(lambda homeroom: debate.ask(homeroom, " ".join(question), classroom, rounds, every, yes, as_json))
+    with shell.plain_errors():
+        asked = Ask(" ".join(question), classroom, rounds, every, parse_budget(budget))
+    shell.run(lambda homeroom: debate.ask(homeroom, asked, yes, as_json))
 
 
 @app.command()
-def resume(session_id: SessionId, yes: Yes = False, as_json: Json = False) -> None:
+def estimate(
+    question: Annotated[list[str] | None, typer.Argument(metavar="[QUESTION]", show_default=False)] = None,
+    classroom: ClassroomName = None,
+    rounds: Rounds = None,
+    every: Every = None,
+    budget: Budget = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+) -> None:
+    """Show what a session is expected to cost, and the most that it can."""
+    from bot.ask import Ask, parse_budget
+    from bot.cli import costs, shell
+
+    with shell.plain_errors():
+        asked = Ask(" ".join(question or []), classroom, rounds, every, parse_budget(budget))
+    shell.run(lambda homeroom: costs.estimate(homeroom, asked, as_json=as_json))
+
+
+@app.command()
+def resume(
+    session_id: SessionId,
+    extend: Annotated[bool, typer.Option("--extend", help="Give more budget to a session that ran out.")] = False,
+    yes: Yes = False,
+    as_json: Json = False,
+) -> None:
     """Go on with a session that is paused, waiting, failed or cut off."""
     from bot.cli import debate, shell
 
-    shell.run(lambda homeroom: debate.resume(homeroom, session_id, yes, as_json))
+    shell.run(lambda homeroom: debate.resume(homeroom, session_id, extend, yes, as_json))
 
 
 @app.command()

@@ -47,7 +47,7 @@ def _is_cut_off(homeroom: Homeroom, state: State) -> bool:
 
 async def export(homeroom: Homeroom, session_id: str, *, as_json: bool) -> None:
     session = await homeroom.sessions.find(session_id)
-    usage = await homeroom.door.usage(session.id)
+    usage = await homeroom.ledger.usage(session.id)
     if as_json:
         whole = report(session.state, usage) | {"events": [event_record(event) for event in session.events]}
         text = json.dumps(whole, ensure_ascii=False, indent=2) + "\n"

@@ -1,6 +1,7 @@
 """What the commands share: consoles, exit codes, and errors without tracebacks."""
 
 import asyncio
+import getpass
 import io
 import logging
 import sys
@@ -13,6 +14,7 @@ from rich.console import Console
 from bot.settings import Settings
 from bot.wiring import Homeroom, open_homeroom
 from orchestration.errors import Refusal
+from orchestration.events import Person
 from orchestration.models.errors import ProviderError
 from storage.database import StorageError
 
@@ -32,6 +34,14 @@ if isinstance(sys.stdout, io.TextIOWrapper):  # A pipe on Windows cannot encode 
 
 def announce(message: str) -> None:
     err.print(message, style="yellow")
+
+
+def operator() -> Person:
+    """Whoever is at this terminal. They can edit the config, so they count as an admin."""
+    try:
+        return Person(id="terminal", name=getpass.getuser())
+    except (KeyError, OSError):  # A container's user may have no name.
+        return Person(id="terminal", name="operator")
 
 
 def log_to_stderr() -> None:

@@ -8,11 +8,12 @@ from rich.text import Text
 from rich.theme import Theme
 
 from bot.cli.shell import out
+from bot.narration import spending
 from bot.narration.markdown import parse
 from bot.narration.passages import Passage, describe_models, narrate
 from orchestration import events
+from orchestration.fold import fold, replay
 from orchestration.sessions import Session
-from orchestration.state import fold, replay
 
 _COLOURS = ("cyan", "magenta", "green", "yellow", "blue", "red")
 _THEME = Theme({"markdown.h2": "bold underline"})
@@ -27,7 +28,9 @@ class Transcript:
         start = self._state.start
         cast = Text(", ").join(Text(agent.name, self._colour(agent.name)) for agent in start.classroom.agents)
         about = Text(f"{start.classroom_name} · {describe_models(self._state)} · session {session.id}", "dim")
-        self._print(Panel(Group(Text(start.question, "bold"), cast, about)))
+        self._print(
+            Panel(Group(Text(start.question, "bold"), cast, about, Text(spending.expected(start.estimate), "dim")))
+        )
 
     def catch_up(self) -> None:
         for event in self._session.events[self._state.seq :]:
@@ -36,7 +39,7 @@ class Transcript:
                 case events.RoundOpened():
                     self._print(Text(f"── Round {payload.round} of at most {self._state.round_limit} ──\n", "dim"))
                 case events.Steered():
-                    self._print(Text.assemble((f"✓ {payload.by.name}: ", "bold"), payload.text, "\n"))
+                    self._print(Text.assemble((f"✓ {payload.by.name}: ", "bold"), payload.text or "(deleted)", "\n"))
             for passage in narrate(payload, self._state):
                 self._show(passage, framed=isinstance(payload, events.Summarized | events.Concluded))
 

@@ -4,12 +4,12 @@ import re
 import textwrap
 from datetime import UTC, datetime
 
-from bot.narration import verdicts
+from bot.narration import spending
 from bot.narration.markdown import literal, paragraphs, parse
 from bot.narration.passages import Passage, describe, describe_models, narrate
 from orchestration import events
 from orchestration.events import Event, Payload
-from orchestration.state import fold, replay
+from orchestration.fold import fold, replay
 from orchestration.verdict import Usage
 
 
@@ -20,7 +20,8 @@ def document(log: list[Event[Payload]], usage: Usage) -> str:
         state = fold(state, event)
         payload = event.payload
         if isinstance(payload, events.Steered):
-            transcript.append(f"**{literal(payload.by.name)}** replied: {literal(payload.text)}")
+            said = f"replied: {literal(payload.text)}" if payload.text else "deleted a reply."
+            transcript.append(f"**{literal(payload.by.name)}** {said}")
         elif isinstance(payload, events.Concluded) and payload.verdict is final:
             verdict = [paragraphs(_inert(p.markdown), literal(p.footnote)) for p in narrate(payload, state)]
         else:
@@ -30,7 +31,7 @@ def document(log: list[Event[Payload]], usage: Usage) -> str:
         f"Status: {describe(state)}",
         f"Asked by {start.by.name} on {datetime.fromtimestamp(state.started_at, UTC):%Y-%m-%d %H:%M} UTC",
         f"Classroom: {start.classroom_name} ({describe_models(state)})",
-        f"Session {state.id}: {verdicts.spending(usage)}",
+        f"Session {state.id}: {spending.spent(usage)}",
         *([f"Follows session {start.follows}"] if start.follows else []),
         *([f"Brief: {start.brief}"] if start.brief else []),
     ]

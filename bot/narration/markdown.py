@@ -42,6 +42,10 @@ def inline(text: str) -> str:
     return _no_block(words.one_line(text))
 
 
+def linked(text: str, address: str | None) -> str:
+    return f"[{literal(text)}]({address})" if address else literal(text)
+
+
 def _no_block(text: str) -> str:
     return re.sub(r"^(\d*)((?<=\d)[.)](?= )|(?<!\d)(?:[#>+-]|\*(?= |$)|```|~~~))", r"\1\\\2", text)
 

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 
-from bot.narration import verdicts
+from bot.narration import spending, verdicts
 from bot.narration.markdown import bullets, inline, literal, paragraphs
 from orchestration import events, tally
-from orchestration.classrooms import Agent
+from orchestration.budgets.caps import explain
+from orchestration.classrooms import Member
 from orchestration.models.weights import STARTER_FILE
 from orchestration.state import State
 
@@ -14,7 +15,7 @@ from orchestration.state import State
 class Passage:
     markdown: str
     # None when Homeroom itself speaks.
-    speaker: Agent | None = None
+    speaker: Member | None = None
     # A small line of plain text.
     footnote: str = ""
 
@@ -46,7 +47,9 @@ def narrate(payload: events.Payload, state: State) -> list[Passage]:
 def describe(state: State) -> str:
     """Where a session stands, in a few plain words."""
     if state.failure:
-        return "Failed"
+        return "Out of budget" if state.out_of_budget else "Failed"
+    if state.lapsed:
+        return "Lapsed undecided"
     if state.decision:
         return describe_decision(state.decision, state)
     if state.stopped_by:
@@ -88,6 +91,8 @@ def _notice(payload: events.Payload, state: State) -> str | None:
     match payload:
         case events.Passed(task="summary"):
             return f"{payload.agent} could not sum up, so the turns stay in view. {payload.why}"
+        case events.Passed(task="compaction"):
+            return None
         case events.Passed(task="turn"):
             return f"{payload.agent} could not answer in round {payload.number} and passes. {payload.why}"
         case events.Passed():
@@ -102,6 +107,17 @@ def _notice(payload: events.Payload, state: State) -> str | None:
             return f"{payload.by.name} asked to wrap up. The verdict is on its way."
         case events.Stopped():
             return f"Stopped by {payload.by.name}."
+        case events.OutOfBudget(scope="agent"):
+            return f"{payload.member} has used up its own budget and sits out."
+        case events.OutOfBudget() if state.turns:
+            return f"Wrapping up. {explain(payload.scope)}"
+        case events.Extended():
+            return f"{payload.by.name} extended the budget to {spending.cap(payload.budget)}."
+        case events.Lapsed():
+            return "Nobody decided within seven days, so this has lapsed undecided."
+        case events.Reconciled():
+            outcome = "replaces" if payload.supersedes else "stands beside"
+            return f"{payload.by.name} confirmed that this decision {outcome} the earlier one ({payload.earlier})."
         case events.Decided():
             return describe_decision(payload, state)
     return None
@@ -125,6 +141,8 @@ def _stance(turn: events.Spoke, state: State) -> str:
         parts.append(f"{turn.confidence:.0%} sure")
     if turn.model != state.start.models[turn.agent]:
         parts.append(f"on {turn.model}")
+    if turn.compacted:
+        parts.append("memory compacted to fit its model")
     return " · ".join(parts)
 
 

@@ -1,15 +1,17 @@
 """A verdict in words: one screen that is enough to decide on, and the detail."""
 
 from bot.narration.markdown import bullets, count, inline, literal, paragraphs
+from bot.narration.spending import spent
 from orchestration.state import State
 from orchestration.text.words import clip
-from orchestration.verdict import Dissent, IdeaGroup, StopReason, Usage, Verdict, Vote
+from orchestration.verdict import Dissent, IdeaGroup, StopReason, Verdict, Vote
 
 STOP_REASONS: dict[StopReason, str] = {
     "consensus": "the agents reached consensus",
     "no_new_points": "a round brought nothing new",
     "stalemate": "two summaries in a row had the same disputes",
     "max_rounds": "the round limit was reached",
+    "budget": "the budget had no room for more",
     "wrapped_up": "a person asked to wrap up",
     "stopped": "a person stopped it",
     "failed": "it failed",
@@ -90,13 +92,7 @@ def detail(verdict: Verdict) -> str:
 
 def footnote(verdict: Verdict, state: State) -> str:
     rounds = count(state.turns[-1].payload.round, "round")
-    return f"Stopped after {rounds}: {STOP_REASONS[verdict.stop_reason]} · {spending(verdict.usage)}"
-
-
-def spending(usage: Usage) -> str:
-    total = usage.input_tokens + usage.output_tokens
-    text = f"{'at most ' if usage.unconfirmed_tokens else ''}{count(total, 'token')} in {count(usage.calls, 'call')}"
-    return f"{text} (${usage.cost:.4f})" if usage.cost else text
+    return f"Stopped after {rounds}: {STOP_REASONS[verdict.stop_reason]} · {spent(verdict.usage)}"
 
 
 def _one_per_option(dissent: list[Dissent]) -> list[Dissent]:

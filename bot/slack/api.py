@@ -17,7 +17,7 @@ Json = dict[str, Any]
 
 _OUTCOME_UNKNOWN = {"internal_error", "fatal_error", "request_timeout", "service_unavailable"}
 # These methods take no JSON body.
-_FORM_METHODS = {"conversations.history", "conversations.replies", "users.info"}
+_FORM_METHODS = {"conversations.history", "conversations.replies", "users.info", "users.list"}
 
 
 class SlackError(Exception):
@@ -92,21 +92,23 @@ class SlackApi:
             scopes=None if scopes is None else frozenset(scope.strip() for scope in scopes.split(",")),
         )
 
-    async def messages(self, channel: str, *, thread: str | None = None, oldest: float = 0) -> AsyncIterator[Json]:
-        """A thread's messages, or without `thread` the channel's own, across all pages."""
-        method, cursor = "conversations.replies" if thread else "conversations.history", None
+    def messages(self, channel: str, *, thread: str | None = None, oldest: float = 0) -> AsyncIterator[Json]:
+        """A thread's messages, or without `thread` the channel's own."""
+        return self.paged(
+            "conversations.replies" if thread else "conversations.history",
+            "messages",
+            channel=channel,
+            ts=thread,
+            oldest=f"{oldest:.6f}" if oldest else None,
+            include_all_metadata="true",
+        )
+
+    async def paged(self, method: str, listing: str, **arguments: Any) -> AsyncIterator[Json]:
+        cursor = None
         while True:
-            page = await self.call_patiently(
-                method,
-                channel=channel,
-                ts=thread,
-                oldest=f"{oldest:.6f}" if oldest else None,
-                include_all_metadata="true",
-                limit=200,
-                cursor=cursor,
-            )
-            for message in page["messages"]:
-                yield message
+            page = await self.call_patiently(method, limit=200, cursor=cursor, **arguments)
+            for item in page[listing]:
+                yield item
             if not (cursor := page.get("response_metadata", {}).get("next_cursor")):
                 return
 

@@ -14,6 +14,9 @@ _LABELS = {
     "approve": "Approve",
     "send_back": "Send back",
     "reject": "Reject",
+    "extend": "Extend budget",
+    "replace": "Replace it",
+    "keep_both": "Keep both",
 }
 
 
@@ -21,7 +24,7 @@ _LABELS = {
 class Target:
     session: str
     request: int = 0
-    # An index into the session's options.
+    # An index into the session's options, or into the earlier decisions that it recalled.
     option: int | None = None
 
     def __str__(self) -> str:
@@ -34,20 +37,28 @@ class Target:
 
 
 def for_state(state: State) -> list[Json]:
-    """An actions block, or nothing once the session has ended."""
-    if state.ended:
-        return []
+    """An actions block, or nothing once nothing can be done."""
     target = Target(state.id, state.request or 0)
-    if state.failure or state.paused_seq:
-        names = ["resume", *(["wrap_up"] if state.turns and not state.verdict else []), "stop"]
+    extend = ["extend"] if state.extendable else []
+    if state.ended:
+        names = extend
+    elif state.failure or state.paused_seq:
+        names = [*(extend or ["resume"]), *(["wrap_up"] if state.turns and not state.verdict else []), "stop"]
     elif state.request:
-        names = ["approve", "send_back", "reject", *([] if state.verdict else ["wrap_up"])]
+        send_back = [] if state.out_of_budget in ("session", "agent") else ["send_back"]
+        names = ["approve", *send_back, *extend, "reject", *([] if state.verdict else ["wrap_up"])]
     else:
         names = ["interrupt", *([] if state.closed or state.wrap_up_seq else ["wrap_up"]), "stop"]
     elements = [_button(name, target) for name in names]
     if "approve" in names and (menu := _other_options(state, target)):
         elements.append(menu)
-    return [{"type": "actions", "elements": elements}]
+    return [{"type": "actions", "elements": elements}] if elements else []
+
+
+def for_earlier_decision(state: State, earlier: str) -> Json:
+    assert state.recalled
+    target = Target(state.id, option=state.recalled.decisions.index(earlier))
+    return {"type": "actions", "elements": [_button(name, target) for name in ("replace", "keep_both")]}
 
 
 def _button(name: str, target: Target) -> Json:
@@ -56,6 +67,8 @@ def _button(name: str, target: Target) -> Json:
         button["confirm"] = _confirm(
             "Stop this session?", "It ends for good, with no verdict. Wrap up gives one.", "Stop"
         )
+    if name == "replace":
+        button["confirm"] = _confirm("Replace the earlier decision?", "It is marked as superseded for good.", "Replace")
     style = {"approve": "primary", "resume": "primary", "reject": "danger"}.get(name)
     return button | ({"style": style} if style else {})
 

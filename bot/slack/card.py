@@ -1,24 +1,47 @@
 """The card: the one message in the channel that shows where a session stands."""
 
-from bot.narration import verdicts
-from bot.narration.markdown import inline, literal, paragraphs
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bot.narration import spending, verdicts
+from bot.narration.markdown import bullets, inline, literal, paragraphs
 from bot.narration.passages import describe, describe_models
 from bot.slack import blocks, buttons, rich_text
 from bot.slack.api import Json
 from orchestration import tally
 from orchestration.state import State
 from orchestration.text.words import clip
+from orchestration.verdict import Usage
 
 KEY = "card"
 
 
-def card(state: State, earlier_link: str | None) -> Json:
-    start = state.start
-    parts = [blocks.line(blocks.text(start.question, bold=True))]
-    if earlier_link:
-        parts.append(blocks.line({"type": "link", "url": earlier_link, "text": "Follows up an earlier session"}))
-    parts += [*([_outcome(state)] if state.verdict else []), _cast(state), blocks.context(_progress(state))]
-    return blocks.message([*parts, blocks.context(_origin(state)), *buttons.for_state(state)])
+@dataclass(frozen=True)
+class Lookups:
+    """What the card shows from outside the session's log."""
+
+    usage: Usage
+    earlier_link: str | None = None
+    # A line of Markdown for each memory that the session was given.
+    memories: Sequence[str] = ()
+
+
+def card(state: State, lookups: Lookups) -> Json:
+    parts = [blocks.line(blocks.text(state.start.question, bold=True))]
+    if lookups.earlier_link:
+        parts.append(
+            blocks.line({"type": "link", "url": lookups.earlier_link, "text": "Follows up an earlier session"})
+        )
+    if state.verdict:
+        parts.append(_outcome(state))
+    if lookups.memories:
+        parts.append(rich_text.block(bullets("Given from this channel's memory", lookups.memories)))
+    elif state.recalled and state.recalled.error:
+        parts.append(blocks.context(f"⚠️ This channel's memory could not be searched. {state.recalled.error}"))
+    small_print = (_progress(state), _cost(state, lookups.usage), _origin(state))
+    return blocks.message(
+        [*parts, _cast(state), *map(blocks.context, filter(None, small_print)), *buttons.for_state(state)]
+    )
 
 
 def _cast(state: State) -> Json:
@@ -44,7 +67,7 @@ def _outcome(state: State) -> Json:
 def _sign(state: State) -> str:
     if state.failure:
         return "⚠️"
-    if state.stopped_by:
+    if state.stopped_by or state.lapsed:
         return "⏹️"
     if state.ended:
         return "❌" if state.decision and state.decision.outcome == "rejected" else "✅"
@@ -61,6 +84,15 @@ def _progress(state: State) -> str:
         parts += [f"Stopped because {verdicts.STOP_REASONS[state.verdict.stop_reason]}"]
     elif vote := tally.final_vote(state):
         parts.append(", ".join(f"{option} {len(agents)}" for option, agents in vote.items()))
+    return " · ".join(parts)
+
+
+def _cost(state: State, usage: Usage) -> str:
+    parts = [f"Spent: {spending.spent(usage)}"] if usage.calls else []
+    if state.budget != state.start.budget:
+        parts.append(f"Budget extended to {spending.cap(state.budget)}")
+    elif not state.verdict:
+        parts.append(spending.expected(state.start.estimate))
     return " · ".join(parts)
 
 

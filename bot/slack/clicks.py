@@ -12,7 +12,7 @@ from orchestration.sessions import Session
 _CONTROLS = {"interrupt": actions.interrupt, "resume": actions.resume, "wrap_up": actions.wrap_up, "stop": actions.stop}
 _FORMS = {"send_back": forms.send_back, "reject": forms.reject}
 _OUTCOMES: dict[str, Outcome] = {"send_back": "sent_back", "reject": "rejected"}
-ACTION_IDS = (*_CONTROLS, *_FORMS, "approve", "approve_other")
+ACTION_IDS = (*_CONTROLS, *_FORMS, "approve", "approve_other", "extend", "replace", "keep_both")
 
 
 async def on_click(workspace: Workspace, by: Person, body: Json) -> None:
@@ -22,6 +22,12 @@ async def on_click(workspace: Workspace, by: Person, body: Json) -> None:
     session = await _session(workspace, target, body["channel"]["id"])
     if name in _CONTROLS:
         await _CONTROLS[name](session, by, action_id)
+    elif name == "extend":
+        await actions.extend(session, by, admin=await workspace.people.is_admin(by.id), action_id=action_id)
+    elif name in ("replace", "keep_both"):
+        assert session.state.recalled and target.option is not None
+        earlier = await workspace.homeroom.sessions.get(session.state.recalled.decisions[target.option])
+        await actions.reconcile(session, earlier, by, supersedes=name == "replace")
     elif name in _FORMS:
         # Checked now as well as at submission, so that nobody types a note in vain.
         actions.check_may_decide(session.state, by, target.request)

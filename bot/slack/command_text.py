@@ -1,10 +1,13 @@
 """What the text after `/homeroom` asks for. It is a subcommand only when all of it fits one."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Literal
 
+from bot.ask import Ask, parse_budget
+from bot.digests.schedule import to_cron
 from bot.slack.posts import Display
 from orchestration.errors import Refusal, suggest
 
@@ -16,19 +19,9 @@ _FLAG = re.compile(
     rf"""(?:(?:\s*=\s*|\s+)(?!{_DASHES})["'“‘]?([^\s"'”’]+)["'”’]?)?""",
     re.IGNORECASE | re.ASCII,
 )
-_SUBCOMMANDS = ("help", "list", "use", "status", "brief")
-_LAUNCH_FLAGS = ("classroom", "rounds", "every")
+_SUBCOMMANDS = ("help", "list", "use", "status", "brief", "digest", "recall", "forget")
+_LAUNCH_FLAGS = ("classroom", "rounds", "every", "budget")
 _DISPLAY_FLAGS: dict[str, Display] = {"in-channel": "in_channel", "quiet": "quiet"}
-
-
-@dataclass(frozen=True)
-class Ask:
-    """With an empty question, it opens the form."""
-
-    question: str
-    classroom: str | None = None
-    rounds: int | None = None
-    every: int | None = None
 
 
 @dataclass(frozen=True)
@@ -48,7 +41,28 @@ class Brief:
     addition: str = ""
 
 
-def parse(text: str) -> Ask | Show | Use | Brief:
+@dataclass(frozen=True)
+class Digest:
+    what: Literal["show", "now", "off", "set"]
+    cron: str = ""
+
+
+@dataclass(frozen=True)
+class Recall:
+    text: str
+
+
+@dataclass(frozen=True)
+class Forget:
+    """A session by its id or by one of its messages, or the channel. With none, the form offers a choice."""
+
+    session: str | None = None
+    ts: str | None = None
+    channel: bool = False
+
+
+def parse(text: str) -> Ask | Show | Use | Brief | Digest | Recall | Forget:
+    """An `Ask` with an empty question opens the form."""
     text = re.sub(r"[\u00a0\u3000]", " ", text).strip()
     match word := re.sub(rf"^{_DASHES}", "", text.lower()):
         case "help" | "list" | "status":
@@ -57,6 +71,9 @@ def parse(text: str) -> Ask | Show | Use | Brief:
             raise Refusal("That is done with the buttons on a session's card. `/homeroom status` links to the cards.")
     if (brief := re.fullmatch(r"(?is)brief(?:[\s:：]+(.*))?", text)) and not text.endswith(("?", "？")):
         return Brief(brief[1] or "")
+    found = re.fullmatch(r"(?is)(digest|recall|forget)(?:[\s:：]+(.*))?", text)
+    if found and (request := _READERS[found[1].lower()](found[2] or "")):
+        return request
     if re.fullmatch("[a-z]+", word) and word != "use":
         raise Refusal(f"There is no subcommand “{word}”. {suggest(word, _SUBCOMMANDS)} To ask it, add a question mark.")
     return _use(text) or parse_question(text)
@@ -86,7 +103,50 @@ def parse_question(text: str) -> Ask:
     question = _FLAG.sub(take, text).strip()
     if _quoted_span(question) == (0, len(question) - 1):
         question = question[1:-1].strip()
-    return Ask(question, values.get("classroom"), _number("rounds", values), _number("every", values))
+    rounds, every = _number("rounds", values), _number("every", values)
+    return Ask(question, values.get("classroom"), rounds, every, parse_budget(values.get("budget")))
+
+
+def _digest(rest: str) -> Digest | None:
+    match rest.lower().strip("`. "):
+        case "" | "status":
+            return Digest("show")
+        case "now":
+            return Digest("now")
+        case "off" | "stop":
+            return Digest("off")
+    try:
+        return Digest("set", to_cron(rest))
+    except Refusal:
+        # A schedule with a slip in it must not start a debate.
+        words = rest.split()
+        if not rest.endswith(("?", "？")) and (len(words) <= 2 or (len(words) <= 7 and re.search(r"[\d*]", rest))):
+            raise
+        return None
+
+
+def _recall(rest: str) -> Recall:
+    if not rest:
+        raise Refusal("Say what to look for, as in: /homeroom recall which database for billing")
+    return Recall(rest)
+
+
+def _forget(rest: str) -> Forget | None:
+    rest = re.sub(rf"^{_DASHES}", "", rest.lower().strip("`*\"'“”‘’. "))
+    if re.fullmatch(r"(?:th(?:is|e) )?channel|all|everything", rest):
+        return Forget(channel=True)
+    if link := re.fullmatch(r"https://\S+/archives/\w+/p(\d+)(\d{6})(?:\?\S*?(?:thread_ts=([\d.]+)\S*)?)?", rest):
+        return Forget(ts=link[3] or f"{link[1]}.{link[2]}")
+    if len(named := rest.removeprefix("session ").split()) > 1 or rest.endswith(("?", "？")):
+        return None
+    return Forget(session=named[0] if named else None)
+
+
+_READERS: dict[str, Callable[[str], Digest | Recall | Forget | None]] = {
+    "digest": _digest,
+    "recall": _recall,
+    "forget": _forget,
+}
 
 
 def _use(text: str) -> Use | None:

@@ -2,12 +2,15 @@
 
 from functools import partial
 
-from bot.narration.markdown import bullets, literal, paragraphs
+from bot.ask import Ask
+from bot.narration import spending
+from bot.narration.markdown import bullets, linked, literal, paragraphs
 from bot.narration.passages import describe
-from bot.slack import blocks, card, forms, rich_text
+from bot.slack import blocks, forms, memory_commands, rich_text
 from bot.slack.api import Json
-from bot.slack.command_text import Ask, Brief, Show, Use, parse
-from bot.slack.launch import launch
+from bot.slack.command_text import Brief, Digest, Forget, Recall, Show, Use, parse
+from bot.slack.digest_command import on_digest
+from bot.slack.launch import launch, launch_form
 from bot.slack.workspace import Workspace
 from orchestration import limits
 from orchestration.errors import Refusal
@@ -21,7 +24,7 @@ STATUS_SESSIONS = 10
 _HELP = """\
 **Ask**
 - `/homeroom Postgres or DynamoDB for billing?` starts a debate. `/homeroom` alone opens a form.
-- Add `--classroom NAME`, `--rounds N`, or `--every N` for the rounds between summaries.
+- Add `--classroom NAME`, `--rounds N`, `--every N` for the rounds between summaries, or `--budget USD`.
 
 **In the thread**
 - Reply to steer the next turn. Name an agent to make it answer.
@@ -32,7 +35,12 @@ _HELP = """\
 - `/homeroom list` shows the classrooms, and `/homeroom use NAME` picks one.
 - `use NAME --in-channel` posts turns in the channel; `--quiet` posts only summaries and the verdict.
 - `/homeroom brief` edits standing facts that every session here is given.
-- `/homeroom status` shows the settings and the sessions."""
+- `/homeroom status` shows the settings, the sessions and this month's spend.
+
+**Memory**
+- `/homeroom recall TEXT` searches what this channel has debated and decided.
+- `/homeroom digest daily 9:00` posts a digest. Also `weekdays 9am`, `weekly mon 17:30`, a cron line, `now`, `off`.
+- `/homeroom forget` erases a session of yours or, for an admin, any session or the channel."""
 
 _DISPLAYS = {
     "thread": "turns go in each session's thread",
@@ -54,10 +62,15 @@ async def on_command(workspace: Workspace, by: Person, command: Json) -> Json | 
     chosen = await homeroom.database.read(partial(channels.get, channel=channel))
     match request:
         case Ask():
-            stored = chosen.classroom if chosen.classroom in homeroom.config.classrooms else None
-            name, classroom = homeroom.config.classroom_named(request.classroom or stored)
-            classroom.with_limits(request.rounds, request.every)
-            form = forms.launch(homeroom.config, name, request, carried)
+            form = await launch_form(workspace, request, by, carried)
+        case Forget():
+            form = await memory_commands.forget_form(workspace, by, request, carried)
+        case Recall():
+            await memory_commands.start_recall(workspace, request.text, command)
+            return None
+        case Digest():
+            answer = await on_digest(workspace, request, command)
+            return _answer(answer) if answer else None
         case Brief():
             brief = f"{chosen.brief}\n{request.addition}".strip()
             limits.check_length("brief", brief)
@@ -72,13 +85,6 @@ async def on_command(workspace: Workspace, by: Person, command: Json) -> Json | 
             return _answer(_HELP)
     await workspace.api.call("views.open", trigger_id=command["trigger_id"], view=form)
     return None
-
-
-async def on_launch_form(workspace: Workspace, by: Person, view: Json) -> None:
-    values, carried = forms.submitted(view)
-    rounds, every = (int(values[name]) if name in values else None for name in ("rounds", "every"))
-    ask = Ask(values.get(forms.TEXT, ""), values.get("classroom"), rounds, every)
-    await launch(workspace, ask, by, carried["channel"], f"form:{view['id']}", response_url=carried["response_url"])
 
 
 async def on_brief_form(workspace: Workspace, by: Person, view: Json) -> None:
@@ -122,13 +128,12 @@ def _list(workspace: Workspace, chosen: ChannelRow) -> str:
 async def _status(workspace: Workspace, chosen: ChannelRow) -> str:
     lines = []
     for state in await workspace.homeroom.sessions.newest(STATUS_SESSIONS, chosen.id):
-        question = literal(words.clip(state.start.question, 80))
-        if ts := await workspace.outbox.ts_of(state.id, card.KEY):
-            question = f"[{question}]({workspace.identity.link(chosen.id, ts)})"
+        question = linked(words.clip(state.start.question, 80), await workspace.link_to(chosen.id, state.id))
         lines.append(f"{question} · {literal(words.clip(describe(state), 80))}")
     name = chosen.classroom or workspace.homeroom.config.default_classroom
     return paragraphs(
         f"This channel uses **{literal(name)}**, and {_DISPLAYS[chosen.display]}.",
         f"**Brief:** {literal(chosen.brief)}" if chosen.brief else "It has no brief. Add one with `/homeroom brief`.",
         bullets("Sessions", lines) or "No sessions yet.",
+        spending.month_so_far(*await workspace.homeroom.ledger.month_so_far(), workspace.homeroom.config.budgets.month),
     )

@@ -3,17 +3,20 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable
+from datetime import UTC
 from functools import partial
 from typing import TypeVar
 
-from bot.slack import blocks, card
+from bot.narration import memories
+from bot.narration.markdown import bullets
+from bot.slack import blocks, card, rich_text
 from bot.slack.api import Json, OutcomeUnknown, RateLimited, Refused
-from bot.slack.posts import Act, Post, React, Retire, Shown
+from bot.slack.posts import Act, AskToReconcile, MarkSuperseded, Post, React, Retire, Shown
 from bot.slack.workspace import Workspace
 from orchestration import events
+from orchestration.fold import replay
 from orchestration.modes import next_steps
 from orchestration.sessions import Session
-from orchestration.state import replay
 from storage import threads
 from storage.tables import ThreadRow
 
@@ -34,9 +37,9 @@ class Delivery:
         for event in session.events[1 : thread.delivered_seq]:
             self._shown, _ = self._shown.advance(event)
         self._card_ts: str | None = None
-        self._earlier_link: str | None = None
-        # What the card says, if this process has set it.
+        # What the card says and the seq that it was last compared with, if this process has set it.
         self._card: Json | None = None
+        self._card_seq = 0
         self._retiring: list[Post] = []
 
     async def run(self) -> int:
@@ -52,25 +55,14 @@ class Delivery:
         return self._shown.state.seq
 
     async def _open(self) -> None:
-        workspace, session, channel = self._workspace, self._session, self._thread.channel
-        follows = session.state.start.follows
-        earlier_ts = await workspace.outbox.ts_of(follows, card.KEY) if follows else None
-        self._earlier_link = earlier_ts and workspace.identity.link(channel, earlier_ts)
-        content = self._compose_card()
+        session, channel = self._session, self._thread.channel
+        content = card.card(self._shown.state, await self._look_up())
         self._card_ts = await self._persist(
-            partial(workspace.outbox.post, session.id, card.KEY, channel, None, content)
+            partial(self._workspace.outbox.post, session.id, card.KEY, channel, None, content)
         )
         if self._thread.delivered_seq == 0:
-            if earlier_ts:
-                link = {
-                    "type": "link",
-                    "url": workspace.identity.link(channel, self._card_ts),
-                    "text": "its own thread",
-                }
-                pointer = blocks.message(
-                    [blocks.line(blocks.text("The follow-up has started in "), link, blocks.text("."))]
-                )
-                await self._persist(partial(workspace.outbox.post, session.id, "pointer", channel, earlier_ts, pointer))
+            if follows := session.state.start.follows:
+                await self._point_here(follows, "pointer", "The follow-up has started in ", "its own thread")
             await self._save_position()
             self._card = content
         session.mark_shown(self._shown.state.seq)
@@ -80,12 +72,12 @@ class Delivery:
         # Edits have a rate limit of their own, so they run beside the posts and never hold them up.
         editing: asyncio.Task[None] | None = None
         try:
-            while True:
+            while not session.forgotten:
                 change = session.next_change()
                 if editing and editing.done():
                     editing.result()
                     editing = None
-                if not editing and (self._retiring or self._card != self._compose_card()):
+                if not editing and (self._retiring or self._card_seq < self._shown.state.seq):
                     editing = asyncio.create_task(self._edit_one())
                     editing.add_done_callback(lambda _: session.notify())
                 if self._shown.state.seq < session.state.seq:
@@ -106,16 +98,27 @@ class Delivery:
         await self._save_position()
         self._session.mark_shown(shown.state.seq)
 
-    def _compose_card(self) -> Json:
-        return card.card(self._shown.state, self._earlier_link)
+    async def _look_up(self) -> card.Lookups:
+        workspace, state, channel = self._workspace, self._shown.state, self._thread.channel
+        recalled = await workspace.homeroom.memory.get(channel, state.recalled.memories if state.recalled else [])
+        return card.Lookups(
+            await workspace.homeroom.ledger.usage(state.id),
+            state.start.follows and await workspace.link_to(channel, state.start.follows),
+            [memories.heading(memory, await workspace.link_to(channel, memory.id), UTC) for memory in recalled],
+        )
 
     async def _edit_one(self) -> None:
         outbox, channel = self._workspace.outbox, self._thread.channel
-        if self._card != self._compose_card():
-            self._card = await self._persist(partial(outbox.edit, channel, self._card_ts, self._compose_card))
-        else:
-            post = self._retiring.pop()
-            ts = await outbox.ts_of(self._session.id, post.key)
+        if self._card_seq < (seq := self._shown.state.seq):
+            lookups = await self._look_up()
+
+            def compose() -> Json:
+                return card.card(self._shown.state, lookups)
+
+            if self._card != compose():
+                self._card = await self._persist(partial(outbox.edit, channel, self._card_ts, compose))
+            self._card_seq = seq
+        elif ts := await outbox.ts_of(self._session.id, (post := self._retiring.pop()).key):
             await self._persist(partial(outbox.edit, channel, ts, partial(blocks.message, post.blocks)))
 
     async def _carry_out(self, act: Act) -> None:
@@ -127,6 +130,15 @@ class Delivery:
                 await self._persist(partial(workspace.outbox.post, self._session.id, act.key, channel, thread, message))
             case Retire(post=post):
                 self._retiring.append(post)
+            case AskToReconcile():
+                for earlier in await workspace.homeroom.memory.get(channel, [act.earlier]):
+                    if not earlier.superseded_by:
+                        entry = memories.entry(earlier, await workspace.link_to(channel, earlier.id), UTC)
+                        asked = bullets("Does this replace an earlier decision?", [entry])
+                        await self._carry_out(Post(act.key, [rich_text.block(asked), act.buttons]))
+            case MarkSuperseded():
+                lead = f"{act.by} confirmed that this decision is superseded by "
+                await self._point_here(act.earlier, act.key, lead, "a later one")
             case React():
                 reaction = {"channel": channel, "timestamp": act.ts, "name": ACKNOWLEDGEMENT}
                 try:
@@ -134,6 +146,14 @@ class Delivery:
                 except (Refused, RateLimited) as error:
                     if str(error) not in ("already_reacted", "message_not_found"):
                         await self._carry_out(act.otherwise)
+
+    async def _point_here(self, earlier: str, key: str, lead: str, label: str) -> None:
+        """Post a link to this session in an earlier one's thread."""
+        workspace, channel = self._workspace, self._thread.channel
+        if earlier_ts := await workspace.outbox.ts_of(earlier, card.KEY):
+            link = {"type": "link", "url": await workspace.link_to(channel, self._session.id), "text": label}
+            pointer = blocks.message([blocks.line(blocks.text(lead), link, blocks.text("."))])
+            await self._persist(partial(workspace.outbox.post, self._session.id, key, channel, earlier_ts, pointer))
 
     async def _persist(self, call: Callable[[], Awaitable[T]]) -> T:
         """Repeat a call that is safe to repeat until its outcome is known."""
@@ -155,7 +175,7 @@ class Delivery:
         state, unseen = self._session.state, self._card_ts is None
         if state.ended or state.failure:
             return
-        why = _explain(refused.code, self._workspace.identity.user_name)
+        why = explain_refusal(refused.code, self._workspace.identity.user_name)
         logger.warning("Session %s: %s", state.id, why)
         advice = f"{why} Then ask again:\n{state.start.question}" if unseen else f"{why} Then press Resume."
         await self._workspace.api.whisper(
@@ -168,7 +188,7 @@ class Delivery:
         await self._session.append(lambda now: None if now.ended else events.Failed(why=why, final=unseen))
 
 
-def _explain(code: str, bot_name: str) -> str:
+def explain_refusal(code: str, bot_name: str) -> str:
     if code in ("not_in_channel", "channel_not_found"):
         return (
             "Homeroom is not in this conversation. It works in channels, not in direct messages: "

@@ -1,31 +1,52 @@
-"""The forms: launch, brief, and the notes for Send back and Reject."""
+"""The forms: launch, brief, forget, and the notes for Send back and Reject."""
 
 import json
-from typing import Any
 
+from bot.ask import Ask
 from bot.config import Config
 from bot.slack import blocks
 from bot.slack.api import Json
-from bot.slack.command_text import Ask
 from orchestration import limits
 
-# Each form has one text field under this id, which is where its errors show.
+# Each form has one field under this id, which is where its errors show.
 TEXT = "text"
+# A change to one of these is sent to us at once, to keep the launch form's estimate true.
+COST_FIELDS = ("classroom", "rounds", "every", "budget")
+_COST = "cost"
 
 
-def launch(config: Config, classroom: str, ask: Ask, carried: Json) -> Json:
+def launch(config: Config, ask: Ask, cost: str, carried: Json) -> Json:
     options = {
         name: blocks.option(f"{name}: {room.description}" if room.description else name, name)
         for name, room in config.classrooms.items()
     }
-    menu = {"type": "static_select", "options": list(options.values()), "initial_option": options[classroom]}
+    menu = {"type": "static_select", "options": list(options.values()), "initial_option": options[ask.classroom or ""]}
+    rounds = {"is_decimal_allowed": False, "max_value": str(limits.ROUNDS)}
     fields = [
         _input(TEXT, "Question", _text_area("Postgres or DynamoDB for our billing service?")),
         _input("classroom", "Classroom", menu),
-        _input("rounds", "Most rounds", _number(1, ask.rounds), optional=True),
-        _input("every", "Rounds between summaries", _number(0, ask.every), optional=True),
+        _input("rounds", "Most rounds", _number(1, ask.rounds) | rounds, optional=True),
+        _input("every", "Rounds between summaries", _number(0, ask.every) | rounds, optional=True),
+        _input("budget", "Budget in US dollars", _number(0, ask.budget) | {"is_decimal_allowed": True}, optional=True),
+        blocks.context(cost) | {"block_id": _COST},
     ]
     return _modal("launch", "Ask Homeroom", "Start", fields, carried)
+
+
+def with_cost(view: Json, cost: str) -> Json:
+    """Slack keeps what was typed into fields whose ids stay the same."""
+    fields = [*view["blocks"][:-1], blocks.context(cost) | {"block_id": _COST}]
+    return _modal("launch", "Ask Homeroom", "Start", fields, json.loads(view["private_metadata"]))
+
+
+def forget(choices: dict[str, str], carried: Json) -> Json:
+    options = [blocks.option(label, value) for value, label in choices.items()]
+    menu = {"type": "static_select", "options": options} | ({"initial_option": options[0]} if len(options) == 1 else {})
+    warning = blocks.context(
+        "This cannot be undone. Homeroom erases the talk, the decision, and all that its memory made of them. "
+        "The messages in Slack stay."
+    )
+    return _modal("forget", "Forget", "Forget for good", [_input(TEXT, "What to forget", menu), warning], carried)
 
 
 def brief(current: str, carried: Json) -> Json:
@@ -75,7 +96,7 @@ def _input(name: str, label: str, element: Json, *, optional: bool = False) -> J
         "label": blocks.plain(label),
         "element": element | {"action_id": name},
         "optional": optional,
-    }
+    } | ({"dispatch_action": True} if name in COST_FIELDS else {})
 
 
 def _text_area(placeholder: str, initial: str = "") -> Json:
@@ -87,12 +108,10 @@ def _text_area(placeholder: str, initial: str = "") -> Json:
     } | ({"initial_value": initial} if initial else {})
 
 
-def _number(least: int, initial: int | None) -> Json:
-    element: dict[str, Any] = {
+def _number(least: int, initial: float | None) -> Json:
+    return {
         "type": "number_input",
-        "is_decimal_allowed": False,
         "min_value": str(least),
-        "max_value": str(limits.ROUNDS),
         "placeholder": blocks.plain("As the classroom says"),
-    }
-    return element | ({} if initial is None else {"initial_value": str(initial)})
+        "dispatch_action_config": {"trigger_actions_on": ["on_character_entered"]},
+    } | ({} if initial is None else {"initial_value": f"{initial:f}".rstrip("0").rstrip(".")})

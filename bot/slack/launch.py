@@ -1,13 +1,17 @@
 """Starting a session in a channel, from a command, the form or a follow-up."""
 
+from dataclasses import replace
 from functools import partial
 
-from bot.narration import verdicts
-from bot.narration.passages import describe
-from bot.slack.command_text import Ask
+from bot.ask import Ask, parse_budget
+from bot.narration import spending
+from bot.slack import forms
+from bot.slack.api import Json
 from bot.slack.workspace import Workspace
-from orchestration import actions, events
+from orchestration import actions
 from orchestration.errors import Refusal
+from orchestration.events import Person, Started
+from orchestration.models.errors import ProviderError
 from orchestration.state import State
 from storage import channels, log, threads
 from storage.database import Transaction
@@ -17,7 +21,7 @@ from storage.tables import ThreadRow
 async def launch(
     workspace: Workspace,
     ask: Ask,
-    by: events.Person,
+    by: Person,
     channel: str,
     action_id: str,
     *,
@@ -25,34 +29,60 @@ async def launch(
     follows: State | None = None,
 ) -> None:
     homeroom = workspace.homeroom
-    chosen = await homeroom.database.read(partial(channels.get, channel=channel))
-    inherited = follows.start.classroom_name if follows else chosen.classroom
-    name, classroom = homeroom.config.classroom_named(ask.classroom or inherited)
-    started = events.Started(
-        by=by,
-        question=ask.question,
-        classroom_name=name,
-        classroom=classroom.with_limits(ask.rounds, ask.every),
-        models=homeroom.models_of(classroom),
-        channel=channel,
-        brief=chosen.brief,
-        follows=follows.id if follows else None,
-        earlier=_outcome_of(follows) if follows else "",
-    )
+    started = await _plan(workspace, ask, by, channel, follows)
 
     def open_thread(transaction: Transaction, session_id: str) -> None:
         if log.count_running_in_channels(transaction) > (most := homeroom.config.slack.max_sessions):
             raise Refusal(f"The limit of {most} sessions at once is reached. Wait for one to end, or stop one.")
-        thread = ThreadRow(session_id=session_id, channel=channel, display=chosen.display, response_url=response_url)
+        display = channels.get(transaction, channel).display
+        thread = ThreadRow(session_id=session_id, channel=channel, display=display, response_url=response_url)
         threads.create(transaction, thread)
 
     await actions.start(homeroom.sessions, started, action_id, open_thread)
 
 
-def _outcome_of(state: State) -> str:
-    parts = [f"Its question: {state.start.question}"]
-    parts += [f"{note.by.name} said: {note.text}" for note in state.notes]
-    if verdict := state.verdict:
-        parts.append(f"Its verdict: {verdicts.title(verdict)}. {verdict.recommendation} {' '.join(verdict.reasons)}")
-        parts += [f"Idea: {group.title}" for group in verdict.ideas[: verdicts.TOP]]
-    return "\n".join([*parts, f"How it ended: {describe(state)}"])
+async def launch_form(workspace: Workspace, ask: Ask, by: Person, carried: Json) -> Json:
+    config = workspace.homeroom.config
+    stored = (await workspace.homeroom.database.read(partial(channels.get, channel=carried["channel"]))).classroom
+    name, _ = config.classroom_named(ask.classroom or (stored if stored in config.classrooms else None))
+    ask = replace(ask, classroom=name)
+    return forms.launch(config, ask, _cost(await _plan(workspace, ask, by, carried["channel"])), carried)
+
+
+async def on_launch_form_change(workspace: Workspace, by: Person, view: Json) -> None:
+    values, carried = forms.submitted(view)
+    try:
+        cost = _cost(await _plan(workspace, _asked(values), by, carried["channel"]))
+    except (Refusal, ProviderError) as error:
+        cost = str(error)
+    await workspace.api.call("views.update", view_id=view["id"], view=forms.with_cost(view, cost))
+
+
+async def on_launch_form(workspace: Workspace, by: Person, view: Json) -> None:
+    values, carried = forms.submitted(view)
+    action_id = f"form:{view['id']}"
+    await launch(workspace, _asked(values), by, carried["channel"], action_id, response_url=carried["response_url"])
+
+
+async def _plan(workspace: Workspace, ask: Ask, by: Person, channel: str, follows: State | None = None) -> Started:
+    chosen = await workspace.homeroom.database.read(partial(channels.get, channel=channel))
+    inherited = follows.start.classroom_name if follows else chosen.classroom
+    return workspace.homeroom.plan(
+        replace(ask, classroom=ask.classroom or inherited),
+        by,
+        admin=await workspace.people.is_admin(by.id),
+        channel=channel,
+        brief=chosen.brief,
+        follows=follows.id if follows else None,
+    )
+
+
+def _asked(values: dict[str, str]) -> Ask:
+    if not all(values.get(name, "0").isdecimal() for name in ("rounds", "every")):
+        raise Refusal("Rounds are whole numbers.")
+    rounds, every = (int(values[name]) if name in values else None for name in ("rounds", "every"))
+    return Ask(values.get(forms.TEXT, ""), values.get("classroom"), rounds, every, parse_budget(values.get("budget")))
+
+
+def _cost(started: Started) -> str:
+    return spending.expected(started.estimate)

@@ -3,12 +3,13 @@
 import logging
 import re
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 
 from slack_bolt.async_app import AsyncAck, AsyncApp
 from slack_bolt.authorization import AuthorizeResult
 from slack_sdk.web.async_client import AsyncWebClient
 
-from bot.slack import blocks, clicks, commands, forms, replies
+from bot.slack import blocks, clicks, commands, forms, launch, memory_commands, replies
 from bot.slack.api import Json, SlackError
 from bot.slack.people import LookupFailed, readable
 from bot.slack.workspace import Workspace
@@ -21,7 +22,8 @@ logger = logging.getLogger(__name__)
 
 _TOLD = (Refusal, LookupFailed, ProviderError, SlackError, StorageError)
 _FORMS: dict[str, Callable[[Workspace, Person, Json], Awaitable[None]]] = {
-    "launch": commands.on_launch_form,
+    "launch": launch.on_launch_form,
+    "forget": memory_commands.on_forget_form,
     "brief": commands.on_brief_form,
     "send_back": clicks.on_decision_form,
     "reject": clicks.on_decision_form,
@@ -75,6 +77,13 @@ def bolt_app(workspace: Workspace) -> AsyncApp:
             workspace.later(whisper)
         await ack()
         workspace.work_arrived.set()
+
+    @app.action(re.compile(f"^(?:{'|'.join(forms.COST_FIELDS)})$"))
+    async def form_change(ack: AsyncAck, body: Json) -> None:
+        with suppress(*_TOLD):  # Submitting the form says what is wrong.
+            by = await workspace.people.authorize(body["user"]["id"])
+            await launch.on_launch_form_change(workspace, by, body["view"])
+        await ack()
 
     @app.view(re.compile(f"^(?:{'|'.join(_FORMS)})$"))
     async def form(ack: AsyncAck, body: Json, view: Json) -> None:

@@ -33,6 +33,8 @@ def manifest(public_url: str | None) -> Json:
     return {
         "display_information": {"name": "Homeroom", "description": "AI agents debate your team's questions"},
         "features": {
+            # Where admins get the budget warning.
+            "app_home": {"messages_tab_enabled": True, "messages_tab_read_only_enabled": True},
             "bot_user": {"display_name": "Homeroom", "always_online": True},
             "slash_commands": [command | ({"url": events_url} if events_url else {})],
         },

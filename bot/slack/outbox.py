@@ -20,6 +20,8 @@ METADATA_TYPE = "homeroom_message"
 BURST = 3
 # Our clock and Slack's may differ by this much when we look for a post by its time.
 CLOCK_SKEW_SECONDS = 600
+# An unfurl would fetch whatever address a model wrote.
+_INERT = {"mrkdwn": False, "unfurl_links": False, "unfurl_media": False}
 _BAD_CONTENT = {"invalid_blocks", "invalid_blocks_format", "msg_too_long", "msg_blocks_too_long"}
 
 
@@ -57,18 +59,22 @@ class Outbox:
         self._lanes: defaultdict[str, _Lane] = defaultdict(lambda: _Lane(1 / posts_per_second))
         self._edits = _Lane(timing.edit)
 
-    async def ts_of(self, session: str, key: str) -> str | None:
-        row = await self._database.read(partial(threads.message, session_id=session, key=key))
+    async def ts_of(self, owner: str, key: str) -> str | None:
+        row = await self._database.read(partial(threads.message, owner=owner, key=key))
         return row.ts if row else None
 
-    async def post(self, session: str, key: str, channel: str, thread: str | None, message: Json) -> str:
+    async def post(self, owner: str, key: str, channel: str, thread: str | None, message: Json) -> str:
         """Returns the message's `ts`. After OutcomeUnknown or a crash, call it again: it looks before it posts."""
-        earlier = await self._database.read(partial(threads.message, session_id=session, key=key))
+        earlier = await self._database.read(partial(threads.message, owner=owner, key=key))
         if earlier and earlier.ts:
             return earlier.ts
         ts = await self._look_for(earlier, thread) if earlier else None
-        ts = ts or await self._send(session, key, channel, thread, message)
-        return await self._arrived(session, key, channel, ts)
+        ts = ts or await self._send(owner, key, channel, thread, message)
+        return await self._arrived(owner, key, channel, ts)
+
+    async def tell(self, user: str, message: Json) -> None:
+        """A direct message. Homeroom cannot read those, so after OutcomeUnknown a second try may repeat it."""
+        await self._api.call_patiently("chat.postMessage", channel=user, **message, **_INERT)
 
     async def edit(self, channel: str, ts: str | None, compose: Callable[[], Json]) -> Json:
         """Returns what was sent. It is composed when its turn comes, so a wait makes it newer, not staler."""
@@ -88,33 +94,30 @@ class Outbox:
     async def saw_own_post(self, event: Json) -> None:
         """A post can land after we looked for it and posted again. Its echo is how we find the double."""
         if event.get("bot_id") == self._identity.bot_id and (named := _named_in(event)):
-            session, key = named
-            if await self.ts_of(session, key) != event["ts"]:
-                await self._arrived(session, key, event["channel"], event["ts"])
+            owner, key = named
+            if await self.ts_of(owner, key) != event["ts"]:
+                await self._arrived(owner, key, event["channel"], event["ts"])
 
     async def _look_for(self, attempt: MessageRow, thread: str | None) -> str | None:
         await asyncio.sleep(self._timing.settle)
         oldest = attempt.attempted_at - CLOCK_SKEW_SECONDS
         async for message in self._api.messages(attempt.channel, thread=thread, oldest=oldest):
-            if _named_in(message) == (attempt.session_id, attempt.key):
+            if _named_in(message) == (attempt.owner, attempt.key):
                 return str(message["ts"])
         return None
 
-    async def _send(self, session: str, key: str, channel: str, thread: str | None, message: Json) -> str:
+    async def _send(self, owner: str, key: str, channel: str, thread: str | None, message: Json) -> str:
         lane = self._lanes[channel]
         message = message | {
             "channel": channel,
             "thread_ts": thread,
-            "metadata": {"event_type": METADATA_TYPE, "event_payload": {"session": session, "key": key}},
-            "mrkdwn": False,
-            # An unfurl would fetch whatever address a model wrote.
-            "unfurl_links": False,
-            "unfurl_media": False,
+            "metadata": {"event_type": METADATA_TYPE, "event_payload": {"session": owner, "key": key}},
+            **_INERT,
         }
         async with lane.lock:
             while True:
                 await lane.wait()
-                attempt = MessageRow(session_id=session, key=key, channel=channel, attempted_at=time.time())
+                attempt = MessageRow(owner=owner, key=key, channel=channel, attempted_at=time.time())
                 if ts := await self._database.write(partial(threads.record_attempt, attempt=attempt)):
                     return ts
                 try:
@@ -123,9 +126,9 @@ class Outbox:
                     lane.back_off(limited.wait)
                 except Refused as refused:
                     if refused.code not in _BAD_CONTENT or not message["blocks"]:
-                        await self._database.write(partial(threads.forget_attempt, session_id=session, key=key))
+                        await self._database.write(partial(threads.forget_attempt, owner=owner, key=key))
                         raise
-                    logger.error("Session %s: Slack refused the blocks of %s, so it goes as plain text", session, key)
+                    logger.error("%s: Slack refused the blocks of %s, so it goes as plain text", owner, key)
                     message["blocks"] = None
 
     async def _post_once(self, message: Json) -> str:
@@ -136,13 +139,13 @@ class Outbox:
         self._on_posted(sent_at)
         return str(posted["ts"])
 
-    async def _arrived(self, session: str, key: str, channel: str, ts: str) -> str:
-        kept = await self._database.write(partial(threads.record_arrival, session_id=session, key=key, ts=ts))
+    async def _arrived(self, owner: str, key: str, channel: str, ts: str) -> str:
+        kept = await self._database.write(partial(threads.record_arrival, owner=owner, key=key, ts=ts))
         if kept != ts:
             try:
                 await self._api.call_patiently("chat.delete", channel=channel, ts=ts)
             except SlackError as error:
-                logger.warning("Session %s: a double of %s could not be deleted: %s", session, key, error)
+                logger.warning("%s: a double of %s could not be deleted: %s", owner, key, error)
         return kept
 
 

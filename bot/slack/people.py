@@ -3,9 +3,11 @@
 import asyncio
 import re
 import time
+from contextlib import suppress
 from dataclasses import dataclass
+from zoneinfo import ZoneInfo
 
-from bot.config import SlackOptions
+from bot.config import Config
 from bot.slack.api import Identity, Json, Refused, SlackApi, SlackError
 from bot.slack.timing import Timing
 from orchestration.errors import Refusal
@@ -46,13 +48,16 @@ class _Profile:
     person: Person
     guest: bool
     external: bool
+    admin: bool
+    zone: str
 
 
 class People:
-    def __init__(self, api: SlackApi, identity: Identity, options: SlackOptions, timing: Timing) -> None:
+    def __init__(self, api: SlackApi, identity: Identity, config: Config, timing: Timing) -> None:
         self._api = api
         self._identity = identity
-        self._options = options
+        self._options = config.slack
+        self._listed_admins = config.admins
         self._timing = timing
         self._known: dict[str, tuple[float, _Profile]] = {}
 
@@ -64,6 +69,24 @@ class People:
         if profile.guest and not self._options.allow_guests:
             raise Refusal("Guests cannot use Homeroom here. Ask a full member of this workspace.")
         return profile.person
+
+    async def is_admin(self, user_id: str) -> bool:
+        return (await self._profile(user_id)).admin
+
+    async def admins(self) -> list[str]:
+        found = list(self._listed_admins)
+        with suppress(Refused):
+            async for user in self._api.paged("users.list", "members"):
+                if self._read(user["id"], user).admin and not user.get("deleted"):
+                    found.append(user["id"])
+        return list(dict.fromkeys(found))
+
+    async def zone(self, user_id: str) -> ZoneInfo:
+        name = (await self._profile(user_id)).zone
+        try:
+            return ZoneInfo(name)
+        except (KeyError, ValueError) as error:
+            raise Refusal(f"Homeroom does not know your time zone, {name}. Pick another in Slack.") from error
 
     async def decode(self, text: str) -> str:
         """`readable`, with the names of the people mentioned."""
@@ -100,4 +123,6 @@ class People:
             Person(id=user_id, name=words.clip(words.clean(name), 80)),
             guest=bool(user.get("is_restricted") or user.get("is_ultra_restricted")),
             external=bool(user.get("is_stranger") or not ours),
+            admin=user_id in self._listed_admins or bool(ours and (user.get("is_admin") or user.get("is_owner"))),
+            zone=user.get("tz") or "UTC",
         )

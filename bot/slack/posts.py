@@ -8,7 +8,8 @@ from bot.slack import blocks, buttons, rich_text
 from bot.slack.api import Json
 from orchestration import events
 from orchestration.events import Event, Payload
-from orchestration.state import State, fold
+from orchestration.fold import fold
+from orchestration.state import State
 from orchestration.text.words import clip
 
 Display = Literal["thread", "in_channel", "quiet"]
@@ -24,6 +25,9 @@ _OFFER_BUTTONS = (
     events.WrappedUp,
     events.Stopped,
     events.Decided,
+    events.Extended,
+    events.Reminded,
+    events.Lapsed,
 )
 
 
@@ -49,7 +53,25 @@ class React:
     otherwise: Post
 
 
-Act = Post | Retire | React
+@dataclass(frozen=True)
+class AskToReconcile:
+    """Ask whether the decision just approved replaces an earlier one, which only a look-up can name."""
+
+    key: str
+    earlier: str
+    buttons: Json
+
+
+@dataclass(frozen=True)
+class MarkSuperseded:
+    """Say so in the earlier decision's thread."""
+
+    key: str
+    earlier: str
+    by: str
+
+
+Act = Post | Retire | React | AskToReconcile | MarkSuperseded
 
 
 @dataclass(frozen=True)
@@ -65,7 +87,9 @@ class Shown:
         state, payload = fold(self.state, event), event.payload
         after = replace(self, state=state)
         if isinstance(payload, events.Steered):
-            return after, _acknowledge(payload, state)
+            return after, _acknowledge(payload, state) if payload.text else []
+        if isinstance(payload, events.Reconciled):
+            return after, _reconciled(payload, state)
         passages = [] if self.display == "quiet" and _is_chatter(payload) else narrate(payload, state)
         if not isinstance(payload, _OFFER_BUTTONS):
             return after, [*self._posts(passages, state)]
@@ -74,13 +98,19 @@ class Shown:
         lead = [rich_text.block(passage.markdown) for passage in passages if not passage.speaker]
         needed = isinstance(payload, events.RoundHeld | events.Concluded | events.Failed)
         mention = needed and not self.asker_mentioned
-        if mention or not lead:
+        if isinstance(payload, events.Reminded):
+            lead = [_reminder(state)]
+        elif mention or not lead:
             lead = [_invitation(state, mention), *lead]
         offered = buttons.for_state(state)
         controls = Post(f"{state.seq}.buttons", lead + offered)
         acts: list[Act] = [*self._posts(spoken, state), controls]
         if self.live_buttons:
             acts.append(Retire(replace(self.live_buttons, blocks=self.live_buttons.blocks[:-1])))
+        acts += [
+            AskToReconcile(f"reconcile.{earlier}", earlier, buttons.for_earlier_decision(state, earlier))
+            for earlier in state.unreconciled
+        ]
         mentioned = self.asker_mentioned or mention
         return replace(after, live_buttons=controls if offered else None, asker_mentioned=mentioned), acts
 
@@ -122,9 +152,23 @@ def _invitation(state: State, mention: bool) -> Json:
         words = f"Round {state.round} is done. Approve goes on to the next."
     else:
         words = "Reply to steer the next round."
+    if state.extendable:
+        words += " Extend budget goes on with the debate."
     if not mention:
         return blocks.line(blocks.text(words))
     return blocks.line({"type": "user", "user_id": state.start.by.id}, blocks.text(f" {words}"))
+
+
+def _reminder(state: State) -> Json:
+    people = state.classroom.approvers or [state.start.by.id]
+    mentions = [part for user in people for part in ({"type": "user", "user_id": user}, blocks.text(" "))]
+    return blocks.line(*mentions, blocks.text("This still waits for a decision. It lapses after seven days in all."))
+
+
+def _reconciled(reconciled: events.Reconciled, state: State) -> list[Act]:
+    earlier, answer = reconciled.earlier, [rich_text.block(passage.markdown) for passage in narrate(reconciled, state)]
+    marks = [MarkSuperseded(f"superseded.{earlier}", earlier, reconciled.by.name)] if reconciled.supersedes else []
+    return [Retire(Post(f"reconcile.{earlier}", answer)), *marks]
 
 
 def _acknowledge(steered: events.Steered, state: State) -> list[Act]:

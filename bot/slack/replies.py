@@ -1,7 +1,8 @@
-"""What people write in a session's thread: steering, asides and follow-ups."""
+"""What people write in a session's thread: steering, asides, follow-ups, edits and deletions."""
 
 import logging
 import re
+import time
 from functools import partial
 
 from bot.slack import blocks, card
@@ -9,14 +10,17 @@ from bot.slack.api import Json, Refused
 from bot.slack.command_text import parse_question
 from bot.slack.launch import launch
 from bot.slack.workspace import Workspace
-from orchestration import actions
+from orchestration import actions, events
 from orchestration.errors import Refusal
+from orchestration.memory.forgetting import revise_reply
 from orchestration.sessions import Session
 from orchestration.text import words
 from storage import threads
 
 logger = logging.getLogger(__name__)
 
+_FILE_NOTE = "\n(This reply came with a file that the panel cannot see.)"
+_CHANGED_MESSAGE = {"message_changed": "message", "message_deleted": "previous_message"}
 _FROM_PEOPLE = (None, "file_share", "thread_broadcast")
 _PERSON = r"<(?:@|!subteam\^)\w+(?:\|[^>]*)?>"
 _GREETING = r"(?:hey|hi|hello|cc|fyi|thanks|thx|你好|请问)"
@@ -29,43 +33,64 @@ _ENDS_WITH_COLLEAGUE = re.compile(rf"((?<![A-Za-z]){_ABOUT}\s*)?(?:{_PERSON}\s*)
 async def on_message(workspace: Workspace, event: Json) -> None:
     if event.get("bot_id"):
         await workspace.outbox.saw_own_post(event)
-    elif _is_reply(event):
-        find = partial(threads.session_of_message, channel=event["channel"], ts=event["thread_ts"])
-        if session_id := await workspace.homeroom.database.read(find):
-            try:
-                await _take(workspace, await workspace.homeroom.sessions.get(session_id), event)
-            except Refusal as refusal:
-                told = blocks.notice(f"The agents did not get your reply. {refusal}")
-                where = {"channel": event["channel"], "user": event["user"], "thread": event["thread_ts"]}
-                workspace.later(workspace.api.whisper(told, response_url=None, **where))
+        return
+    subtype, channel = event.get("subtype"), event["channel"]
+    reply = event.get(_CHANGED_MESSAGE[subtype], {}) if subtype in _CHANGED_MESSAGE else event
+    if not _is_reply(reply):
+        return
+    find = partial(threads.session_of_message, channel=channel, ts=reply["thread_ts"])
+    if not (session_id := await workspace.homeroom.database.read(find)):
+        return
+    try:
+        session = await workspace.homeroom.sessions.get(session_id)
+        if subtype == "message_deleted":
+            await revise_reply(session, _reply_id(channel, reply["ts"]), "", float(event["ts"]))
+        elif subtype == "message_changed":
+            await _revise(workspace, session, reply | {"channel": channel}, float(event["ts"]))
+        else:
+            await _take(workspace, session, event)
+    except Refusal as refusal:
+        told = blocks.notice(f"The agents did not get your {'reply' if reply is event else 'edit'}. {refusal}")
+        where = {"channel": channel, "user": reply["user"], "thread": reply["thread_ts"]}
+        workspace.later(workspace.api.whisper(told, response_url=None, **where))
 
 
 async def catch_up(workspace: Workspace, session: Session) -> None:
-    """Read a session's threads for replies whose events never arrived."""
+    """Read a session's threads for replies, edits and deletions whose events never arrived."""
+    # Taken before the reading, so that a reply that arrives during it does not look deleted.
+    held = {event.id for event in session.events if isinstance(event.payload, events.Steered) and event.payload.message}
     thread = await workspace.homeroom.database.read(partial(threads.get, session_id=session.id))
     if not (card_ts := await workspace.outbox.ts_of(session.id, card.KEY)):
         return
     try:
         roots = [card_ts]
         if thread.display == "in_channel":
-            ours = await workspace.homeroom.database.read(partial(threads.all_ts, session_id=session.id))
+            ours = await workspace.homeroom.database.read(partial(threads.all_ts, owner=session.id))
             later = workspace.api.messages(thread.channel, oldest=float(card_ts))
             roots += [message["ts"] async for message in later if message.get("reply_count") and message["ts"] in ours]
         found = [m for root in dict.fromkeys(roots) async for m in workspace.api.messages(thread.channel, thread=root)]
     except Refused as refused:
         logger.warning("Session %s: its thread cannot be read: %s", session.id, refused.code)
         return
-    for message in sorted(found, key=lambda message: float(message["ts"])):
-        if not message.get("bot_id") and _is_reply(message):
-            try:
-                await _take(workspace, session, message | {"channel": thread.channel})
-            except Refusal as refusal:  # Its author is not told again at every reconnect.
-                logger.info("Session %s: a reply was not taken: %s", session.id, refusal)
+    for deleted in held - {_reply_id(thread.channel, message["ts"]) for message in found}:
+        await revise_reply(session, deleted, "", time.time())
+    for message in sorted(filter(_is_reply, found), key=lambda message: float(message["ts"])):
+        message["channel"] = thread.channel
+        try:
+            await _take(workspace, session, message)
+            if edited := message.get("edited"):
+                await _revise(workspace, session, message, float(edited["ts"]))
+        except Refusal as refusal:  # Its author is not told again at every reconnect.
+            logger.info("Session %s: a reply was not taken: %s", session.id, refusal)
 
 
 def _is_reply(event: Json) -> bool:
-    in_thread = event.get("thread_ts") not in (None, event.get("ts"))
+    in_thread = event.get("thread_ts") not in (None, event.get("ts")) and not event.get("bot_id")
     return in_thread and event.get("subtype") in _FROM_PEOPLE and event.get("user") not in (None, "USLACKBOT")
+
+
+def _reply_id(channel: str, ts: str) -> str:
+    return f"reply:{channel}:{ts}"
 
 
 def is_aside(text: str, to_bot: bool, members: list[str]) -> bool:
@@ -79,10 +104,24 @@ def is_aside(text: str, to_bot: bool, members: list[str]) -> bool:
     return bool(to_colleague) and not (to_bot or named)
 
 
+def _for_agents(workspace: Workspace, session: Session, message: Json) -> tuple[str | None, bool]:
+    """Its text without mentions of the bot, or None for an aside; and whether it had such a mention."""
+    text, mentions = re.subn(rf"<@{workspace.identity.user_id}(?:\|[^>]*)?>[:,，]?", "", message.get("text") or "")
+    aside = is_aside(text, bool(mentions), [member.name for member in session.state.classroom.members])
+    return None if aside else text, bool(mentions)
+
+
+async def _revise(workspace: Workspace, session: Session, message: Json, edited_at: float) -> None:
+    """An edit is never a new reply. One that turns a reply into an aside erases it."""
+    if session.has(reply_id := _reply_id(message["channel"], message["ts"])):
+        text = (await workspace.people.decode(_for_agents(workspace, session, message)[0] or "")).strip()
+        await revise_reply(session, reply_id, text + (_FILE_NOTE if text and message.get("files") else ""), edited_at)
+
+
 async def _take(workspace: Workspace, session: Session, event: Json) -> None:
-    action_id, state = f"reply:{event['channel']}:{event['ts']}", session.state
-    text, mentions = re.subn(rf"<@{workspace.identity.user_id}(?:\|[^>]*)?>[:,，]?", "", event.get("text") or "")
-    if session.has(action_id) or is_aside(text, bool(mentions), [member.name for member in state.classroom.members]):
+    action_id, state = _reply_id(event["channel"], event["ts"]), session.state
+    text, mentions = _for_agents(workspace, session, event)
+    if session.has(action_id) or text is None:
         return
     if state.ended and not mentions:
         thread = await workspace.homeroom.database.read(partial(threads.get, session_id=session.id))
@@ -97,5 +136,5 @@ async def _take(workspace: Workspace, session: Session, event: Json) -> None:
     if event.get("files"):
         if not text:
             raise Refusal("Homeroom does not read files. Paste the part that matters as text.")
-        text += "\n(This reply came with a file that the panel cannot see.)"
+        text += _FILE_NOTE
     await actions.steer(session, by, text, action_id, event["ts"])

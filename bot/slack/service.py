@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import aiohttp
 from slack_bolt.async_app import AsyncApp
 
+from bot import jobs
 from bot.settings import Settings
 from bot.slack import manifest
 from bot.slack.api import Identity, SlackApi
@@ -27,6 +28,7 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class SlackService:
+    workspace: Workspace
     app: AsyncApp
     # None in HTTP mode.
     socket: Socket | None
@@ -58,16 +60,17 @@ async def run_slack(homeroom: Homeroom, timing: Timing) -> AsyncIterator[SlackSe
             await homeroom.door.prepare(classroom)
         socket = Socket(timing)
         outbox = Outbox(api, identity, homeroom.database, timing, options.posts_per_second, socket.expect_echo)
-        workspace = Workspace(homeroom, api, identity, outbox, People(api, identity, options, timing), timing)
+        people = People(api, identity, homeroom.config, timing)
+        workspace = Workspace(homeroom, api, identity, outbox, people, timing)
         app, supervisor = bolt_app(workspace), Supervisor(workspace)
-        running = [tasks.create_task(supervisor.run())]
+        running = [tasks.create_task(supervisor.run()), tasks.create_task(jobs.run(workspace))]
         if token := settings.slack_app_token:
             running.append(
                 tasks.create_task(socket.run(app, token, settings.slack_api_url, supervisor.request_catch_up))
             )
         logger.info("Serving %s. Invite @%s to a channel, then type /homeroom", identity.team, identity.user_name)
         try:
-            yield SlackService(app, socket if token else None)
+            yield SlackService(workspace, app, socket if token else None)
         finally:
             for task in (*running, *workspace.errands):
                 task.cancel()

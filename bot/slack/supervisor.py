@@ -12,6 +12,7 @@ from bot.slack.api import Refused
 from bot.slack.delivery import Delivery
 from bot.slack.workspace import Workspace
 from orchestration import runner
+from orchestration.errors import Refusal
 from orchestration.sessions import POLL_SECONDS, Session
 from storage import log, threads
 from storage.database import StorageError
@@ -78,6 +79,8 @@ class Supervisor:
             await self._work(session)
             self._parked.pop(session_id, None)
         except Exception as error:  # One session's fault must not stop the others.
+            if isinstance(error, Refusal) or (session and session.forgotten):
+                return
             expected = isinstance(error, ExceptionGroup) and not error.split((Refused, StorageError))[1]
             cause = error.exceptions[0] if isinstance(error, ExceptionGroup) else error
             logger.error("Session %s is held up: %s", session_id, cause, exc_info=not expected)
@@ -90,7 +93,7 @@ class Supervisor:
     async def _work(self, session: Session) -> None:
         thread = await self._database.read(partial(threads.get, session_id=session.id))
         async with asyncio.TaskGroup() as tasks:
-            running = tasks.create_task(runner.run(session, self._workspace.homeroom.door))
+            running = tasks.create_task(runner.run(session, self._workspace.homeroom.services))
             delivering = tasks.create_task(Delivery(self._workspace, session, thread).run())
             delivering.add_done_callback(lambda _: running.cancel())
         await self._database.write(partial(log.settle, session_id=session.id, seq=delivering.result()))

@@ -17,3 +17,7 @@ class Timing:
     socket_grace: float = 10
     # For any event to arrive after one of our posts, which Slack always echoes.
     echo: float = 60
+    # Between looks for digests, reminders and summaries that are due.
+    tick: float = 15
+    # Between roll-ups, and between applications of the retention period.
+    upkeep: float = 1800

@@ -1,11 +1,13 @@
 """What every part of the Slack side works with."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Coroutine
 from dataclasses import dataclass, field
 from typing import Any
 
-from bot.slack.api import Identity, SlackApi
+from bot.slack import card
+from bot.slack.api import Identity, Json, SlackApi
 from bot.slack.outbox import Outbox
 from bot.slack.people import People
 from bot.slack.timing import Timing
@@ -23,6 +25,17 @@ class Workspace:
     # Set after an action, so that its session is picked up without waiting for the next sweep.
     work_arrived: asyncio.Event = field(default_factory=asyncio.Event)
     errands: set[asyncio.Task[None]] = field(default_factory=set)
+    # By channel: `digest now` and the scheduled job may reach for the same post.
+    digest_locks: defaultdict[str, asyncio.Lock] = field(default_factory=lambda: defaultdict(asyncio.Lock))
+
+    async def link_to(self, channel: str, session_id: str) -> str | None:
+        ts = await self.outbox.ts_of(session_id, card.KEY)
+        return ts and self.identity.link(channel, ts)
+
+    async def answer_later(self, command: Json, message: Json) -> None:
+        """To the person who typed a command that has been acknowledged."""
+        where = {"channel": command["channel_id"], "user": command["user_id"], "thread": None}
+        await self.api.whisper(message, response_url=command.get("response_url"), **where)
 
     def later(self, errand: Coroutine[Any, Any, None]) -> None:
         """Run something that must not hold up an acknowledgement."""

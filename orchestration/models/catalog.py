@@ -2,21 +2,29 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Annotated
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, JsonValue
 
-from orchestration.classrooms import DEFAULT_MODEL, Definition, Temperature
+from orchestration.classrooms import DEFAULT_MODEL, Temperature
+from orchestration.definitions import Definition
 from orchestration.errors import suggest
 from orchestration.models.errors import ProviderError
+from orchestration.models.prices import published_cost, published_window
 
 OPENAI_URL = "https://api.openai.com/v1"
 OPENAI_MODEL = "gpt-6-luna"
 # Names for the embedded runtime: the best model that can be had, and the tiny one that shows the flow.
 EMBEDDED = "embedded"
 STARTER = "starter"
+# The local model that embeds memories, and OpenAI's.
+MULTILINGUAL = "multilingual"
+OPENAI_EMBEDDINGS = "text-embedding-3-small"
+EMBEDDED_WINDOW = 16384
+# For a hosted model that nobody lists. If it is smaller, the provider's refusal teaches the door.
+ASSUMED_WINDOW = 32000
 TIMEOUT_SECONDS = 120
 # A laptop's processor needs minutes for what a provider writes in seconds.
 EMBEDDED_TIMEOUT_SECONDS = 600
@@ -74,6 +82,7 @@ class Model:
     base_url: str | None = None
     key_variable: str | None = None
     key: str | None = field(default=None, repr=False)
+    embeds: bool = False
 
     @property
     def embedded(self) -> bool:
@@ -86,7 +95,17 @@ class Model:
     def cost(self, input_tokens: int, output_tokens: int) -> float | None:
         if price := self.entry.price:
             return (input_tokens * price.input + output_tokens * price.output) / 1e6
-        return 0.0 if self.embedded else None
+        return published_cost(self.id, self.base_url, input_tokens, output_tokens) if self.base_url else 0.0
+
+    @property
+    def context_window(self) -> int:
+        if self.entry.context_window:
+            return self.entry.context_window
+        return (published_window(self.id, self.base_url) or ASSUMED_WINDOW) if self.base_url else EMBEDDED_WINDOW
+
+    @property
+    def output_limit(self) -> int:
+        return min(self.entry.max_tokens, self.context_window // 3)
 
 
 def runs_embedded(model_id: str) -> bool:
@@ -111,6 +130,14 @@ class Catalog:
         if model_id and runs_embedded(model_id) and not (served and model_id.lower().endswith(".gguf")):
             return Model(name, model_id, entry)
         return self._hosted(name, model_id, entry)
+
+    def embedder(self, name: str | None) -> Model:
+        """The entry named, or else OpenAI's where it is the default provider, or else the local one."""
+        if name and name != MULTILINGUAL:
+            return replace(self.get(name), embeds=True)
+        if not name and (default := self.get(DEFAULT_MODEL)).base_url == OPENAI_URL:
+            return replace(default, name=OPENAI_EMBEDDINGS, id=OPENAI_EMBEDDINGS, entry=ModelEntry(), embeds=True)
+        return Model(MULTILINGUAL, MULTILINGUAL, ModelEntry(), embeds=True)
 
     def with_fallback(self, name: str) -> list[Model]:
         model = self.get(name)

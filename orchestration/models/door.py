@@ -1,40 +1,39 @@
-"""The one door to models: it limits, records, retries and falls back."""
+"""The one door to models: it limits, charges, retries and falls back."""
 
 import asyncio
 import json
 import random
-import secrets
-import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import openai
 
+from orchestration.budgets.ledger import Charge, Ledger, Payer
 from orchestration.classrooms import Classroom
 from orchestration.models import provider
 from orchestration.models.catalog import Catalog, Model
 from orchestration.models.embedded import Embedded
-from orchestration.models.errors import ProviderError
-from orchestration.models.provider import Completion, Dialect, Message, RequestRefused
-from orchestration.verdict import Usage
-from storage import calls
-from storage.database import Database
-from storage.tables import CallRow
+from orchestration.models.errors import ProviderError, TooLong
+from orchestration.models.provider import Completion, Dialect, Message, RequestRefused, Tokens
+
+T = TypeVar("T")
+Body = dict[str, Any]
 
 FIRST_RETRY_SECONDS = 0.5
 LONGEST_RETRY_SECONDS = 60
+# A prompt under this many tokens that is called too long has some other fault.
+SMALLEST_ROOM = 700
 
 
 @dataclass(frozen=True)
 class Request:
-    session: str
-    step: str
-    agent: str
+    payer: Payer
     model: str
-    # Called as each attempt leaves, so that a call that queued still carries what people said meanwhile.
-    messages: Callable[[], list[Message]]
+    # Given the tokens that there is room for; raises TooLong. It is called as each attempt leaves,
+    # so that a call that queued still carries what people said meanwhile.
+    messages: Callable[[int], list[Message]]
     # The JSON schema of the reply, given whether lengths should be bounded too.
     schema: Callable[[bool], dict[str, Any]] | None = None
     temperature: float | None = None
@@ -49,14 +48,16 @@ class Reply:
 
 
 class Door:
-    def __init__(self, catalog: Catalog, embedded: Embedded, database: Database | None) -> None:
-        """Without a database nothing is recorded, which suits only a check that belongs to no session."""
+    def __init__(self, catalog: Catalog, embedded: Embedded, ledger: Ledger | None) -> None:
+        """Without a ledger nothing is charged, which suits only a check that belongs to no session."""
         self.catalog = catalog
-        self._database = database
+        self._ledger = ledger
         self._embedded = embedded
         self._clients: dict[tuple[str, str], openai.AsyncOpenAI] = {}
         self._slots: dict[str, asyncio.Semaphore] = {}
         self._dialects: dict[str, Dialect] = {}
+        # Where a provider has refused a prompt that we thought would fit.
+        self._learnt_room: dict[str, int] = {}
 
     async def prepare(self, classroom: Classroom) -> None:
         """Fetch and load the embedded models that a classroom needs, so that its first turn does not wait."""
@@ -65,93 +66,110 @@ class Door:
                 await self._embedded.server(model)
 
     def label(self, name: str) -> str:
-        model = self.catalog.get(name)
-        return self._embedded.label(model) if model.embedded else model.id
+        return self._label(self.catalog.get(name))
 
     async def ask(self, request: Request) -> Reply:
+        """Raises ProviderError or OverBudget."""
         failures = []
         for model in self.catalog.with_fallback(request.model):
             try:
-                return await self._ask_with_retries(model, request)
+                completion = await self._with_retries(model, partial(self._complete, model, request))
+            except TooLong:
+                raise
             except ProviderError as error:
                 failures.append(str(error))
+            else:
+                starter = model.embedded and self._embedded.is_starter(model)
+                return Reply(completion.text, completion.finish_reason, self._label(model), starter)
         raise ProviderError(" Its fallback failed too: ".join(failures))
 
-    async def usage(self, session_id: str) -> Usage:
-        rows = await self._database.read(partial(calls.of_session, session_id=session_id)) if self._database else []
-        costs = [row.cost for row in rows if row.cost is not None]
-        return Usage(
-            calls=len(rows),
-            input_tokens=sum(row.input_tokens for row in rows),
-            output_tokens=sum(row.output_tokens for row in rows),
-            unconfirmed_tokens=sum(row.input_tokens + row.output_tokens for row in rows if not row.confirmed),
-            cost=round(sum(costs), 6) if len(costs) == len(rows) else None,
-        )
+    async def embed(self, model: Model, texts: list[str], payer: Payer) -> list[list[float]]:
+        """No fallback: another model's vectors could not be compared."""
+        body = model.entry.extra | {"model": model.id, "input": texts, "encoding_format": "float"}
+        # A local one is free and writes nothing, so it is not charged, and search works when a budget is spent.
+        attempt = partial(self._attempt, model, None if model.embedded else payer, lambda: body, provider.embed)
+        return await self._with_retries(model, attempt)
+
+    def worst_case(self, request: Request) -> Charge:
+        """Of one attempt on its first model, if it were sent now."""
+        model = self.catalog.get(request.model)
+        try:
+            return _worst_case(model, self._body(model, Dialect.first_guess(model), request))
+        except TooLong:  # It will be compacted to fit.
+            return _charge(model, (self._room(model), model.output_limit))
 
     async def close(self) -> None:
         for client in self._clients.values():
             await client.close()
         await self._embedded.close()
 
-    async def _ask_with_retries(self, model: Model, request: Request) -> Reply:
-        dialect = self._dialects.get(model.name) or Dialect.first_guess(model)
-        retries = 0
-        while True:
+    def _label(self, model: Model) -> str:
+        return self._embedded.label(model) if model.embedded else model.id
+
+    def _room(self, model: Model) -> int:
+        return self._learnt_room.get(model.name, model.context_window - model.output_limit)
+
+    def _body(self, model: Model, dialect: Dialect, request: Request) -> Body:
+        schema = request.schema(model.embedded) if request.schema else None
+        return provider.request_body(model, dialect, request.messages(self._room(model)), schema, request.temperature)
+
+    async def _with_retries(self, model: Model, attempt: Callable[[], Awaitable[T]]) -> T:
+        for retries in range(model.entry.retries):
             try:
-                completion = await self._attempt(model, dialect, request)
-            except RequestRefused as refusal:
-                if not (adapted := dialect.after(refusal)):
-                    raise
-                dialect = adapted
+                return await attempt()
             except ProviderError as error:
-                if not error.retry or retries == model.entry.retries:
+                if not error.retry:
                     raise
                 backoff = FIRST_RETRY_SECONDS * 2**retries * random.uniform(1, 1.5)
                 await asyncio.sleep(min(error.wait or backoff, LONGEST_RETRY_SECONDS))
-                retries += 1
+        return await attempt()
+
+    async def _complete(self, model: Model, request: Request) -> Completion:
+        """One attempt, and another for each thing that a refusal teaches about the provider."""
+        dialect = self._dialects.get(model.name) or Dialect.first_guess(model)
+        sent: Body = {}
+
+        def compose() -> Body:
+            nonlocal sent
+            sent = self._body(model, dialect, request)
+            return sent
+
+        while True:
+            try:
+                completion = await self._attempt(model, request.payer, compose, provider.complete)
+            except RequestRefused as refusal:
+                if refusal.too_long and (refused := provider.size(sent["messages"])) > SMALLEST_ROOM:
+                    self._learnt_room[model.name] = min(self._room(model), refused * 4 // 5)
+                elif not refusal.too_long and (adapted := dialect.after(refusal)):
+                    dialect = adapted
+                else:
+                    raise
             else:
                 self._dialects[model.name] = dialect
-                starter = model.embedded and self._embedded.is_starter(model)
-                return Reply(completion.text, completion.finish_reason, self.label(model.name), starter)
+                return completion
 
-    async def _attempt(self, model: Model, dialect: Dialect, request: Request) -> Completion:
+    async def _attempt(
+        self,
+        model: Model,
+        payer: Payer | None,
+        compose: Callable[[], Body],
+        send: Callable[[openai.AsyncOpenAI, Model, Body], Awaitable[tuple[T, Tokens]]],
+    ) -> T:
         # The embedded runtime writes one reply at a time. Queueing here keeps the wait out of the timeout.
         lane, width = (model.id, 1) if model.embedded else (model.name, model.entry.max_in_flight)
         async with self._slots.setdefault(lane, asyncio.Semaphore(width)):
             client = await self._client(model)
-            schema = request.schema(model.embedded) if request.schema else None
-            body = provider.request_body(model, dialect, request.messages(), schema, request.temperature)
-            # No token is shorter than a byte, so the request's size bounds its tokens in any language.
-            most_in = len(json.dumps(body, ensure_ascii=False).encode())
-            record = partial(self._record, secrets.token_hex(8), time.time(), model, request)
-            await record((most_in, model.entry.max_tokens))
-            try:
-                completion = await provider.send(client, model, body)
-            except ProviderError as error:
-                tokens = (most_in, model.entry.max_tokens) if error.billed else (0, 0)
-                await record(tokens, confirmed=not error.billed, error=str(error), ended_at=time.time())
-                raise
-            tokens = completion.tokens or (most_in, model.entry.max_tokens)
-            await record(tokens, confirmed=completion.tokens is not None, ended_at=time.time())
-            return completion
-
-    async def _record(
-        self, call_id: str, started_at: float, model: Model, request: Request, tokens: tuple[int, int], **outcome: Any
-    ) -> None:
-        if self._database:
-            call = CallRow(
-                id=call_id,
-                session_id=request.session,
-                step=request.step,
-                agent=request.agent,
-                model=self.label(model.name),
-                started_at=started_at,
-                input_tokens=tokens[0],
-                output_tokens=tokens[1],
-                cost=model.cost(*tokens) if any(tokens) else 0,
-                **outcome,
-            )
-            await self._database.write(partial(calls.save, call=call))
+            body = compose()
+            if not (self._ledger and payer):
+                return (await send(client, model, body))[0]
+            async with self._ledger.reserve(payer, self._label(model), _worst_case(model, body)) as settle:
+                try:
+                    result, tokens = await send(client, model, body)
+                except ProviderError as error:
+                    await settle(None if error.billed else Charge(), str(error))
+                    raise
+                await settle(_charge(model, tokens) if tokens else None, None)
+                return result
 
     async def _client(self, model: Model) -> openai.AsyncOpenAI:
         if model.base_url:
@@ -170,3 +188,13 @@ class Door:
                 http_client=openai.DefaultAsyncHttpxClient(trust_env=not model.embedded),
             )
         return self._clients[address, key]
+
+
+def _worst_case(model: Model, body: Body) -> Charge:
+    # No token is shorter than a byte, so the request's size bounds its tokens in any language.
+    most_in = len(json.dumps(body, ensure_ascii=False).encode())
+    return _charge(model, (most_in, 0 if model.embeds else model.output_limit))
+
+
+def _charge(model: Model, tokens: tuple[int, int]) -> Charge:
+    return Charge(*tokens, model.cost(*tokens))

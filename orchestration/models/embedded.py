@@ -5,6 +5,7 @@ import json
 import secrets
 import sys
 import tempfile
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,8 +14,6 @@ from orchestration.models import weights
 from orchestration.models.catalog import Model
 from orchestration.models.errors import ProviderError
 from orchestration.text import words
-
-CONTEXT_WINDOW = 16384
 
 
 @dataclass(frozen=True)
@@ -30,7 +29,7 @@ class Embedded:
         self._announce = announce
         self._files: dict[str, Path] = {}
         self._servers: dict[str, Server] = {}
-        self._lock = asyncio.Lock()
+        self._locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     def label(self, model: Model) -> str:
         return Path(self._files.get(model.id, model.id)).stem
@@ -39,13 +38,16 @@ class Embedded:
         return self._files.get(model.id) == self._cache / weights.STARTER_FILE
 
     async def server(self, model: Model) -> Server:
-        async with self._lock:
+        # Shielded, so that an interrupted turn leaves neither half a download nor an orphan process.
+        return await asyncio.shield(self._ensure(model))
+
+    async def _ensure(self, model: Model) -> Server:
+        async with self._locks[model.id]:
             if model.id not in self._files:
                 self._files[model.id] = await weights.fetch(model.id, self._cache, self._announce)
             server = self._servers.get(model.id)
             if server is None or server.process.returncode is not None:
-                context = model.entry.context_window or CONTEXT_WINDOW
-                server = self._servers[model.id] = await _start(self._files[model.id], context)
+                server = self._servers[model.id] = await _start(self._files[model.id], model)
             return server
 
     async def close(self) -> None:
@@ -55,7 +57,7 @@ class Embedded:
             await server.process.communicate()
 
 
-async def _start(file: Path, context: int) -> Server:
+async def _start(file: Path, model: Model) -> Server:
     """Run the server in a process of its own, since llama.cpp aborts on a damaged file."""
     key = secrets.token_urlsafe(32)
     with tempfile.TemporaryFile() as errors:
@@ -67,11 +69,12 @@ async def _start(file: Path, context: int) -> Server:
             start_new_session=True,  # Ctrl-C is for Homeroom to handle.
         )
         assert process.stdin and process.stdout
-        process.stdin.write(json.dumps({"file": str(file), "key": key, "context": context}).encode() + b"\n")
+        settings = {"file": str(file), "key": key, "context": model.context_window, "embeds": model.embeds}
+        process.stdin.write(json.dumps(settings).encode() + b"\n")
         async for line in process.stdout:
             if line.startswith(b"http://"):
                 return Server(f"{line.decode().strip()}/v1", key, process)
         await process.communicate()
         errors.seek(0)
         said = words.clip(words.clean(errors.read().decode(errors="replace")), 200)
-    raise ProviderError(f"{file.name} could not be loaded. Check that it is a whole GGUF chat model. llama.cpp: {said}")
+    raise ProviderError(f"{file.name} could not be loaded. Check that it is a whole GGUF model. llama.cpp: {said}")

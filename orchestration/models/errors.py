@@ -1,4 +1,4 @@
-"""The two ways in which a model fails."""
+"""The ways in which a model fails."""
 
 
 class ProviderError(Exception):
@@ -18,3 +18,11 @@ class UnusableReply(Exception):
     def __init__(self, message: str, prose: str = "") -> None:
         super().__init__(message)
         self.prose = prose
+
+
+class TooLong(ProviderError):
+    def __init__(self) -> None:
+        super().__init__(
+            "The question, the brief and people's replies do not fit its model, even with the talk compacted. "
+            "Use a model with a larger `context_window`."
+        )

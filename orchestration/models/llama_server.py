@@ -12,6 +12,9 @@ def serve() -> None:
     params = xllamacpp.CommonParams()
     params.model.path = settings["file"]
     params.n_ctx = settings["context"]
+    if settings["embeds"]:
+        params.embedding = True
+        params.n_ctx = params.n_batch = params.n_ubatch = 512
     # By default the server has no key and lets any web page call it.
     params.hostnames = ["127.0.0.1"]
     params.api_keys = [settings["key"]]

@@ -1,16 +1,21 @@
 """One attempt at one Chat Completions request, with every failure put into plain words."""
 
 import asyncio
+import re
 from dataclasses import dataclass, replace
-from typing import Any, Literal, TypedDict
+from typing import Annotated, Any, Literal, TypedDict, TypeVar
 from urllib.parse import urlsplit
 
 import openai
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, FiniteFloat, NonNegativeInt, ValidationError
 
 from orchestration.models.catalog import OPENAI_URL, Model
 from orchestration.models.errors import ProviderError
 from orchestration.text import words
+from orchestration.text.size import estimate_tokens
+
+_TOO_LONG = re.compile(r"context.(?:length|window|size)|too long|too many tokens|input length", re.IGNORECASE)
+B = TypeVar("B", bound=BaseModel)
 
 
 class Message(TypedDict):
@@ -22,8 +27,10 @@ class Message(TypedDict):
 class Completion:
     text: str
     finish_reason: str | None
-    # Input and output tokens, if the provider reported them.
-    tokens: tuple[int, int] | None
+
+
+# Input and output tokens, if the provider reported them.
+Tokens = tuple[int, int] | None
 
 
 @dataclass(frozen=True)
@@ -50,13 +57,17 @@ class Dialect:
         if "temperature" in complaint and self.takes_temperature:
             return replace(self, takes_temperature=False)
         # Providers word this refusal in too many ways to recognise.
-        return replace(self, takes_schema=False) if self.takes_schema and "context" not in complaint else None
+        return replace(self, takes_schema=False) if self.takes_schema else None
 
 
 class RequestRefused(ProviderError):
     def __init__(self, message: str, complaint: str) -> None:
         super().__init__(message)
         self.complaint = complaint
+
+    @property
+    def too_long(self) -> bool:
+        return _TOO_LONG.search(self.complaint) is not None
 
 
 class _Part(BaseModel):
@@ -75,19 +86,33 @@ class _Choice(BaseModel):
 
 
 class _Tokens(BaseModel):
-    prompt_tokens: int | None = None
-    completion_tokens: int | None = None
+    prompt_tokens: NonNegativeInt | None = None
+    completion_tokens: NonNegativeInt | None = None
 
 
 class _Body(BaseModel):
-    choices: list[_Choice]
+    choices: Annotated[list[_Choice], Field(min_length=1)]
     usage: _Tokens | None = None
+
+
+class _Vector(BaseModel):
+    embedding: Annotated[list[FiniteFloat], Field(min_length=1)]
+    index: int = 0
+
+
+class _Vectors(BaseModel):
+    data: list[_Vector]
+    usage: _Tokens | None = None
+
+
+def size(messages: list[Message]) -> int:
+    return sum(estimate_tokens(message["content"]) + 8 for message in messages)
 
 
 def request_body(
     model: Model, dialect: Dialect, messages: list[Message], schema: dict[str, Any] | None, temperature: float | None
 ) -> dict[str, Any]:
-    body: dict[str, Any] = {"model": model.id, "messages": messages, dialect.limit_parameter: model.entry.max_tokens}
+    body: dict[str, Any] = {"model": model.id, "messages": messages, dialect.limit_parameter: model.output_limit}
     temperature = model.entry.temperature if temperature is None else temperature
     if temperature is not None and dialect.takes_temperature:
         body["temperature"] = temperature
@@ -97,14 +122,34 @@ def request_body(
     return model.entry.extra | body
 
 
-async def send(client: openai.AsyncOpenAI, model: Model, body: dict[str, Any]) -> Completion:
+async def complete(client: openai.AsyncOpenAI, model: Model, body: dict[str, Any]) -> tuple[Completion, Tokens]:
+    reply = await _post(client, model, "/chat/completions", body, _Body)
+    choice = reply.choices[0]
+    content = choice.message.content
+    if isinstance(content, list):
+        content = "".join(part.text for part in content if part.type == "text")
+    finish_reason = "content_filter" if choice.message.refusal else choice.finish_reason
+    usage = reply.usage
+    # Half a report is none: missing output tokens are not free ones.
+    reported = usage and usage.prompt_tokens and (usage.completion_tokens or not content)
+    tokens = (usage.prompt_tokens or 0, usage.completion_tokens or 0) if usage and reported else None
+    return Completion(content or "", finish_reason), tokens
+
+
+async def embed(client: openai.AsyncOpenAI, model: Model, body: dict[str, Any]) -> tuple[list[list[float]], Tokens]:
+    reply = await _post(client, model, "/embeddings", body, _Vectors)
+    vectors = [vector.embedding for vector in sorted(reply.data, key=lambda vector: vector.index)]
+    if len(vectors) != len(body["input"]) or len(set(map(len, vectors))) != 1:
+        raise ProviderError(f"{model.id} did not return one embedding for each text.", billed=True)
+    return vectors, (reply.usage.prompt_tokens, 0) if reply.usage and reply.usage.prompt_tokens else None
+
+
+async def _post(client: openai.AsyncOpenAI, model: Model, path: str, body: dict[str, Any], shape: type[B]) -> B:
     who = f"{model.id} at {urlsplit(model.base_url).hostname}" if model.base_url else "The embedded model"
     try:
         # The SDK's own timeout is per read, which a trickling reply never reaches.
         async with asyncio.timeout(model.timeout):
-            raw = await client.post("/chat/completions", body=body, cast_to=bytes)
-        reply = _Body.model_validate_json(raw)
-        choice = reply.choices[0]
+            return shape.model_validate_json(await client.post(path, body=body, cast_to=bytes))
     except (TimeoutError, openai.APITimeoutError) as error:
         late = f"{who} gave no reply within {model.timeout:g} s. Try again later, or raise its `timeout`."
         raise ProviderError(late, retry=True, billed=True) from error
@@ -113,14 +158,9 @@ async def send(client: openai.AsyncOpenAI, model: Model, body: dict[str, Any]) -
         raise ProviderError(dead, retry=True, billed=type(error.__cause__).__name__ != "ConnectError") from error
     except openai.APIStatusError as error:
         raise _explain(who, model, error) from error
-    except (ValidationError, IndexError) as error:
-        odd = f"{who} sent something that is not a chat completion. Check its address, which usually ends in /v1."
+    except ValidationError as error:
+        odd = f"{who} sent something that is not a model's reply. Check its address, which usually ends in /v1."
         raise ProviderError(odd, retry=True, billed=True) from error
-    content, usage = choice.message.content, reply.usage
-    if isinstance(content, list):
-        content = "".join(part.text for part in content if part.type == "text")
-    tokens = (usage.prompt_tokens, usage.completion_tokens or 0) if usage and usage.prompt_tokens else None
-    return Completion(content or "", "content_filter" if choice.message.refusal else choice.finish_reason, tokens)
 
 
 def _explain(who: str, model: Model, error: openai.APIStatusError) -> ProviderError:

@@ -9,7 +9,7 @@ import json_repair
 
 from orchestration.models.door import Door, Reply, Request
 from orchestration.models.errors import UnusableReply
-from orchestration.models.provider import Message
+from orchestration.models.provider import Message, size
 from orchestration.text import words
 
 T = TypeVar("T")
@@ -37,8 +37,13 @@ async def ask_for(door: Door, request: Request, read: Callable[[dict[str, Any]],
             {"role": "assistant", "content": text},
             {"role": "user", "content": f"That cannot be used: {error}. Send the whole JSON object, and nothing else."},
         ]
-    # A blank reply is never sent back: some providers refuse an empty message.
-    repair = await door.ask(replace(request, messages=lambda: request.messages() + (correction if text else [])))
+
+    def corrected(room: int) -> list[Message]:
+        # A blank reply is never sent back, since some providers refuse an empty message; nor is one that cannot fit.
+        messages = request.messages(room)
+        return messages + correction if text and size(messages + correction) <= room else messages
+
+    repair = await door.ask(replace(request, messages=corrected))
     repaired = _text_of(repair)
     try:
         return read(_parse(repaired, repair)), repair

@@ -8,12 +8,15 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from orchestration.models.catalog import EMBEDDED, STARTER
+from orchestration.models.catalog import EMBEDDED, MULTILINGUAL, STARTER
 from orchestration.models.errors import ProviderError
 
 # Apache-2.0, English and Chinese, 2.5 GB.
 DEFAULT_REPO, DEFAULT_FILE = "Qwen/Qwen3-4B-GGUF", "Qwen3-4B-Q4_K_M.gguf"
 STARTER_REPO, STARTER_FILE = "HuggingFaceTB/SmolLM2-135M-Instruct", "SmolLM2-135M-Instruct.gguf"
+# Apache-2.0, 50 languages, 470 MB.
+MULTILINGUAL_REPO = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+MULTILINGUAL_FILE = "paraphrase-multilingual-MiniLM-L12-v2.gguf"
 STARTER_WARNING = (
     "The 135M starter model only shows the flow; do not rely on what it says. "
     "For a real debate, set OPENAI_API_KEY or HOMEROOM_MODEL."
@@ -44,7 +47,17 @@ def _find(model_id: str, cache: Path, announce: Callable[[str], None]) -> Path:
             announce(f"{DEFAULT_REPO} cannot be downloaded here, so the starter model stands in.")
     if model_id in (EMBEDDED, STARTER):
         announce(STARTER_WARNING)
-        return _starter(cache)
+        return _converted(STARTER_REPO, cache / STARTER_FILE)
+    if model_id == MULTILINGUAL:
+        if not (cache / MULTILINGUAL_FILE).exists():
+            announce(f"Memory is searched with {MULTILINGUAL_REPO} (470 MB, downloaded once).")
+        try:
+            return _converted(MULTILINGUAL_REPO, cache / MULTILINGUAL_FILE)
+        except ProviderError as error:
+            raise ProviderError(
+                f"{MULTILINGUAL_REPO} could not be downloaded from huggingface.co. "
+                "Check the connection, or name a provider's model under `memory.embeddings`."
+            ) from error
     if model_id.startswith("hf:"):
         match model_id.removeprefix("hf:").split("/", 2):
             case [owner, repo, file] if file.lower().endswith(".gguf"):
@@ -69,13 +82,13 @@ def _download(repo: str, file: str) -> Path:
         ) from error
 
 
-def _starter(cache: Path) -> Path:
-    from orchestration.models.smollm import SOURCE_FILES, convert
-
-    target = cache / STARTER_FILE
+def _converted(repo: str, target: Path) -> Path:
     with FileLock(target.with_suffix(".lock")):
         if not target.exists():
+            from orchestration.models.convert import minilm, smollm
+
+            source = minilm if repo == MULTILINGUAL_REPO else smollm
             unfinished = target.with_suffix(".part")
-            convert({file: _download(STARTER_REPO, file) for file in SOURCE_FILES}, unfinished)
+            source.convert({file: _download(repo, file) for file in source.SOURCE_FILES}, unfinished)
             unfinished.replace(target)
     return target

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from orchestration.modes import debate
 from orchestration.state import State
-from orchestration.steps import Answer, Record, Step
+from orchestration.steps import Answer, Compact, Recall, Record, Step
 
 MODES: dict[str, Callable[[State], list[Step]]] = {"debate": debate.next_steps}
 
@@ -13,6 +13,15 @@ def next_steps(state: State) -> list[Step]:
     """The mode's steps, under the rules that hold in every mode."""
     if state.ended or state.failure:
         return []
+    steps = _wanted(state)
+    waiting = {overflow.step: overflow.up_to for overflow in state.overflows}
+    ready = [step for step in steps if step.key not in waiting]
+    if up_to := min((waiting[step.key] for step in steps if step.key in waiting), default=None):
+        ready.append(Compact(key=f"make-room:{len(state.compactions)}", up_to=up_to, needed=True))
+    return ready
+
+
+def _wanted(state: State) -> list[Step]:
     # A pause silences everyone, except a member that is asked by name during it.
     answers: list[Step] = [
         Answer(key=f"answer:{note.seq}:{agent}", agent=agent, note=note)
@@ -21,6 +30,8 @@ def next_steps(state: State) -> list[Step]:
     ]
     if state.status == "waiting":
         return answers
+    if state.start.channel and state.recalled is None:
+        return [*answers, Recall(key="recall")]
     steps = MODES[state.classroom.mode](state)
     # The session moves on only after the answers, so that the others get to read them.
     return answers + [step for step in steps if not (answers and isinstance(step, Record))]

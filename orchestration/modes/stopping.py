@@ -35,7 +35,7 @@ def is_stalemate(state: State) -> bool:
 
 def _may_stop_early(state: State) -> bool:
     heard = {turn.payload.agent: turn.payload.heard for turn in state.turns}
-    everyone_heard_people = min(heard.values()) >= state.newest_note
+    everyone_heard_people = all(seq >= state.newest_note or agent in state.sitting_out for agent, seq in heard.items())
     return state.classroom.stop_early and everyone_heard_people
 
 

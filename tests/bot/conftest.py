@@ -1,4 +1,5 @@
 import asyncio
+import re
 import socket
 from contextlib import suppress
 
@@ -11,6 +12,7 @@ from bot.slack.service import run_slack
 from bot.slack.timing import Timing
 from bot.web.app import web_app
 from bot.wiring import open_homeroom
+from tests.fakes.block_kit import controls
 from tests.fakes.loopback import until
 from tests.fakes.slack_api import APP_TOKEN, BOT_TOKEN, SIGNING_SECRET
 
@@ -51,6 +53,7 @@ class Bot:
 
     async def _serve(self, listener, timing):
         async with open_homeroom(Settings.load(), print) as self.homeroom, run_slack(self.homeroom, timing) as service:
+            self.workspace = service.workspace
             self._server = uvicorn.Server(
                 uvicorn.Config(web_app(self.homeroom, service), log_config=None, lifespan="off", ws="none")
             )
@@ -66,6 +69,19 @@ class Bot:
             async with self._slack.http.get(f"{self.address}/healthz") as response:
                 return response.status == 200
 
+    async def decide(self, question, button="Approve", **where):
+        """Run a debate to its verdict and, unless `button` is None, decide it. Returns its card."""
+        slack, before = self._slack, len(self._slack.cards)
+        assert await slack.command(question, **where) is None
+        await until(lambda: len(slack.cards) > before)
+        await slack.card_says("Waiting for a decision")
+        if button:
+            await slack.click(button, slack.card)
+            if button == "Reject":
+                await slack.submit()
+            await until(lambda: not controls(slack.card))
+        return slack.card
+
     async def state(self, card=None):
         return (
             await self.homeroom.sessions.get((card or self._slack.card)["metadata"]["event_payload"]["session"])
@@ -77,3 +93,22 @@ async def bot(slack, model, transport, configure):
     running = Bot(slack, transport)
     yield running
     await running.stop()
+
+
+@pytest.fixture
+def restart(slack, model, transport, configure, spawn):
+    """Kill the real `serve` process, if it runs, and start it."""
+    running = []
+
+    async def kill_and_start():
+        while running:
+            (process := running.pop()).kill()
+            await process.wait()
+        running.append(process := await spawn("serve", "--port", "0"))
+        async for line in process.stderr:
+            if found := re.search(r"Listening on (\S+)", line.decode()):
+                slack.request_url = f"{found[1]}/slack/events" if transport == "http" else None
+                return process
+        raise AssertionError("serve did not start")
+
+    return kill_and_start

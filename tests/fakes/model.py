@@ -4,6 +4,7 @@ import asyncio
 import inspect
 import json
 import re
+import zlib
 from dataclasses import dataclass
 
 from aiohttp import web
@@ -26,6 +27,8 @@ class Call:
     @property
     def kind(self):
         fields = {"argument": "turn", "agreed": "summary", "would_overturn": "verdict", "answer": "answer"}
+        if '- "points"' in self.prompt:
+            return "roll_up" if "overview of these sessions" in self.prompt else "compaction"
         return next((kind for field, kind in fields.items() if f'- "{field}"' in self.prompt), "frame")
 
     @property
@@ -56,6 +59,8 @@ def default_reply(call):
             return turn(point(call.agent, call.round), "DynamoDB" if call.agent == "Cy" else "Postgres")
         case "answer":
             return {"answer": f"{call.agent} answers directly."}
+        case "compaction" | "roll_up":
+            return {"points": [f"The {call.kind} says that load matters"]}
         case "summary":
             disputed = [f"Whether load reaches {call.round}000 requests"]
             return {"agreed": ["Money needs transactions"], "refuted": [], "disputed": disputed, "goal": "Settle load"}
@@ -74,14 +79,22 @@ def error(status, message="No.", headers=None, **fields):
     return web.json_response({"error": {"message": message, **fields}}, status=status, headers=headers)
 
 
-def completion(content, finish_reason="stop", usage=True, **message):
+def completion(content, finish_reason="stop", usage=(100, 20), **message):
     choice = {
         "index": 0,
         "message": {"role": "assistant", "content": content, **message},
         "finish_reason": finish_reason,
     }
-    tokens = {"usage": {"prompt_tokens": 100, "completion_tokens": 20}} if usage else {}
+    tokens = {"usage": {"prompt_tokens": usage[0], "completion_tokens": usage[1]}} if usage else {}
     return web.json_response({"id": "1", "object": "chat.completion", "choices": [choice], **tokens})
+
+
+def bag_of_words(text):
+    """Texts are as near as the long words that they share."""
+    vector = [0.0] * 384
+    for word in re.findall(r"\w{4,}", text.lower()):
+        vector[zlib.crc32(word.encode()) % len(vector)] = 1.0
+    return vector
 
 
 class FakeModel:
@@ -91,11 +104,15 @@ class FakeModel:
         self.in_flight = self.most_in_flight = 0
         # Returns a dict (sent as JSON), text, a response, or None for the default. It may be a coroutine.
         self.script = lambda call: None
+        self.embedded = []
+        # Awaited before each embedding; it may return an error response.
+        self.on_embed = None
         self._holds = []
 
     async def start(self):
         app = web.Application()
         app.router.add_post("/v1/chat/completions", self._complete)
+        app.router.add_post("/v1/embeddings", self._embed)
         self._runner, address = await serve(app)
         self.url = f"{address}/v1"
 
@@ -109,6 +126,14 @@ class FakeModel:
 
     def of(self, kind, agent=None, round=None):
         return [c for c in self.calls if c.kind == kind and agent in (None, c.agent) and round in (None, c.round)]
+
+    async def _embed(self, request):
+        texts = (await request.json())["input"]
+        self.embedded += texts
+        if self.on_embed and isinstance(response := await self.on_embed(texts), web.Response):
+            return response
+        data = [{"index": index, "embedding": bag_of_words(text)} for index, text in enumerate(texts)]
+        return web.json_response({"data": data, "usage": {"prompt_tokens": len(texts)}})
 
     async def _complete(self, request):
         call = Call(await request.json(), request.headers.get("Authorization", "").removeprefix("Bearer "))

@@ -78,18 +78,43 @@ class FakeSlack(SlackApi):
 
     async def submit(self, user="UANN", view=None, **typed):
         """Submit the newest form. Returns its errors."""
+        answer = await self.send("interactive", self._form_payload("view_submission", user, view, typed))
+        return answer and answer["errors"]
+
+    async def change(self, user="UANN", **typed):
+        """Change fields of the newest form, without submitting it."""
+        actions = [{"type": "number_input", "action_id": name, "block_id": name} for name in typed]
+        await self.send("interactive", self._form_payload("block_actions", user, None, typed) | {"actions": actions})
+
+    def _form_payload(self, kind, user, view, typed):
         view, values = view or self.views[-1], {}
         for block in (block for block in view["blocks"] if block["type"] == "input"):
             element, value = block["element"], typed.get(block["block_id"])
             if element["type"] == "static_select":
-                chosen = next((o for o in element["options"] if o["value"] == value), element["initial_option"])
+                chosen = next((o for o in element["options"] if o["value"] == value), element.get("initial_option"))
                 state = {"selected_option": chosen}
             else:
                 state = {"value": element.get("initial_value") if value is None else value or None}
             values[block["block_id"]] = {element["action_id"]: {"type": element["type"], **state}}
-        payload = {"type": "view_submission", "user": {"id": user}, "team": {"id": self.team}}
-        answer = await self.send("interactive", payload | {"view": view | {"state": {"values": values}}})
-        return answer and answer["errors"]
+        filled = view | {"state": {"values": values}}
+        return {"type": kind, "user": {"id": user}, "team": {"id": self.team}, "view": filled}
+
+    async def edit(self, message, text, deliver=True):
+        before, now = dict(message), self.stamp()
+        message.update(text=text, edited={"user": message["user"], "ts": now})
+        event = self._change(message, "message_changed", now) | {"message": dict(message), "previous_message": before}
+        if deliver:
+            await self.event(event)
+        return event
+
+    async def delete(self, message, deliver=True):
+        self.messages.remove(message)
+        gone = {"deleted_ts": message["ts"], "previous_message": message}
+        if deliver:
+            await self.event(self._change(message, "message_deleted", self.stamp()) | gone)
+
+    def _change(self, message, subtype, ts):
+        return {"type": "message", "subtype": subtype, "hidden": True, "channel": message["channel"], "ts": ts}
 
     async def reply(self, text, user="UANN", to=None, deliver=True, **more):
         to = to or self.card

@@ -23,6 +23,7 @@ _SCOPE_OF = {
     "conversations.replies": "channels:history",
     "reactions.add": "reactions:write",
     "users.info": "users:read",
+    "users.list": "users:read",
 }
 
 
@@ -46,10 +47,12 @@ class SlackApi:
         self.joined = {CHANNEL, "C2"}
         self.bot_user, self.team = BOT_USER, TEAM
         self.users = {
-            "UANN": {"real_name": "Ann"},
+            "UANN": {"real_name": "Ann", "tz": "America/New_York"},
             "UBEN": {"real_name": "Ben"},
             "UGUEST": {"real_name": "Gus", "is_restricted": True},
-            "UOTHER": {"real_name": "Olga", "team_id": "T2"},
+            "UOTHER": {"real_name": "Olga", "team_id": "T2", "is_admin": True},
+            "ULEFT": {"real_name": "Gil", "is_admin": True, "deleted": True},
+            "UADMIN": {"real_name": "Adele", "is_admin": True},
         }
         self.messages, self.whispers, self.views, self.notified = [], [], [], []
         self.requests, self.violations, self.faults, self.late = [], [], [], []
@@ -109,7 +112,7 @@ class SlackApi:
                 raise Refuse("invalid_auth")
             if method in _SCOPE_OF and _SCOPE_OF[method] not in self.scopes:
                 raise Refuse("missing_scope")
-            if "channel" in arguments and arguments["channel"] not in self.joined:
+            if "channel" in arguments and arguments["channel"] not in {*self.joined, *self.users}:
                 raise Refuse("not_in_channel")
             return {"ok": True, **(getattr(self, method.replace(".", "_"))(arguments) or {})}
         except Refuse as refusal:
@@ -130,11 +133,17 @@ class SlackApi:
             raise Refuse("user_not_found")
         return {"user": {"id": arguments["user"], "team_id": self.team, **self.users[arguments["user"]]}}
 
+    def users_list(self, arguments):
+        start = int(arguments.get("cursor", 0))
+        members = [self.users_info({"user": user})["user"] for user in self.users][start : start + PAGE]
+        cursor = str(start + PAGE) if start + PAGE < len(self.users) else ""
+        return {"members": members, "response_metadata": {"next_cursor": cursor}}
+
     def chat_postMessage(self, arguments):
         self.check(arguments)
         if arguments.get("unfurl_links") is not False or arguments.get("unfurl_media") is not False:
             self.violations.append("a post may unfurl")
-        if not re.fullmatch(r"\w+", arguments["metadata"]["event_type"]):
+        if arguments["channel"] in self.joined and not re.fullmatch(r"\w+", arguments["metadata"]["event_type"]):
             self.violations.append("bad event_type")
         kept = ["channel", "thread_ts", "text", "blocks", "metadata"]
         kept += ["username", "icon_emoji", "icon_url"] if "chat:write.customize" in self.scopes else []
@@ -178,6 +187,11 @@ class SlackApi:
             self.violations.append(f"bad view: {problem}")
             raise Refuse("invalid_arguments")
         self.views.append(view | {"id": f"V{len(self.views)}"})
+
+    def views_update(self, arguments):
+        if problem := block_kit.problem(arguments["view"]["blocks"], 100):
+            self.violations.append(f"bad view: {problem}")
+        next(view for view in self.views if view["id"] == arguments["view_id"]).update(arguments["view"])
 
     def conversations_history(self, arguments):
         top = [m for m in reversed(self.messages) if m["channel"] == arguments["channel"] and "thread_ts" not in m]

@@ -2,6 +2,7 @@ import asyncio
 
 import pytest
 
+from bot.ask import Ask
 from orchestration import actions, events, runner
 from orchestration.modes import next_steps
 from tests.fakes.loopback import until
@@ -20,17 +21,16 @@ async def begin(model, configure, open_app):
     """Start a session on the real runner, door and database."""
     tasks = []
 
-    async def start(question="Postgres or DynamoDB for billing?", **classroom):
-        configure(**classroom)
-        homeroom = start.homeroom = await open_app()
-        name, room = homeroom.config.classroom_named(None)
-        models = homeroom.models_of(room)
-        started = events.Started(
-            by=ANN, question=question, classroom_name=name, classroom=room, models=models, channel="C1"
-        )
+    async def start(question="Postgres or DynamoDB for billing?", *, channel="C1", again=False, **classroom):
+        """`again` keeps the last start's config and process."""
+        if not again:
+            configure(**classroom)
+            start.homeroom = await open_app()
+        homeroom = start.homeroom
+        started = homeroom.plan(Ask(question), ANN, admin=False, channel=channel)
         session = await actions.start(homeroom.sessions, started)
         session.mark_shown(10**9)
-        tasks.append(asyncio.create_task(runner.run(session, homeroom.door)))
+        tasks.append(asyncio.create_task(runner.run(session, homeroom.services)))
         return session
 
     yield start

@@ -83,8 +83,8 @@ async def test_a_provider_that_dies_mid_debate_fails_the_session_until_it_is_res
         (lambda: error(429, code="insufficient_quota"), "out of credit", 1),
         (lambda: error(429), "over its rate limit", 3),
         (lambda: error(400, f"context too long for {KEY}"), "refused the request: context too long", 1),
-        (lambda: web.Response(text="<html>Welcome</html>", content_type="text/html"), "not a chat completion", 3),
-        (lambda: web.json_response({"choices": []}), "not a chat completion", 3),
+        (lambda: web.Response(text="<html>Welcome</html>", content_type="text/html"), "not a model's reply", 3),
+        (lambda: web.json_response({"choices": []}), "not a model's reply", 3),
     ],
 )
 async def test_provider_errors_are_plain_and_hold_no_key(begin, model, response, said, attempts):
@@ -98,7 +98,7 @@ async def test_a_dead_provider_costs_nothing(begin, model):
     await model.stop()
     session = await begin()
     assert "cannot be reached" in (await rest(session)).failure
-    assert (await begin.homeroom.door.usage(session.id)).input_tokens == 0
+    assert (await begin.homeroom.ledger.usage(session.id)).input_tokens == 0
 
 
 async def test_refused_parameters_are_dropped_and_remembered(begin, model):

@@ -7,15 +7,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bot.narration.document import document
-from bot.slack.card import card
+from bot.slack.card import Lookups, card
 from bot.slack.posts import Post, Shown
 from orchestration import actions, events, steps
 from orchestration.classrooms import Classroom
 from orchestration.conclusion import conclude
 from orchestration.errors import Refusal
+from orchestration.fold import fold, replay
 from orchestration.modes import next_steps
-from orchestration.state import fold, replay
-from orchestration.verdict import Usage
+from orchestration.verdict import Estimate, Usage
 from tests.conftest import AGENTS
 from tests.fakes import block_kit
 from tests.orchestration.conftest import ANN
@@ -36,7 +36,13 @@ classrooms = st.builds(
 class Log:
     def __init__(self, classroom):
         models = {member.name: "m" for member in classroom.members}
-        started = events.Started(by=ANN, question="A or B?", classroom_name="c", classroom=classroom, models=models)
+        money = {
+            "budget": classroom.budget,
+            "estimate": Estimate(expected_tokens=1, most_tokens=2, expected_cost=None, most_cost=None),
+        }
+        started = events.Started(
+            by=ANN, question="A or B?", classroom_name="c", classroom=classroom, models=models, **money
+        )
         self.events = [events.Event("1", "s", 1, 0, started)]
         self.state = replay(self.events)
 
@@ -51,6 +57,13 @@ def result(step, state, random):
     match step:
         case steps.Record():
             return step.payload
+        case steps.Speak() | steps.Summarize() | steps.Frame() if random.random() < 0.04:
+            scope = random.choice(["session", "month", *(["agent"] if isinstance(step, steps.Speak) else [])])
+            return events.OutOfBudget(scope=scope, member=getattr(step, "agent", "Moderator"))
+        case steps.Speak() | steps.Conclude() if state.turns and not state.out_of_budget and random.random() < 0.05:
+            return events.Overflowed(step=step.key, up_to=state.turns[-1].seq)
+        case steps.Compact():
+            return events.Compacted(covers=step.up_to, points=["So far."])
         case steps.Frame():
             return events.Framed(agent="Moderator", open_ended=False, options=["A", "B"], questions=[])
         case steps.Speak() if random.random() < 0.2:
@@ -64,7 +77,7 @@ def result(step, state, random):
             return events.Summarized(
                 agent="Moderator", round=step.round, agreed=[], refuted=[], disputed=["x y"], goal="g"
             )
-    return events.Concluded(agent="Moderator", verdict=conclude(state, None, [], USAGE, starter=False))
+    return events.Concluded(agent="Moderator", verdict=conclude(state, "No reply.", [], USAGE, starter=False))
 
 
 async def play(log, random):
@@ -74,6 +87,7 @@ async def play(log, random):
             [
                 lambda: actions.interrupt(log, ANN),
                 lambda: actions.resume(log, ANN),
+                lambda: actions.extend(log, ANN, admin=True),
                 lambda: actions.wrap_up(log, ANN),
                 lambda: actions.steer(log, ANN, random.choice(["More", "Ada?"])),
                 lambda: actions.decide(log, ANN, log.state.request or 0, outcome, note="Again"),
@@ -99,7 +113,10 @@ def test_every_session_comes_to_rest_within_its_limits_and_can_be_shown(classroo
     log = Log(classroom)
     asyncio.run(play(log, random))
     state = log.state
-    assert state.round <= classroom.max_rounds + sum(d.outcome == "sent_back" for d in state.decisions)
+    reopenings = sum(d.outcome == "sent_back" for d in state.decisions) + sum(
+        isinstance(e.payload, events.Extended) for e in log.events
+    )
+    assert state.round <= classroom.max_rounds + reopenings
     spoken = [(turn.payload.round, turn.payload.agent) for turn in state.turns]
     assert len(spoken) == len(set(spoken))
     assert not state.verdict or (state.verdict.standing == "consensus") <= (not state.verdict.dissent)
@@ -109,6 +126,8 @@ def test_every_session_comes_to_rest_within_its_limits_and_can_be_shown(classroo
         shown, acts = shown.advance(event)
         posts += [act for act in acts if isinstance(act, Post)]
     assert len({post.key for post in posts}) == len(posts)
-    assert not any(block_kit.problem(blocks) for blocks in (card(state, None)["blocks"], *(p.blocks for p in posts)))
+    assert not any(
+        block_kit.problem(blocks) for blocks in (card(state, Lookups(USAGE))["blocks"], *(p.blocks for p in posts))
+    )
     assert sum(len(block_kit.notified({"blocks": post.blocks})) for post in posts) <= 1
     assert document(log.events, USAGE).startswith("# A or B?")

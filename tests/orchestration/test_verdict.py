@@ -25,7 +25,9 @@ async def test_the_moderator_cannot_overrule_the_count(begin, model):
     model.script = lambda call: default_reply(call) | {"option": "DynamoDB"} if call.kind == "verdict" else None
     verdict = (await rest(await begin())).verdict
     assert (verdict.option, verdict.recommendation) == ("Postgres", "")
-    assert verdict.caveats == ["The moderator gave no usable reasons, so this is the count alone."]
+    assert verdict.caveats == [
+        "The moderator gave no reasons, so this is the count alone. Its reply could not be read."
+    ]
 
 
 async def test_it_says_who_moved_and_who_gave_way_without_a_reason(begin, model):

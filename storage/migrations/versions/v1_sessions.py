@@ -1,4 +1,4 @@
-"""Format 1: sessions, their logs and calls, channels, and Slack delivery."""
+"""Format 1: sessions, their logs and calls, channels, Slack delivery, spending, memory and schedules."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -16,7 +16,12 @@ def upgrade() -> None:
         sa.Column("status", sa.String, nullable=False, index=True),
         sa.Column("last_seq", sa.Integer, nullable=False),
         sa.Column("settled", sa.Boolean, nullable=False, index=True),
+        sa.Column("remembered", sa.Boolean, nullable=False, index=True),
         sa.Column("created_at", sa.Float, nullable=False),
+        sa.Column("updated_at", sa.Float, nullable=False, index=True),
+        sa.Column("due_at", sa.Float, index=True),
+        sa.Column("held_tokens", sa.Integer, nullable=False),
+        sa.Column("held_cost", sa.Float, nullable=False),
     )
     op.create_table(
         "events",
@@ -32,7 +37,8 @@ def upgrade() -> None:
     op.create_table(
         "calls",
         sa.Column("id", sa.String, primary_key=True),
-        sa.Column("session_id", sa.String, sa.ForeignKey("sessions.id"), nullable=False, index=True),
+        sa.Column("session_id", sa.String, sa.ForeignKey("sessions.id"), index=True),
+        sa.Column("channel", sa.String),
         sa.Column("step", sa.String, nullable=False),
         sa.Column("agent", sa.String, nullable=False),
         sa.Column("model", sa.String, nullable=False),
@@ -43,6 +49,7 @@ def upgrade() -> None:
         sa.Column("input_tokens", sa.Integer, nullable=False),
         sa.Column("output_tokens", sa.Integer, nullable=False),
         sa.Column("cost", sa.Float),
+        sa.Index("ix_calls_channel_started_at", "channel", "started_at"),
     )
     op.create_table(
         "channels",
@@ -61,10 +68,54 @@ def upgrade() -> None:
     )
     op.create_table(
         "messages",
-        sa.Column("session_id", sa.String, sa.ForeignKey("sessions.id"), primary_key=True),
+        sa.Column("owner", sa.String, primary_key=True),
         sa.Column("key", sa.String, primary_key=True),
         sa.Column("channel", sa.String, nullable=False),
         sa.Column("attempted_at", sa.Float, nullable=False),
         sa.Column("ts", sa.String),
         sa.Index("ix_messages_channel_ts", "channel", "ts"),
+    )
+    op.create_table(
+        "spending",
+        sa.Column("account", sa.String, primary_key=True),
+        sa.Column("tokens", sa.Integer, nullable=False),
+        sa.Column("cost", sa.Float, nullable=False),
+    )
+    op.create_table(
+        "memories",
+        sa.Column("id", sa.String, primary_key=True),
+        sa.Column("channel", sa.String, nullable=False),
+        sa.Column("kind", sa.String, nullable=False),
+        sa.Column("version", sa.Integer, nullable=False),
+        sa.Column("at", sa.Float, nullable=False),
+        sa.Column("week", sa.String, nullable=False),
+        sa.Column("month", sa.String, nullable=False),
+        sa.Column("title", sa.String, nullable=False),
+        sa.Column("summary", sa.String, nullable=False),
+        sa.Column("outcome", sa.String),
+        sa.Column("decision", sa.String),
+        sa.Column("decided_by", sa.String),
+        sa.Column("decided_at", sa.Float),
+        sa.Column("superseded_by", sa.String),
+        sa.Column("embedder", sa.String, nullable=False, index=True),
+        sa.Column("vectors", sa.LargeBinary, nullable=False),
+        sa.Index("ix_memories_channel_embedder", "channel", "embedder"),
+    )
+    op.create_table(
+        "schedules",
+        sa.Column("channel", sa.String, primary_key=True),
+        sa.Column("cron", sa.String, nullable=False),
+        sa.Column("zone", sa.String, nullable=False),
+        sa.Column("next_at", sa.Float, nullable=False),
+        sa.Column("reported_until", sa.Float, nullable=False),
+    )
+    op.create_table(
+        "notices",
+        sa.Column("id", sa.String, primary_key=True),
+        sa.Column("kind", sa.String, nullable=False),
+        sa.Column("to", sa.String, nullable=False),
+        sa.Column("since", sa.Float, nullable=False),
+        sa.Column("until", sa.Float, nullable=False),
+        sa.Column("zone", sa.String, nullable=False),
+        sa.Column("done", sa.Boolean, nullable=False, index=True),
     )

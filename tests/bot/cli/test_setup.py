@@ -42,8 +42,10 @@ async def test_init_tries_each_answer_and_leaves_a_setup_that_doctor_passes(cli,
     saved = dotenv_values(".env")
     assert [saved[name] for name in ("MINE", "SLACK_BOT_TOKEN", "OPENAI_API_KEY")] == ["kept", BOT_TOKEN, KEY]
     assert (folder / ".env").stat().st_mode & 0o077 == 0 and (folder / "homeroom.yaml").exists()
+    with (folder / "homeroom.yaml").open("a") as config:
+        config.write("models: {vectors: {model: vectors}}\nmemory: {embeddings: vectors}\n")
     code, out, _ = await cli("doctor")
-    assert (code, out.count("✓")) == (0, 4)
+    assert (code, out.count("✓")) == (0, 5)
 
 
 async def test_init_for_http_mode_keeps_an_existing_config(cli, slack, model, folder, configure, monkeypatch):

@@ -117,3 +117,17 @@ async def test_a_person_at_a_terminal_interrupts_steers_and_approves(spawn, mode
     asyncio.get_running_loop().remove_reader(ours)
     os.close(ours)
     os.close(theirs)
+
+
+async def test_estimate_budget_and_extend(cli, model, configure):
+    _, out, _ = await cli("estimate")
+    assert "At most: 200,000 tokens (price unknown)" in out and "$0.00)" not in out
+    configure(models={"default": {"price": {"input": 10, "output": 50}, "max_tokens": 100}}, max_rounds=6)
+    plan = json.loads((await cli("estimate", QUESTION, "--budget", "$0.50", "--json"))[1])
+    assert 0 < plan["expected_cost"] < plan["most_cost"] == 0.5 and not model.calls
+
+    code, out, err = await cli("ask", QUESTION, "--budget", "0.13", "--json")
+    report = json.loads(out)
+    assert (code, report["stop_reason"]) == (0, "budget") and report["usage"]["cost"] <= 0.13 and "--extend" in err
+    report = json.loads((await cli("resume", report["id"], "--extend", "--yes", "--json"))[1])
+    assert (report["stop_reason"], report["rounds"], report["budget"]["usd"]) == ("max_rounds", 6, 1)

@@ -1,6 +1,7 @@
 import pytest
 
-from bot.slack.command_text import Ask, Brief, Show, Use, parse
+from bot.ask import Ask
+from bot.slack.command_text import Brief, Digest, Forget, Recall, Show, Use, parse
 from orchestration.errors import Refusal
 from tests.bot.conftest import only
 from tests.fakes.block_kit import words
@@ -33,6 +34,22 @@ from tests.fakes.slack_api import Fault
         ("Use “premortem” —in-channel", Use("premortem", "in_channel")),
         ("use --quiet", Use(None, "quiet")),
         ("", Ask("")),
+        ("Ship? —budget $0.50", Ask("Ship?", budget=0.5)),
+        ("Ship? --budget=0,25", Ask("Ship?", budget=0.25)),
+        ("digest", Digest("show")),
+        ("Digest NOW", Digest("now")),
+        ("digest off", Digest("off")),
+        ("digest weekdays 9am", Digest("set", "0 9 * * 1-5")),
+        ("digest the logs nightly, or stream them", Ask("digest the logs nightly, or stream them")),
+        ("digest daily or weekly?", Ask("digest daily or weekly?")),
+        ("recall 计费用哪个数据库？", Recall("计费用哪个数据库？")),
+        ("forget", Forget()),
+        ("forget this channel", Forget(channel=True)),
+        ("forget `0A1B2C3D4E`", Forget(session="0a1b2c3d4e")),
+        ("forget https://x.slack.com/archives/C1/p1700000000000123", Forget(ts="1700000000.000123")),
+        ("forget https://x.slack.com/archives/C1/p1700000009000123?thread_ts=17.5&cid=C1", Forget(ts="17.5")),
+        ("forget Kubernetes?", Ask("forget Kubernetes?")),
+        ("forget the rewrite and patch it", Ask("forget the rewrite and patch it")),
     ],
 )
 def test_text_as_people_type_it(text, meant):
@@ -44,6 +61,12 @@ def test_text_as_people_type_it(text, meant):
     [
         ("lsit", "Did you mean “list”"),
         ("stop", "buttons"),
+        ("recall", "what to look for"),
+        ("digest dayly 9:00", "not a day"),
+        ("digest daily", "time of day"),
+        ("Ship? --budget 0", "above zero"),
+        ("Ship? --budget 1,000", "US dollars"),
+        ("Ship? --budget nan", "US dollars"),
         ("Ship? --rounds two", "whole number"),
         ("Ship? --rounds", "needs a value"),
         ("Ship? --round 2", "Did you mean --rounds"),

@@ -3,31 +3,13 @@
 import asyncio
 import random
 import re
-
-import pytest
+import sqlite3
+from contextlib import closing
 
 from tests.bot.conftest import only
 from tests.fakes.block_kit import words
 from tests.fakes.loopback import until
 from tests.fakes.slack_api import Fault
-
-
-@pytest.fixture
-def restart(slack, model, transport, configure, spawn):
-    running = []
-
-    async def kill_and_start():
-        while running:
-            (process := running.pop()).kill()
-            await process.wait()
-        running.append(process := await spawn("serve", "--port", "0"))
-        async for line in process.stderr:
-            if found := re.search(r"Listening on (\S+)", line.decode()):
-                slack.request_url = f"{found[1]}/slack/events" if transport == "http" else None
-                return process
-        raise AssertionError("serve did not start")
-
-    return kill_and_start
 
 
 async def test_kills_at_every_stage_lose_and_double_nothing(restart, slack, model, configure):
@@ -81,3 +63,41 @@ async def test_serve_and_ask_share_a_database_and_keep_to_their_own_sessions(res
     await slack.card_says("Approved by")
     serving.terminate()
     assert b"Traceback" not in (await serving.communicate())[1]
+
+
+def sql(statement):
+    with closing(sqlite3.connect("homeroom.db", timeout=30)) as database, database:
+        return database.execute(statement).fetchall()
+
+
+@only("socket")
+async def test_a_kill_during_compaction_or_a_digest_loses_and_doubles_nothing(restart, slack, model, configure):
+    configure(max_rounds=1)
+    slack.echo_posts = False
+    await restart()
+    for question in ("Postgres or DynamoDB for billing?", "Postgres or DynamoDB for search?"):
+        await slack.command(question)
+        await until(lambda question=question: slack.cards and question in words(slack.card))
+        await slack.card_says("Waiting for a decision")
+        await slack.click("Approve", slack.card)
+        await slack.card_says("Approved by")
+    await slack.command("digest daily 9:00")
+
+    sql("UPDATE schedules SET next_at = next_at - 86400")
+    slack.faults.append(hang := Fault("chat.postMessage", "hang", lambda post: "Digest" in post["text"]))
+    model.on_embed = lambda texts: asyncio.Event().wait()
+    model.embedded.clear()
+    await restart()
+    await until(lambda: hang not in slack.faults and model.embedded)
+
+    sql("UPDATE memories SET week = '2020-W01'")
+    model.on_embed = None
+    rolling = model.hold(lambda call: call.kind == "roll_up")
+    await restart()  # With the digest landed but unconfirmed, and an embedding in flight.
+    await until(lambda: model.of("roll_up"))
+    await restart()  # With a roll-up in flight.
+    rolling.set()
+    await until(lambda: sql("SELECT count(*) FROM memories WHERE embedder != ''") == [(3,)])
+    await until(lambda: sql("SELECT done FROM notices") == [(1,)])
+    assert sql("SELECT outcome FROM memories WHERE kind = 'session'") == [("approved",)] * 2
+    assert len(slack.saying("Digest since")) == 1

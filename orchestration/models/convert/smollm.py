@@ -1,4 +1,4 @@
-"""Converting SmolLM2 from its publisher's safetensors to an 8-bit GGUF file."""
+"""SmolLM2: a Llama with a byte-pair vocabulary."""
 
 import json
 from collections.abc import Mapping
@@ -8,6 +8,8 @@ from typing import Any
 import gguf
 import numpy as np
 import safetensors
+
+from orchestration.models.convert import add_tensor, finish
 
 SOURCE_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
 
@@ -19,10 +21,7 @@ def convert(files: Mapping[str, Path], target: Path) -> None:
     _add_tokenizer(writer, config, tokenizer)
     writer.add_chat_template(chat["chat_template"])
     _add_tensors(writer, config, files["model.safetensors"])
-    writer.write_header_to_file()
-    writer.write_kv_data_to_file()
-    writer.write_tensors_to_file()
-    writer.close()
+    finish(writer)
 
 
 def _add_shape(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
@@ -61,8 +60,4 @@ def _add_tensors(writer: gguf.GGUFWriter, config: dict[str, Any], file: Path) ->
             # llama.cpp rotates neighbouring rows of a head, where the source pairs its two halves.
             values = values.reshape(heads, 2, -1, values.shape[1]).swapaxes(1, 2).reshape(values.shape)
         name = names.get_name(source_name, try_suffixes=(".weight",)) or source_name
-        if values.ndim == 1:
-            writer.add_tensor(name, values)
-        else:
-            eight_bit = gguf.GGMLQuantizationType.Q8_0
-            writer.add_tensor(name, gguf.quants.quantize(values, eight_bit), raw_dtype=eight_bit)
+        add_tensor(writer, name, values)

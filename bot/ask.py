@@ -1,0 +1,27 @@
+"""A request for a session, as the terminal, a slash command and the form all make it."""
+
+import re
+from dataclasses import dataclass
+
+from orchestration.errors import Refusal
+from orchestration.text.words import fold_case
+
+
+@dataclass(frozen=True)
+class Ask:
+    question: str
+    classroom: str | None = None
+    rounds: int | None = None
+    every: int | None = None
+    # US dollars.
+    budget: float | None = None
+
+
+def parse_budget(typed: str | None) -> float | None:
+    if typed is None:
+        return None
+    # A comma before three digits could be either a decimal mark or a thousands mark.
+    found = re.fullmatch(r"(?:\$|usd ?)?(\d{0,6}(?:\.\d{1,8}|,\d{1,2})|\d{1,6}) ?(?:\$|usd)?", fold_case(typed).strip())
+    if not (found and (usd := float(found[1].replace(",", ".")))):
+        raise Refusal(f"The budget is an amount of US dollars above zero, such as 0.50, not “{typed[:40]}”.")
+    return usd

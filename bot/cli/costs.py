@@ -1,0 +1,36 @@
+"""`estimate`, and the monthly warning in the terminal."""
+
+import json
+
+from bot.ask import Ask
+from bot.cli.shell import announce, operator, out
+from bot.narration import spending
+from bot.narration.markdown import count
+from bot.wiring import Homeroom
+from orchestration.budgets.ledger import WARN_AT
+
+
+async def estimate(homeroom: Homeroom, ask: Ask, *, as_json: bool) -> None:
+    plan = homeroom.plan(ask, operator(), admin=True)
+    if as_json:
+        about = {"classroom": plan.classroom_name, "budget": plan.budget.model_dump()}
+        print(json.dumps(about | plan.estimate.model_dump(), indent=2))
+        return
+    classroom, models = plan.classroom, ", ".join(dict.fromkeys(plan.models.values()))
+    size = f"{count(len(classroom.agents), 'agent')}, at most {count(classroom.max_rounds, 'round')}"
+    lines = [
+        f"{plan.classroom_name}: {size}, on {models}",
+        spending.expected(plan.estimate),
+        f"The session's budget is {spending.cap(plan.budget)}, whichever comes first.",
+        spending.month_so_far(*await homeroom.ledger.month_so_far(), homeroom.config.budgets.month),
+    ]
+    if plan.estimate.expected_tokens == plan.budget.tokens or plan.estimate.expected_cost == plan.budget.usd:
+        lines.append("The budget will probably end this session early. Raise it with --budget.")
+    if plan.estimate.most_cost is None:
+        lines.append("To see and cap dollars, give the model a `price` in the config.")
+    out.print("\n".join(lines), soft_wrap=True)
+
+
+async def warn_near_monthly_cap(homeroom: Homeroom) -> None:
+    if await homeroom.ledger.month_share() >= WARN_AT:
+        announce(spending.month_warning(*await homeroom.ledger.month_so_far(), homeroom.config.budgets.month))

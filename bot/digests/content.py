@@ -1,0 +1,111 @@
+"""What a digest says. All of it is read from the database; no model has a part in it."""
+
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
+from zoneinfo import ZoneInfo
+
+from bot.narration import spending, verdicts
+from bot.narration.markdown import bullets, inline, linked, literal, paragraphs
+from bot.narration.passages import describe
+from bot.wiring import Homeroom
+from orchestration import events, tally
+from orchestration.budgets.ledger import total
+from orchestration.errors import Refusal
+from orchestration.memory.summaries import decision_words
+from orchestration.state import LAPSE_AFTER_SECONDS, State
+from orchestration.text.words import clip
+from orchestration.verdict import Usage
+from storage import calls, log
+from storage.tables import CallRow, NoticeRow
+
+# These make no period worth a digest.
+_HOUSEKEEPING = (events.Reminded, events.Revised, events.Reconciled)
+
+
+@dataclass(frozen=True)
+class _Entry:
+    state: State
+    title: str
+    active: bool
+    ended_now: bool
+    superseded: bool
+    usage: Usage
+
+
+async def compose(homeroom: Homeroom, notice: NoticeRow, link_to: Callable[[str], Awaitable[str | None]]) -> str | None:
+    """Markdown, or None for a quiet period. Approvals that only go on waiting are news only to someone who asks."""
+    paid = await homeroom.database.read(
+        partial(calls.of_channel, channel=notice.to, since=notice.since, until=notice.until)
+    )
+    entries = await _entries(homeroom, notice, paid, link_to)
+    if not any(entry.active or (entry.state.request and notice.kind == "digest_now") for entry in entries):
+        return None
+    zone = ZoneInfo(notice.zone)
+    ended = [entry for entry in entries if entry.ended_now]
+    sections = {
+        "Decisions": [_decision(entry) for entry in ended if entry.state.decision and entry.state.verdict],
+        "Waiting for approval": [_waiting(entry, zone) for entry in entries if entry.state.request],
+        "Open disputes": [f"{entry.title} · {dispute}" for entry in entries if (dispute := _dispute(entry.state))],
+        "Ended with no decision": [
+            _standing(entry) for entry in ended if not (entry.state.decision and entry.state.verdict)
+        ],
+        "Unfinished": [_standing(entry) for entry in entries if not (entry.state.ended or entry.state.request)],
+    }
+    spend = f"Spend: {spending.spent(total(paid))}" if paid else ""
+    return paragraphs(
+        f"## Digest since {datetime.fromtimestamp(notice.since, zone):%A %Y-%m-%d, %H:%M %Z}",
+        *(bullets(f"{title} ({len(lines)})", lines) for title, lines in sections.items()),
+        bullets(spend, (f"{entry.title} · {spending.spent(entry.usage)}" for entry in entries if entry.usage.calls)),
+    )
+
+
+async def _entries(
+    homeroom: Homeroom, notice: NoticeRow, paid: list[CallRow], link_to: Callable[[str], Awaitable[str | None]]
+) -> list[_Entry]:
+    ids = await homeroom.database.read(partial(log.active_or_waiting, channel=notice.to, since=notice.since))
+    superseded = {memory.id for memory in await homeroom.memory.get(notice.to, ids) if memory.superseded_by}
+    entries = []
+    for session_id in ids:
+        with suppress(Refusal):  # Forgotten meanwhile.
+            session = await homeroom.sessions.get(session_id)
+            news = [event.at for event in session.events if not isinstance(event.payload, _HOUSEKEEPING)]
+            state, active = session.state, any(notice.since <= at < notice.until for at in news)
+            if (active or state.request) and (link := await link_to(session_id)):
+                ended_now = state.ended and notice.since <= (state.ended_at or 0) < notice.until
+                usage = total(call for call in paid if call.session_id == session_id)
+                title = linked(clip(state.start.question, 100), link)
+                entries.append(_Entry(state, title, active, ended_now, session_id in superseded, usage))
+    return entries
+
+
+def _decision(entry: _Entry) -> str:
+    decision = entry.state.decision
+    assert decision
+    status = f"{decision.outcome} by {decision.by.name}{', since superseded' if entry.superseded else ''}"
+    return f"{entry.title} · {literal(status)}\n  {inline(clip(decision_words(entry.state), 300))}"
+
+
+def _waiting(entry: _Entry, zone: ZoneInfo) -> str:
+    state = entry.state
+    what = verdicts.title(state.verdict) if state.verdict else f"Round {state.round}"
+    lapses = datetime.fromtimestamp(state.requested_at + LAPSE_AFTER_SECONDS, zone)
+    return f"{entry.title} · {literal(what)} · lapses on {lapses:%A %Y-%m-%d}"
+
+
+def _dispute(state: State) -> str | None:
+    vote = tally.final_vote(state)
+    if state.decision or state.stopped_by or (state.verdict and len(vote) < 2):
+        return None
+    points = state.summaries[-1].payload.disputed[:2] if state.summaries else []
+    sides = " against ".join(f"{option} ({', '.join(agents)})" for option, agents in vote.items())
+    lines = [*([literal(sides)] if len(vote) > 1 else []), *(inline(clip(point, 200)) for point in points)]
+    return "\n  ".join(lines) or None
+
+
+def _standing(entry: _Entry) -> str:
+    state = entry.state
+    verdict = f" · Verdict: {literal(verdicts.title(state.verdict))}" if state.verdict else ""
+    return f"{entry.title} · {literal(clip(describe(state), 100))}{verdict}"

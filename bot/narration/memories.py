@@ -1,0 +1,25 @@
+"""A channel's memories in words."""
+
+from datetime import datetime, tzinfo
+
+from bot.narration.markdown import inline, linked, literal
+from orchestration.memory.summaries import status_of
+from orchestration.text.words import clip
+from storage.tables import MemoryRow
+
+
+def heading(memory: MemoryRow, link: str | None, zone: tzinfo) -> str:
+    day = f"{datetime.fromtimestamp(memory.decided_at or memory.at, zone):%Y-%m-%d}"
+    standing = {
+        "approved": f"approved by {memory.decided_by} on {day}",
+        "rejected": f"rejected by {memory.decided_by} on {day}",
+        "superseded": f"approved by {memory.decided_by} on {day}, since superseded",
+        "undecided": f"talked over on {day}, not decided",
+        "overview": "an overview, not a decision",
+    }[status_of(memory)]
+    return f"{linked(clip(memory.title, 100), link)} · {literal(standing)}"
+
+
+def entry(memory: MemoryRow, link: str | None, zone: tzinfo) -> str:
+    """A list item with the decision's own words."""
+    return f"{heading(memory, link, zone)}\n  {inline(memory.decision or clip(memory.summary, 300))}"

@@ -1,0 +1,44 @@
+"""Tokens and money in words. An unknown price is never shown as zero."""
+
+from bot.narration.markdown import count
+from orchestration.budgets.caps import Budget
+from orchestration.verdict import Estimate, Usage
+
+
+def dollars(amount: float) -> str:
+    if 0 < amount < 0.0001:
+        return "under $0.0001"
+    return f"${amount:.4f}" if 0 < amount < 0.1 and amount != round(amount, 2) else f"${amount:,.2f}"
+
+
+def amount(tokens: int, cost: float | None) -> str:
+    return f"{count(tokens, 'token')} ({'price unknown' if cost is None else dollars(cost) if cost else 'free'})"
+
+
+def spent(usage: Usage) -> str:
+    total = amount(usage.input_tokens + usage.output_tokens, usage.cost)
+    return f"{'at most ' if usage.unconfirmed_tokens else ''}{total} in {count(usage.calls, 'call')}"
+
+
+def expected(estimate: Estimate) -> str:
+    rounded = min(round(estimate.expected_tokens, -2), estimate.most_tokens)
+    most = amount(estimate.most_tokens, estimate.most_cost)
+    return f"Expected: about {amount(rounded, estimate.expected_cost)} · At most: {most}"
+
+
+def cap(budget: Budget) -> str:
+    return f"{dollars(budget.usd)} or {count(budget.tokens, 'token')}"
+
+
+def month_so_far(tokens: int, cost: float, budget: Budget) -> str:
+    return (
+        f"This month the workspace has used {tokens:,} of {count(budget.tokens, 'token')}, "
+        f"and {dollars(cost)} of {dollars(budget.usd)} on models with a known price."
+    )
+
+
+def month_warning(tokens: int, cost: float, budget: Budget) -> str:
+    return (
+        f"Homeroom is near its monthly budget. {month_so_far(tokens, cost, budget)} "
+        "At either cap, debates stop until the 1st. `budgets.month` in the config sets them."
+    )

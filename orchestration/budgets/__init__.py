@@ -1,0 +1,1 @@
+"""Caps in tokens and money: the ledger that holds them, and estimates."""

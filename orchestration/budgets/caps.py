@@ -1,0 +1,57 @@
+"""What may be spent, and by whom."""
+
+from contextlib import suppress
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, model_validator
+
+from orchestration.definitions import Definition
+
+Scope = Literal["agent", "session", "channel", "month"]
+
+# A cap given in dollars alone gets this many tokens for each, so that it holds for a model of unknown price too.
+TOKENS_PER_DOLLAR = 200_000
+
+
+_SPENT: dict[Scope, str] = {
+    "agent": "The budget set for the agent is used up.",
+    "session": "The session's budget has no room for another call.",
+    "channel": "This channel's budget for today is used up. It renews at midnight UTC.",
+    "month": "The workspace's budget for this month is used up. It renews on the 1st, or raise `budgets.month`.",
+}
+
+
+def explain(scope: Scope) -> str:
+    return _SPENT[scope]
+
+
+class Budget(Definition):
+    usd: Annotated[float, Field(gt=0, le=1e9)]
+    tokens: Annotated[int, Field(gt=0, le=10**15)]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _match_the_missing_half(cls, given: Any) -> Any:
+        with suppress(TypeError, ValueError, OverflowError):  # The fields' own checks word these better.
+            if isinstance(given, dict) and given.keys() == {"usd"}:
+                return given | {"tokens": max(1, round(float(given["usd"]) * TOKENS_PER_DOLLAR))}
+            if isinstance(given, dict) and given.keys() == {"tokens"}:
+                return given | {"usd": int(given["tokens"]) / TOKENS_PER_DOLLAR}
+        return given
+
+    @classmethod
+    def of(cls, usd: float) -> "Budget":
+        return cls(usd=usd, tokens=round(usd * TOKENS_PER_DOLLAR))
+
+    def exceeds(self, other: "Budget") -> bool:
+        return self.usd > other.usd or self.tokens > other.tokens
+
+    def at(self, usd: float, *, priced: bool) -> "Budget":
+        """Under `--budget`. Tokens rise with it, and fall with it too where no price lets the dollars bind."""
+        share = usd / self.usd
+        return Budget(usd=usd, tokens=max(1, round(self.tokens * (max(share, 1) if priced else share))))
+
+
+class WorkspaceBudgets(Definition):
+    channel_day: Budget = Budget.of(20)
+    month: Budget = Budget.of(100)

@@ -1,0 +1,180 @@
+"""The ledger. A call is charged at its worst case before it is sent, and only if every cap has room for that."""
+
+import asyncio
+import secrets
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import partial
+
+from orchestration.budgets.caps import Budget, Scope, WorkspaceBudgets, explain
+from orchestration.verdict import Usage
+from storage import calls, log, spending
+from storage.database import Database, Transaction
+from storage.tables import CallRow
+
+WARN_AT = 0.8
+
+
+class OverBudget(Exception):
+    def __init__(self, scope: Scope) -> None:
+        super().__init__(explain(scope))
+        self.scope = scope
+
+
+@dataclass(frozen=True)
+class Charge:
+    input_tokens: int = 0
+    output_tokens: int = 0
+    # None when the price is unknown.
+    cost: float | None = 0
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+
+@dataclass(frozen=True)
+class Payer:
+    step: str
+    agent: str
+    channel: str | None = None
+    session: str | None = None
+    session_cap: Budget | None = None
+    agent_cap: Budget | None = None
+    # What must still fit after this call: the verdict.
+    keep_back: Callable[[], Charge] = Charge
+
+
+# Takes the real charge (None if nobody knows it) and the error, if there was one.
+Settle = Callable[[Charge | None, str | None], Awaitable[None]]
+
+
+class Ledger:
+    def __init__(self, database: Database, budgets: WorkspaceBudgets) -> None:
+        self.budgets = budgets
+        self._database = database
+        # The accounts that each call in flight has charged, and an event for its end.
+        self._in_flight: dict[str, tuple[set[str], asyncio.Event]] = {}
+
+    @asynccontextmanager
+    async def reserve(self, payer: Payer, model: str, worst: Charge) -> AsyncIterator[Settle]:
+        """Raises OverBudget. A call that is never settled, because it was cut off, stays at its worst case."""
+        call = CallRow(
+            id=secrets.token_hex(8),
+            session_id=payer.session,
+            channel=payer.channel,
+            step=payer.step,
+            agent=payer.agent,
+            model=model,
+            started_at=time.time(),
+            input_tokens=worst.input_tokens,
+            output_tokens=worst.output_tokens,
+            cost=worst.cost,
+        )
+        caps, ended = self._caps(payer), asyncio.Event()
+        accounts = {account for account, _ in caps.values()}
+        try:
+            while True:
+                before = dict(self._in_flight)
+                admit = partial(_admit, call=call, caps=caps, worst=worst, kept=payer.keep_back())
+                if not (full := await self._database.write(admit)):
+                    break
+                others = (before | self._in_flight).values()
+                # Other calls' worst cases may be all that is in the way, and they shrink as those calls end.
+                if not (ends := [end for charged, end in others if caps[full][0] in charged]):
+                    raise OverBudget(full)
+                await ends[0].wait()
+            self._in_flight[call.id] = (accounts, ended)
+            yield partial(self._settle, call.id, accounts, worst)
+        finally:
+            self._in_flight.pop(call.id, None)
+            ended.set()
+
+    async def _settle(
+        self, call_id: str, accounts: set[str], worst: Charge, real: Charge | None, error: str | None
+    ) -> None:
+        def write(transaction: Transaction) -> None:
+            figures = vars(real) if real else {}
+            calls.end(transaction, call_id, ended_at=time.time(), error=error, confirmed=bool(real), **figures)
+            if real:
+                spending.add(transaction, accounts, real.tokens - worst.tokens, (real.cost or 0) - (worst.cost or 0))
+
+        await self._database.write(write)
+
+    async def usage(self, session_id: str) -> Usage:
+        """What a session has spent, without the reservations of calls that this process still has in flight."""
+        flying = set(self._in_flight)
+        rows = await self._database.read(partial(calls.of_session, session_id=session_id))
+        return total(row for row in rows if row.ended_at or row.id not in flying | self._in_flight.keys())
+
+    async def month_so_far(self) -> tuple[int, float]:
+        """Tokens and dollars, without the reservations of this process's calls in flight."""
+        account, flying = f"month:{month()}", list(self._in_flight)
+
+        def read(transaction: Transaction) -> tuple[int, float]:
+            tokens, cost = spending.totals(transaction, [account])[account]
+            for row in calls.unended(transaction, flying):
+                tokens, cost = tokens - row.input_tokens - row.output_tokens, cost - (row.cost or 0)
+            return tokens, cost
+
+        return await self._database.read(read)
+
+    async def month_share(self) -> float:
+        tokens, cost = await self.month_so_far()
+        return max(tokens / self.budgets.month.tokens, cost / self.budgets.month.usd)
+
+    def _caps(self, payer: Payer) -> dict[Scope, tuple[str, Budget]]:
+        """Each cap that binds, with its account. The widest comes first: no other can be raised past it."""
+        caps: dict[Scope, tuple[str, Budget]] = {"month": (f"month:{month()}", self.budgets.month)}
+        if payer.channel:
+            caps["channel"] = (f"channel:{payer.channel}:{datetime.now(UTC):%Y-%m-%d}", self.budgets.channel_day)
+        if payer.session_cap:
+            caps["session"] = (f"{payer.session}:", payer.session_cap)
+        if payer.agent_cap:
+            caps["agent"] = (f"{payer.session}:{payer.agent}", payer.agent_cap)
+        return caps
+
+
+def month() -> str:
+    return f"{datetime.now(UTC):%Y-%m}"
+
+
+def total(rows: Iterable[CallRow]) -> Usage:
+    rows = list(rows)
+    costs = [row.cost for row in rows if row.cost is not None]
+    return Usage(
+        calls=len(rows),
+        input_tokens=sum(row.input_tokens for row in rows),
+        output_tokens=sum(row.output_tokens for row in rows),
+        unconfirmed_tokens=sum(row.input_tokens + row.output_tokens for row in rows if not row.confirmed),
+        cost=round(sum(costs), 8) if len(costs) == len(rows) else None,
+    )
+
+
+def _admit(
+    transaction: Transaction, call: CallRow, caps: dict[Scope, tuple[str, Budget]], worst: Charge, kept: Charge
+) -> Scope | None:
+    """Charge the call, or name the cap that has no room for it."""
+    if call.session_id and not log.last_seqs(transaction, [call.session_id]):
+        return "session"  # Forgotten a moment ago.
+    accounts = [account for account, _ in caps.values()]
+    spent, held = spending.totals(transaction, accounts), spending.held_by_others(transaction, call.session_id)
+    for scope, (account, cap) in caps.items():
+        claims = [spent[account], (worst.tokens, worst.cost or 0)]
+        if scope != "agent":
+            claims.append((kept.tokens, kept.cost or 0))
+        claims += [
+            (tokens, cost)
+            for channel, tokens, cost in held
+            if scope == "month" or (scope == "channel" and channel == call.channel)
+        ]
+        if sum(tokens for tokens, _ in claims) > cap.tokens or sum(cost for _, cost in claims) > cap.usd:
+            return scope
+    calls.begin(transaction, call)
+    spending.add(transaction, accounts, worst.tokens, worst.cost or 0)
+    if call.session_id:
+        spending.hold(transaction, call.session_id, kept.tokens, kept.cost or 0)
+    return None

@@ -1,0 +1,1 @@
+"""Memory: inside a session, and across the sessions of a channel."""

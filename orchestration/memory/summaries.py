@@ -1,0 +1,91 @@
+"""What a session leaves behind. Code writes it from the log, so a decision keeps its exact words and costs nothing."""
+
+from datetime import UTC, datetime
+
+from orchestration import tally
+from orchestration.memory.in_session import quote
+from orchestration.state import State
+from orchestration.text.words import clip
+from storage.tables import MemoryRow
+
+LINE = 300
+MOST_NOTES = 5
+
+
+def week_of(moment: float) -> str:
+    return f"{datetime.fromtimestamp(moment, UTC):%G-W%V}"
+
+
+def month_of(moment: float) -> str:
+    return f"{datetime.fromtimestamp(moment, UTC):%Y-%m}"
+
+
+def memory_of(state: State) -> MemoryRow:
+    decision = state.decision if state.verdict else None
+    return MemoryRow(
+        id=state.id,
+        channel=state.start.channel or "",
+        kind="session",
+        version=state.seq,
+        at=state.started_at,
+        week=week_of(state.started_at),
+        month=month_of(state.started_at),
+        title=state.start.question,
+        summary=_summary(state),
+        outcome=decision.outcome if decision else None,
+        decision=decision_words(state) if decision else None,
+        decided_by=decision.by.name if decision else None,
+        decided_at=state.ended_at if decision else None,
+    )
+
+
+def decision_words(state: State) -> str:
+    """What was approved or rejected. The recommendation is no part of a decision for another option."""
+    assert state.verdict and state.decision
+    verdict, chosen = state.verdict, state.decision.option
+    if chosen and chosen != verdict.option:
+        return chosen
+    top_ideas = "; ".join(group.title for group in verdict.ideas[:3])
+    return ": ".join(filter(None, [verdict.option, verdict.recommendation or top_ideas])) or "No recommendation"
+
+
+def status_of(memory: MemoryRow) -> str:
+    if memory.kind != "session":
+        return "overview"
+    return "superseded" if memory.superseded_by else memory.outcome or "undecided"
+
+
+def for_prompt(memory: MemoryRow) -> str:
+    """Only a verdict that is approved and still stands is called a decision."""
+    day = f"{datetime.fromtimestamp(memory.decided_at or memory.at, UTC):%Y-%m-%d}"
+    words = quote(memory.decision or "")
+    standing = {
+        "approved": f"DECISION, approved by {memory.decided_by} on {day}: {words}",
+        "rejected": f"Not a decision: {memory.decided_by} rejected {words} on {day}",
+        "superseded": f"No longer holds: {words} was later superseded",
+        "undecided": f"Not a decision: talk from {day} that nobody approved",
+        "overview": "Not a decision: an overview of several sessions",
+    }[status_of(memory)]
+    return f"- {quote(clip(memory.title, LINE))}. {standing}. {quote(memory.summary)}"
+
+
+def _summary(state: State) -> str:
+    lines = []
+    if verdict := state.verdict:
+        lines += [f"The panel advised: {verdict.recommendation}"] if verdict.recommendation else []
+        lines += [f"Reason: {reason}" for reason in verdict.reasons[:3]]
+        lines += [f"Idea: {group.title}" for group in verdict.ideas[:5]]
+        lines += [f"Dissent, for {entry.position}: {entry.argument}" for entry in verdict.dissent[:2]]
+        lines += [f"Would overturn it: {verdict.would_overturn}"] if verdict.would_overturn else []
+    elif state.summaries:
+        latest = state.summaries[-1].payload
+        lines += [f"Agreed: {point}" for point in latest.agreed[:3]]
+        lines += [f"Disputed: {point}" for point in latest.disputed[:3]]
+    else:
+        lines += [f"{turn.payload.agent}: {turn.payload.text}" for turn in state.turns[-4:]]
+    if vote := tally.final_vote(state):
+        lines.append("Vote: " + ", ".join(f"{option} {len(agents)}" for option, agents in vote.items()))
+    lines += [f"{note.by.name} said: {note.text}" for note in state.notes[-MOST_NOTES:]]
+    if state.decision and state.decision.note:
+        lines.append(f"Rejected because: {state.decision.note}")
+    return "\n".join(clip(line, LINE) for line in lines)

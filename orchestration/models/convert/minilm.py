@@ -1,0 +1,57 @@
+"""The multilingual MiniLM: a BERT encoder with a SentencePiece vocabulary."""
+
+import base64
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import gguf
+from safetensors.numpy import load_file
+
+from orchestration.models.convert import add_tensor, finish
+
+SOURCE_FILES = ("config.json", "tokenizer.json", "model.safetensors")
+
+
+def convert(files: Mapping[str, Path], target: Path) -> None:
+    config, tokenizer = (json.loads(files[name].read_bytes()) for name in SOURCE_FILES[:2])
+    writer = gguf.GGUFWriter(target, "bert")
+    writer.add_block_count(config["num_hidden_layers"])
+    writer.add_context_length(config["max_position_embeddings"])
+    writer.add_embedding_length(config["hidden_size"])
+    writer.add_feed_forward_length(config["intermediate_size"])
+    writer.add_head_count(config["num_attention_heads"])
+    writer.add_layer_norm_eps(config["layer_norm_eps"])
+    writer.add_token_type_count(config["type_vocab_size"])
+    writer.add_causal_attention(False)
+    writer.add_pooling_type(gguf.PoolingType.MEAN)
+    _add_tokenizer(writer, tokenizer)
+    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.BERT, config["num_hidden_layers"])
+    for source_name, values in load_file(files["model.safetensors"]).items():
+        if source_name.startswith("pooler") or source_name.endswith("position_ids"):
+            continue
+        if "word_embeddings" in source_name:  # The table has spare rows that no token uses.
+            values = values[: len(tokenizer["model"]["vocab"])]
+        name = names.get_name(source_name, try_suffixes=(".weight", ".bias")) or source_name
+        add_tensor(writer, name, values, exact=name.startswith(("position_embd", "token_types")))
+    finish(writer)
+
+
+def _add_tokenizer(writer: gguf.GGUFWriter, tokenizer: dict[str, Any]) -> None:
+    pieces, scores = zip(*tokenizer["model"]["vocab"], strict=True)
+    special = {token["content"]: gguf.TokenType.CONTROL for token in tokenizer["added_tokens"]}
+    special["<unk>"] = gguf.TokenType.UNKNOWN
+    writer.add_tokenizer_model("t5")
+    writer.add_token_list(list(pieces))
+    writer.add_token_scores(list(scores))
+    writer.add_token_types([special.get(piece, gguf.TokenType.NORMAL) for piece in pieces])
+    writer.add_precompiled_charsmap(base64.b64decode(tokenizer["normalizer"]["precompiled_charsmap"]))
+    writer.add_add_space_prefix(True)
+    writer.add_remove_extra_whitespaces(True)
+    writer.add_bos_token_id(pieces.index("<s>"))
+    writer.add_eos_token_id(pieces.index("</s>"))
+    writer.add_unk_token_id(pieces.index("<unk>"))
+    writer.add_pad_token_id(pieces.index("<pad>"))
+    writer.add_add_bos_token(True)
+    writer.add_add_eos_token(True)

@@ -1,0 +1,37 @@
+"""The exceptions to append-only."""
+
+from typing import Any
+
+from sqlmodel import col, delete, select, update
+
+from storage import memories
+from storage.database import Transaction, mark_erasure
+from storage.tables import CallRow, EventRow, MessageRow, SessionRow, SpendRow, ThreadRow
+
+
+def forget_session(transaction: Transaction, session_id: str) -> None:
+    """Its channel's and month's totals stay, so forgetting frees no budget."""
+    mark_erasure(transaction)
+    memories.erase(transaction, session_id, keep_decision=False)
+    for table in (EventRow, CallRow, ThreadRow):
+        transaction.exec(delete(table).where(col(table.session_id) == session_id))
+    transaction.exec(delete(MessageRow).where(col(MessageRow.owner) == session_id))
+    # A range, not LIKE, which SQLite would answer with a scan. ";" follows ":".
+    transaction.exec(delete(SpendRow).where(col(SpendRow.account).between(f"{session_id}:", f"{session_id};")))
+    transaction.exec(delete(SessionRow).where(col(SessionRow.id) == session_id))
+
+
+def in_channel(transaction: Transaction, channel: str, only: str | None = None) -> list[str]:
+    query = select(SessionRow.id).where(SessionRow.channel == channel)
+    return list(transaction.exec(query.where(SessionRow.id == only) if only else query))
+
+
+def untouched_since(transaction: Transaction, moment: float, limit: int) -> list[str]:
+    return list(transaction.exec(select(SessionRow.id).where(SessionRow.updated_at < moment).limit(limit)))
+
+
+def rewrite_event(transaction: Transaction, session_id: str, seq: int, payload: dict[str, Any]) -> None:
+    mark_erasure(transaction)
+    event = (col(EventRow.session_id) == session_id, col(EventRow.seq) == seq)
+    transaction.exec(update(EventRow).where(*event).values(payload=payload))
+    memories.erase(transaction, session_id, keep_decision=True)
