@@ -43,7 +43,7 @@ class Recalled(Fact):
 
     kind: Literal["recalled"] = "recalled"
     memories: list[str]
-    # Those among them that are approved decisions, which this session's own may supersede.
+    # The approved decisions on the same topic, which this session's own may supersede.
     decisions: list[str] = []
     # Why the memory could not be searched.
     error: str | None = None

@@ -46,8 +46,10 @@ def has_any(transaction: Transaction, channel: str) -> bool:
 
 
 def vectors(transaction: Transaction, channel: str, embedder: str) -> list[tuple[str, bytes]]:
-    query = select(MemoryRow.id, MemoryRow.vectors).where(MemoryRow.channel == channel, MemoryRow.embedder == embedder)
-    return list(transaction.exec(query))
+    query = select(MemoryRow.id, MemoryRow.vector).where(MemoryRow.channel == channel, MemoryRow.embedder == embedder)
+    # The driver's own tuples: thousands of row objects would set off a full garbage collection.
+    with transaction.connection().execute(query) as result:
+        return list(result.cursor.fetchall())
 
 
 def unembedded(transaction: Transaction, embedder: str, limit: int, channel: str | None) -> list[MemoryRow]:
@@ -56,10 +58,10 @@ def unembedded(transaction: Transaction, embedder: str, limit: int, channel: str
     return list(transaction.exec((query.where(MemoryRow.channel == channel) if channel else query).limit(limit)))
 
 
-def set_vectors(transaction: Transaction, memory: MemoryRow, embedder: str, packed: bytes) -> None:
+def set_vector(transaction: Transaction, memory: MemoryRow, embedder: str, packed: bytes) -> None:
     """Only if the memory still says what was embedded."""
     same = (col(MemoryRow.id) == memory.id, col(MemoryRow.summary) == memory.summary)
-    transaction.exec(update(MemoryRow).where(*same).values(embedder=embedder, vectors=packed))
+    transaction.exec(update(MemoryRow).where(*same).values(embedder=embedder, vector=packed))
 
 
 def rollup_id(channel: str, period_name: str) -> str:
@@ -96,6 +98,6 @@ def erase(transaction: Transaction, session_id: str, *, keep_decision: bool) -> 
     rollups = [rollup_id(memory.channel, memory.week), rollup_id(memory.channel, memory.month)]
     transaction.exec(delete(MemoryRow).where(col(MemoryRow.id).in_(rollups)))
     if keep_decision:
-        memory.summary, memory.embedder, memory.vectors = "", "", b""
+        memory.summary, memory.embedder, memory.vector = "", "", b""
     else:
         transaction.delete(memory)

@@ -130,9 +130,9 @@ class MemoryRow(SQLModel, table=True):
     decided_by: str | None = None
     decided_at: float | None = None
     superseded_by: str | None = None
-    # The model that made `vectors`, or empty. They are the title's and the summary's, as signed bytes.
+    # The model that made `vector`, or empty. The vector is in signed bytes.
     embedder: str = Field(default="", index=True)
-    vectors: bytes = b""
+    vector: bytes = b""
 
 
 class ScheduleRow(SQLModel, table=True):

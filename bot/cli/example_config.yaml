@@ -12,6 +12,8 @@
 #     base_url: https://llm.example.com/v1
 #     api_key_env: CHEAP_KEY  # the variable that holds the key
 #     max_tokens: 2000
+#     context_window: 32000
+#     price: {input: 0.40, output: 1.20}  # US dollars per million tokens
 #     fallback: default       # tried when this one fails
 
 # classrooms:
@@ -21,6 +23,7 @@
 #     summarize_every: 2      # 0: no summaries
 #     approval: final         # never | final | every_round
 #     approvers: []           # Slack member IDs; empty: any member decides
+#     budget: {usd: 1.00, tokens: 200000}
 #     agents:
 #       - name: Advocate
 #         role: Makes the best case for hiring now.
@@ -28,6 +31,16 @@
 #       - name: Treasurer
 #         role: Argues from the cost over three years.
 #         model: cheap
+
+# admins: []                  # Slack member IDs, beside the workspace's admins and owners
+
+# budgets:
+#   channel_day: {usd: 20}
+#   month: {usd: 100}
+
+# memory:
+#   recall: 3                 # memories given to a new session
+#   retention_days: 365       # without this, nothing is deleted
 
 # slack:
 #   allow_guests: false

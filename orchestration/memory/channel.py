@@ -1,20 +1,19 @@
 """Finding what a channel remembers, by meaning. Every read names the channel, so nothing crosses to another."""
 
 import asyncio
+import unicodedata
 from functools import partial
 from typing import Annotated
 
-import numpy as np
-from numpy.typing import NDArray
 from pydantic import Field
 
 from orchestration import events
 from orchestration.budgets.ledger import OverBudget, Payer
 from orchestration.definitions import Definition
 from orchestration.errors import Refusal
-from orchestration.memory import compaction, summaries
+from orchestration.memory import compaction, summaries, vectors
 from orchestration.memory.in_session import quote
-from orchestration.models.catalog import Model
+from orchestration.models.catalog import MULTILINGUAL, Model
 from orchestration.models.door import Door
 from orchestration.models.errors import ProviderError
 from orchestration.sessions import Sessions
@@ -26,15 +25,19 @@ from storage.tables import MemoryRow
 
 # A debate waits no longer than this for its memories, as when the embedding model is still downloading.
 RECALL_SECONDS = 30
-EMBED_BATCH = 16
+EMBED_BATCH = 8
 # Of a text's start. Chinese can take a token for each, and the local model reads 512 at most.
-EMBEDDED_CHARACTERS = 450
+EMBEDDED_CHARACTERS = 480
+# Each model has its own scale: with the local one, unrelated questions are about 0.55 alike.
+LOCAL_MIN_SIMILARITY, HOSTED_MIN_SIMILARITY = 0.62, 0.3
+# From 0 at the least similarity to 1: people are asked to supersede only a decision that is this near.
+SAME_TOPIC = 0.2
 
 
 class MemoryOptions(Definition):
     embeddings: str | None = None
     recall: Annotated[int, Field(ge=0, le=10)] = 3
-    min_similarity: Annotated[float, Field(ge=0, le=1)] = 0.3
+    min_similarity: Annotated[float, Field(ge=0, lt=1)] | None = None
     retention_days: Annotated[int, Field(ge=1, le=36_500)] | None = None
 
 
@@ -47,32 +50,38 @@ class ChannelMemory:
 
     async def search(self, channel: str, text: str, most: int, payer: Payer) -> list[MemoryRow]:
         """The nearest memories, best first. Raises ProviderError or OverBudget."""
+        return await self.get(channel, list(await self._nearness(channel, text, most, payer)))
+
+    async def _nearness(self, channel: str, text: str, most: int, payer: Payer) -> dict[str, float]:
         # What was decided a moment ago is found too, without waiting for the scheduled job.
         await compaction.remember_sessions(self._database, self._sessions, channel)
         if not most or not await self._database.read(partial(memories.has_any, channel=channel)):
-            return []
+            return {}
         await self.embed_all(channel)
-        model = self._embedder()
-        (query,) = await self._embed(model, [text], payer)
-        rows = await self._database.read(partial(memories.vectors, channel=channel, embedder=_name(model)))
-        nearest = await asyncio.to_thread(_nearest, rows, query, most, self.options.min_similarity)
-        return await self.get(channel, nearest)
+        model, least = self._embedder(), self.options.min_similarity
+        if least is None:
+            least = LOCAL_MIN_SIMILARITY if model.id == MULTILINGUAL else HOSTED_MIN_SIMILARITY
+        read = self._database.read(partial(memories.vectors, channel=channel, embedder=_name(model)))
+        (query,), rows = await asyncio.gather(self._embed(model, [text], payer), read)
+        nearest = await asyncio.to_thread(vectors.nearest, rows, query, most)
+        return {memory_id: (score - least) / (1 - least) for memory_id, score in nearest if score >= least}
 
     async def get(self, channel: str, ids: list[str]) -> list[MemoryRow]:
         return await self._database.read(partial(memories.get, channel=channel, ids=ids)) if ids else []
 
     async def recall_for(self, state: State, payer: Payer) -> events.Recalled:
         channel, follows = state.start.channel or "", state.start.follows
-        found, error = [], None
+        found, error = {}, None
         try:
             async with asyncio.timeout(RECALL_SECONDS):
-                found = await self.search(channel, state.start.question, self.options.recall, payer)
+                found = await self._nearness(channel, state.start.question, self.options.recall, payer)
         except (ProviderError, OverBudget, TimeoutError) as failure:
             error = str(failure) or "The embedding model is not ready yet."
-        given = [*await self.get(channel, [follows] if follows else []), *found]
-        decisions = dict.fromkeys(memory.id for memory in given if summaries.status_of(memory) == "approved")
-        ids = [memory.id for memory in found if memory.id != follows]
-        return events.Recalled(memories=ids, decisions=list(decisions), error=error)
+        rivals = [*([follows] if follows else []), *(earlier for earlier in found if found[earlier] >= SAME_TOPIC)]
+        decisions = {row.id: None for row in await self.get(channel, rivals) if summaries.status_of(row) == "approved"}
+        return events.Recalled(
+            memories=[each for each in found if each != follows], decisions=[*decisions], error=error
+        )
 
     async def background(self, state: State) -> str:
         """What a session's prompts say of earlier ones. It is read anew each time, so what is forgotten is gone."""
@@ -101,37 +110,20 @@ class ChannelMemory:
         find = partial(memories.unembedded, embedder=_name(model), limit=EMBED_BATCH, channel=channel)
         if not (rows := await self._database.read(find)):
             return 0
-        # A question and its answer are embedded apart, since a search may resemble either.
-        texts = [
-            text for row in rows for text in (row.title, f"{row.decision or ''} {row.summary}".strip() or row.title)
-        ]
-        vectors = await self._embed(model, texts, Payer("embed", "memory"))
-        for row, pair in zip(rows, vectors.reshape(len(rows), -1), strict=True):
-            packed = np.round(pair * _scale(pair)).astype(np.int8).tobytes()
-            await self._database.write(partial(memories.set_vectors, memory=row, embedder=_name(model), packed=packed))
+        embedded = await self._embed(model, [*map(summaries.gist, rows)], Payer("embed", "memory"))
+        for row, packed in zip(rows, map(vectors.pack, embedded), strict=True):
+            await self._database.write(partial(memories.set_vector, memory=row, embedder=_name(model), packed=packed))
         return len(rows)
 
     def _embedder(self) -> Model:
         return self._door.catalog.embedder(self.options.embeddings)
 
-    async def _embed(self, model: Model, texts: list[str], payer: Payer) -> NDArray[np.float32]:
-        clipped = [clip(text, EMBEDDED_CHARACTERS) for text in texts]
-        return np.array(await self._door.embed(model, clipped, payer), np.float32)
+    async def _embed(self, model: Model, texts: list[str], payer: Payer) -> list[list[float]]:
+        # Normalised first, as the tokenizer will, which can make many characters of one.
+        clipped = [clip(unicodedata.normalize("NFKC", text), EMBEDDED_CHARACTERS) for text in texts]
+        return await self._door.embed(model, clipped, payer)
 
 
 def _name(model: Model) -> str:
     """Changes whenever the vectors would."""
     return f"{model.id} {model.entry.extra or ''}".strip()
-
-
-def _scale(vector: NDArray[np.float32]) -> float:
-    # A byte for each number ranks as well as four, and a large channel is read four times as fast.
-    return 127 / max(float(np.abs(vector).max()), 1e-9)
-
-
-def _nearest(rows: list[tuple[str, bytes]], query: NDArray[np.float32], most: int, least: float) -> list[str]:
-    rows = [row for row in rows if len(row[1]) == 2 * len(query)]
-    stored = np.frombuffer(b"".join(packed for _, packed in rows), np.int8).reshape(-1, len(query)).astype(np.float32)
-    lengths = np.sqrt(np.einsum("ij,ij->i", stored, stored)) * np.linalg.norm(query)
-    scores = (stored @ query / np.maximum(lengths, 1e-9)).reshape(-1, 2).max(axis=1)
-    return [rows[index][0] for index in np.argsort(-scores)[:most] if scores[index] >= least]

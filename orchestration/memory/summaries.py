@@ -55,6 +55,13 @@ def status_of(memory: MemoryRow) -> str:
     return "superseded" if memory.superseded_by else memory.outcome or "undecided"
 
 
+def gist(memory: MemoryRow) -> str:
+    """What is embedded: the question, then the outcome, without the labels that all summaries share."""
+    decision = memory.decision or ""
+    lines = (line.split(": ", 1)[-1] for line in memory.summary.splitlines() if not line.startswith("Vote: "))
+    return " ".join([clip(memory.title, LINE), decision, *(line for line in lines if line not in decision)])
+
+
 def for_prompt(memory: MemoryRow) -> str:
     """Only a verdict that is approved and still stands is called a decision."""
     day = f"{datetime.fromtimestamp(memory.decided_at or memory.at, UTC):%Y-%m-%d}"

@@ -14,9 +14,9 @@ from orchestration.models.errors import ProviderError
 # Apache-2.0, English and Chinese, 2.5 GB.
 DEFAULT_REPO, DEFAULT_FILE = "Qwen/Qwen3-4B-GGUF", "Qwen3-4B-Q4_K_M.gguf"
 STARTER_REPO, STARTER_FILE = "HuggingFaceTB/SmolLM2-135M-Instruct", "SmolLM2-135M-Instruct.gguf"
-# Apache-2.0, 50 languages, 470 MB.
-MULTILINGUAL_REPO = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-MULTILINGUAL_FILE = "paraphrase-multilingual-MiniLM-L12-v2.gguf"
+# Apache-2.0, twelve languages, 560 MB.
+MULTILINGUAL_REPO = "ibm-granite/granite-embedding-278m-multilingual"
+MULTILINGUAL_FILE = "granite-embedding-278m-multilingual.gguf"
 STARTER_WARNING = (
     "The 135M starter model only shows the flow; do not rely on what it says. "
     "For a real debate, set OPENAI_API_KEY or HOMEROOM_MODEL."
@@ -50,7 +50,7 @@ def _find(model_id: str, cache: Path, announce: Callable[[str], None]) -> Path:
         return _converted(STARTER_REPO, cache / STARTER_FILE)
     if model_id == MULTILINGUAL:
         if not (cache / MULTILINGUAL_FILE).exists():
-            announce(f"Memory is searched with {MULTILINGUAL_REPO} (470 MB, downloaded once).")
+            announce(f"Memory is searched with {MULTILINGUAL_REPO} (560 MB, downloaded once).")
         try:
             return _converted(MULTILINGUAL_REPO, cache / MULTILINGUAL_FILE)
         except ProviderError as error:
@@ -85,9 +85,9 @@ def _download(repo: str, file: str) -> Path:
 def _converted(repo: str, target: Path) -> Path:
     with FileLock(target.with_suffix(".lock")):
         if not target.exists():
-            from orchestration.models.convert import minilm, smollm
+            from orchestration.models.convert import granite, smollm
 
-            source = minilm if repo == MULTILINGUAL_REPO else smollm
+            source = granite if repo == MULTILINGUAL_REPO else smollm
             unfinished = target.with_suffix(".part")
             source.convert({file: _download(repo, file) for file in source.SOURCE_FILES}, unfinished)
             unfinished.replace(target)

@@ -6,10 +6,8 @@ from pathlib import Path
 from typing import Any
 
 import gguf
-import numpy as np
-import safetensors
 
-from orchestration.models.convert import add_tensor, finish
+from orchestration.models.convert import add_tensor, finish, read_tensors
 
 SOURCE_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
 
@@ -52,10 +50,7 @@ def _add_tokenizer(writer: gguf.GGUFWriter, config: dict[str, Any], tokenizer: d
 def _add_tensors(writer: gguf.GGUFWriter, config: dict[str, Any], file: Path) -> None:
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     rotary_heads = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
-    for source_name, tensor in safetensors.deserialize(file.read_bytes()):
-        # A bfloat16 is the upper half of a float32.
-        values = (np.frombuffer(tensor["data"], np.uint16).astype(np.uint32) << 16).view(np.float32)
-        values = values.reshape(tensor["shape"])
+    for source_name, values in read_tensors(file):
         if heads := rotary_heads.get(source_name.split(".")[-2]):
             # llama.cpp rotates neighbouring rows of a head, where the source pairs its two halves.
             values = values.reshape(heads, 2, -1, values.shape[1]).swapaxes(1, 2).reshape(values.shape)

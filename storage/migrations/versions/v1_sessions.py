@@ -98,7 +98,7 @@ def upgrade() -> None:
         sa.Column("decided_at", sa.Float),
         sa.Column("superseded_by", sa.String),
         sa.Column("embedder", sa.String, nullable=False, index=True),
-        sa.Column("vectors", sa.LargeBinary, nullable=False),
+        sa.Column("vector", sa.LargeBinary, nullable=False),
         sa.Index("ix_memories_channel_embedder", "channel", "embedder"),
     )
     op.create_table(

@@ -1,4 +1,4 @@
-"""The multilingual MiniLM: a BERT encoder with a SentencePiece vocabulary."""
+"""Granite's multilingual embedding model: an XLM-RoBERTa encoder with a SentencePiece vocabulary."""
 
 import base64
 import json
@@ -7,32 +7,33 @@ from pathlib import Path
 from typing import Any
 
 import gguf
-from safetensors.numpy import load_file
 
-from orchestration.models.convert import add_tensor, finish
+from orchestration.models.convert import add_tensor, finish, read_tensors
 
 SOURCE_FILES = ("config.json", "tokenizer.json", "model.safetensors")
+# RoBERTa counts positions from 2.
+_UNUSED_POSITIONS = 2
 
 
 def convert(files: Mapping[str, Path], target: Path) -> None:
     config, tokenizer = (json.loads(files[name].read_bytes()) for name in SOURCE_FILES[:2])
     writer = gguf.GGUFWriter(target, "bert")
     writer.add_block_count(config["num_hidden_layers"])
-    writer.add_context_length(config["max_position_embeddings"])
+    writer.add_context_length(config["max_position_embeddings"] - _UNUSED_POSITIONS)
     writer.add_embedding_length(config["hidden_size"])
     writer.add_feed_forward_length(config["intermediate_size"])
     writer.add_head_count(config["num_attention_heads"])
     writer.add_layer_norm_eps(config["layer_norm_eps"])
     writer.add_token_type_count(config["type_vocab_size"])
     writer.add_causal_attention(False)
-    writer.add_pooling_type(gguf.PoolingType.MEAN)
+    writer.add_pooling_type(gguf.PoolingType.CLS)
     _add_tokenizer(writer, tokenizer)
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.BERT, config["num_hidden_layers"])
-    for source_name, values in load_file(files["model.safetensors"]).items():
-        if source_name.startswith("pooler") or source_name.endswith("position_ids"):
+    for source_name, values in read_tensors(files["model.safetensors"]):
+        if source_name.startswith("pooler"):
             continue
-        if "word_embeddings" in source_name:  # The table has spare rows that no token uses.
-            values = values[: len(tokenizer["model"]["vocab"])]
+        if "position_embeddings" in source_name:
+            values = values[_UNUSED_POSITIONS:]
         name = names.get_name(source_name, try_suffixes=(".weight", ".bias")) or source_name
         add_tensor(writer, name, values, exact=name.startswith(("position_embd", "token_types")))
     finish(writer)
