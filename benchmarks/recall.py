@@ -14,6 +14,7 @@ from pathlib import Path
 from bot.settings import Settings
 from bot.wiring import open_homeroom
 from orchestration.budgets.ledger import Payer
+from orchestration.memory.channel import SEARCH_MARGIN
 from orchestration.text.words import is_chinese
 from storage.tables import MemoryRow
 
@@ -29,8 +30,8 @@ def memory(memory_id, question, decision, **more):
 
 
 async def measure(homeroom, cases):
-    async def search(text):
-        return await homeroom.memory.search(CHANNEL, text, 3, Payer("recall", "benchmark"))
+    async def search(text, margin=SEARCH_MARGIN):
+        return await homeroom.memory.search(CHANNEL, text, 3, Payer("recall", "benchmark"), margin)
 
     rows = [memory(question, question, decision) for question, decision, *_ in cases]
     await homeroom.database.write(lambda transaction: transaction.add_all(rows))
@@ -38,8 +39,10 @@ async def measure(homeroom, cases):
     for (kind, column), (language, chinese) in product(COLUMNS.items(), (("English", False), ("Chinese", True))):
         own = [case for case in cases if is_chinese(case[0]) == chinese]
         found = sum([case[0] in [row.id for row in await search(case[column])] for case in own])
-        met &= found / len(own) >= LEAST_FOUND or kind == "distant paraphrases"
-        print(f"{language} {kind}: in the top three for {found} of {len(own)} ({found / len(own):.0%})")
+        given = [[row.id == case[0] for row in await search(case[column], 0)] for case in own]
+        right, others = sum(map(any, given)), sum(each.count(False) for each in given)
+        met &= min(found, right) / len(own) >= LEAST_FOUND or kind == "distant paraphrases"
+        print(f"{language} {kind}, of {len(own)}: top three {found}; given to a session {right}, and {others} others")
 
     # The time does not depend on what the vectors hold, so the filler's are random. Its text has a real size.
     (sample,), chance = await homeroom.memory.get(CHANNEL, [cases[0][0]]), random.Random(1)

@@ -90,4 +90,5 @@ def _broken_references(config: Config) -> Iterator[tuple[KeyPath, str]]:
     known = [DEFAULT_MODEL, *config.models]
     for key, model in references:
         if model is not None and model not in known:
-            yield key, f"There is no model “{model}” under `models`. Add it there. {suggest(model, known)}"
+            offered = [*known, MULTILINGUAL] if key[0] == "memory" else known
+            yield key, f"There is no model “{model}” under `models`. Add it there. {suggest(model, offered)}"

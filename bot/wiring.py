@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from bot.ask import Ask
 from bot.config import Config, load_config
 from bot.settings import Settings
+from orchestration.budgets.caps import Budget
 from orchestration.budgets.estimate import estimate
 from orchestration.budgets.ledger import Ledger
 from orchestration.errors import Refusal
@@ -56,7 +57,9 @@ class Homeroom:
                 raise Refusal(
                     f"Only an admin can go past the budget of “{name}”, which is ${classroom.budget.usd:.2f}."
                 )
-            expected = estimate(self.door.catalog, classroom, budget, ask.question + brief)
+        month = self.config.budgets.month
+        budget = Budget(usd=min(budget.usd, month.usd), tokens=min(budget.tokens, month.tokens))
+        expected = estimate(self.door.catalog, classroom, budget, ask.question + brief)
         return Started(
             by=by,
             question=ask.question,

@@ -9,7 +9,6 @@ from collections.abc import Callable
 from functools import partial
 
 from orchestration import events, limits
-from orchestration.budgets.caps import Budget
 from orchestration.errors import Refusal
 from orchestration.events import Outcome, Payload, Person
 from orchestration.sessions import Session, Sessions
@@ -137,12 +136,9 @@ async def extend(session: Session, by: Person, *, admin: bool, action_id: str | 
             raise Refusal("This session is not waiting for more budget.")
         if state.request and not admin:
             check_may_decide(state, by, state.request)
-        own, now = state.classroom.budget, state.budget
-        if own.exceeds(now):
-            return events.Extended(by=by, budget=own)
-        if not admin:
+        if not admin and state.extended_budget.exceeds(state.classroom.budget):
             raise Refusal("Only an admin can go past the classroom's own budget.")
-        return events.Extended(by=by, budget=Budget(usd=now.usd + own.usd, tokens=now.tokens + own.tokens))
+        return events.Extended(by=by, budget=state.extended_budget)
 
     await session.append(check, action_id)
 
@@ -153,7 +149,7 @@ async def reconcile(session: Session, earlier: Session, by: Person, *, supersede
     def check(state: State) -> Payload:
         if answer := next((answer for answer in state.reconciled if answer.earlier == earlier.id), None):
             raise Refusal(f"{answer.by.name} has already answered this.")
-        if earlier.id not in state.unreconciled:
+        if earlier.id not in (state.rivals or []):
             raise Refusal("That is not waiting for an answer.")
         _check_approver(state, by)
         _check_approver(earlier.state, by)

@@ -43,10 +43,15 @@ class Recalled(Fact):
 
     kind: Literal["recalled"] = "recalled"
     memories: list[str]
-    # The approved decisions on the same topic, which this session's own may supersede.
-    decisions: list[str] = []
     # Why the memory could not be searched.
     error: str | None = None
+
+
+class Compared(Fact):
+    """The standing decisions on the topic of the one just approved, which it may supersede."""
+
+    kind: Literal["compared"] = "compared"
+    rivals: list[str]
 
 
 class Framed(ByAgent):
@@ -232,6 +237,7 @@ Payload = (
     | Stopped
     | Decided
     | Recalled
+    | Compared
     | Overflowed
     | Compacted
     | OutOfBudget

@@ -25,6 +25,8 @@ def _changed(state: State, event: Event[Payload]) -> State:
             return state
         case events.Recalled():
             return replace(state, recalled=payload)
+        case events.Compared():
+            return replace(state, rivals=payload.rivals)
         case events.Framed():
             return replace(state, frame=payload)
         case events.RoundOpened():
@@ -91,7 +93,7 @@ def _passed(state: State, passed: events.Passed) -> State:
     if passed.task == "summary":
         return replace(state, summarized_round=passed.number)
     if passed.task == "compaction":
-        return replace(state, compacted_round=passed.number)
+        return replace(state, compacted_round=passed.number, overflows=(), cannot_compact=bool(state.closed))
     return replace(state, missed_turns=(*state.missed_turns, passed))
 
 
@@ -148,5 +150,6 @@ def _reopened(state: State) -> State:
         verdict=None,
         shelved_verdict=state.verdict,
         closed=None,
+        cannot_compact=False,
         wrap_up_seq=None,
     )

@@ -6,6 +6,7 @@ from functools import partial
 from typing import TypeVar, assert_never
 
 from orchestration import events, prompts, replies, schemas, steps, tally
+from orchestration.budgets.estimate import TURN_ALLOWANCE
 from orchestration.budgets.ledger import Charge, Ledger, OverBudget, Payer
 from orchestration.classrooms import Agent
 from orchestration.conclusion import conclude
@@ -20,9 +21,6 @@ from orchestration.state import State
 from orchestration.text import options
 
 T = TypeVar("T")
-
-# What each turn in flight may add to the verdict's prompt, in bytes.
-TURN_ALLOWANCE = 1500
 
 
 @dataclass(frozen=True)
@@ -59,7 +57,7 @@ class Performance:
         speaker = step.agent if isinstance(step, steps.Speak | steps.Answer) else None
         classroom = session.state.classroom
         self._member = classroom.member(speaker) if speaker else classroom.moderator
-        self._background = ""
+        self._background: list[str] = []
         # The state behind the last prompt sent, and whether the talk in it was compacted to fit.
         self._seen = session.state
         self._compacted = False
@@ -81,6 +79,8 @@ class Performance:
         match step:
             case steps.Recall():
                 return await self._services.memory.recall_for(self._seen, self._payer())
+            case steps.Compare():
+                return await self._services.memory.rivals_of(self._seen)
             case steps.Frame():
                 return await self._frame()
             case steps.Speak():
@@ -145,7 +145,7 @@ class Performance:
         try:
             points, _ = await ask_for(self._services.door, request, replies.points)
         except (ProviderError, UnusableReply) as error:
-            if step.needed:
+            if step.needed and not state.closed:  # A verdict can do without: it falls back to the count.
                 raise ProviderError(f"The talk has outgrown a model, and could not be compacted. {error}") from error
             return events.Passed(agent=self._member.name, task="compaction", number=state.round, why=str(error))
         return events.Compacted(covers=covers, points=points)
@@ -177,7 +177,7 @@ class Performance:
             return await ask_for(self._services.door, request, read)
         except TooLong:
             uncovered = View.compact(self._seen, prompt(self._seen).reads_to).said
-            if uncovered and not self._seen.out_of_budget:
+            if uncovered and not (self._seen.out_of_budget or self._seen.cannot_compact):
                 raise _NeedsCompaction(uncovered[-1].seq) from None
             raise
 

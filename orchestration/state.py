@@ -46,6 +46,7 @@ class State:
     compacted_round: int = 0
     # Steps that wait for a compaction.
     overflows: tuple[events.Overflowed, ...] = ()
+    cannot_compact: bool = False
     sitting_out: frozenset[str] = frozenset()
     # The cap that has no room for more talk. "agent" when every agent sits out.
     out_of_budget: Scope | None = None
@@ -68,6 +69,8 @@ class State:
     decisions: tuple[events.Decided, ...] = ()
     # The one among them that ended the session.
     decision: events.Decided | None = None
+    # Earlier decisions that this one may supersede. None until they have been looked for.
+    rivals: list[str] | None = None
     reconciled: tuple[events.Reconciled, ...] = ()
     failure: str | None = None
     ended: bool = False
@@ -110,12 +113,10 @@ class State:
         return self.out_of_budget == "session" and bool(self.verdict or self.failure) and not settled
 
     @property
-    def unreconciled(self) -> list[str]:
-        """Earlier decisions that this session's approved one may supersede, and nobody has yet said."""
-        if not (self.recalled and self.decision and self.decision.outcome == "approved"):
-            return []
-        answered = {reconciled.earlier for reconciled in self.reconciled}
-        return [earlier for earlier in self.recalled.decisions if earlier not in answered]
+    def extended_budget(self) -> Budget:
+        """The classroom's own or, once it has that, as much again."""
+        own, now = self.classroom.budget, self.budget
+        return own if own.exceeds(now) else Budget(usd=now.usd + own.usd, tokens=now.tokens + own.tokens)
 
     @property
     def newest_note(self) -> int:

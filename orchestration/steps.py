@@ -23,6 +23,11 @@ class Recall(BaseStep):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Compare(BaseStep):
+    pass
+
+
+@dataclass(frozen=True, kw_only=True)
 class Frame(BaseStep):
     pass
 
@@ -65,4 +70,4 @@ class Record(BaseStep):
     payload: Payload
 
 
-Step = Recall | Frame | Speak | Answer | Summarize | Compact | Conclude | Record
+Step = Recall | Compare | Frame | Speak | Answer | Summarize | Compact | Conclude | Record

@@ -4,6 +4,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from orchestration.budgets.caps import Budget
+
 StopReason = Literal[
     "consensus", "no_new_points", "stalemate", "max_rounds", "budget", "wrapped_up", "stopped", "failed"
 ]
@@ -31,6 +33,8 @@ class Estimate(Fact):
     # None when a price is unknown.
     expected_cost: float | None
     most_cost: float | None
+    # A budget under this will probably end the session early.
+    enough: Budget
 
 
 class Dissent(Fact):

@@ -15,7 +15,11 @@ def sessions_to_remember(transaction: Transaction, idle_since: float, limit: int
     query = select(SessionRow.id).where(
         col(SessionRow.remembered).is_(False),
         col(SessionRow.channel) == channel if channel else col(SessionRow.channel).is_not(None),
-        or_(col(SessionRow.status) == "finished", col(SessionRow.updated_at) < idle_since),
+        or_(
+            col(SessionRow.status) == "finished",
+            col(SessionRow.due_at).is_not(None),
+            col(SessionRow.updated_at) < idle_since,
+        ),
     )
     return list(transaction.exec(query.limit(limit)))
 
@@ -41,8 +45,9 @@ def supersede(transaction: Transaction, memory_id: str, by: str) -> None:
     transaction.exec(update(MemoryRow).where(*standing).values(superseded_by=by))
 
 
-def has_any(transaction: Transaction, channel: str) -> bool:
-    return transaction.exec(select(MemoryRow.id).where(MemoryRow.channel == channel)).first() is not None
+def has_any(transaction: Transaction, channel: str, besides: str) -> bool:
+    query = select(MemoryRow.id).where(MemoryRow.channel == channel, MemoryRow.id != besides)
+    return transaction.exec(query.limit(1)).first() is not None
 
 
 def vectors(transaction: Transaction, channel: str, embedder: str) -> list[tuple[str, bytes]]:

@@ -54,3 +54,10 @@ def unposted(transaction: Transaction, kinds: Collection[str]) -> list[NoticeRow
 
 def mark_done(transaction: Transaction, notice_id: str) -> None:
     transaction.exec(update(NoticeRow).where(col(NoticeRow.id) == notice_id).values(done=True))
+
+
+def give_up(transaction: Transaction, notice: NoticeRow) -> None:
+    """A scheduled digest that cannot be posted leaves its period to the next."""
+    mark_done(transaction, notice.id)
+    if notice.kind == "digest" and (schedule := get(transaction, notice.to)):
+        schedule.reported_until = min(schedule.reported_until, notice.since)

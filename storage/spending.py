@@ -1,5 +1,6 @@
 """Running totals for each capped account. They hold no text, and stay when a session is forgotten."""
 
+import time
 from collections.abc import Collection
 
 from sqlalchemy.dialects.sqlite import insert
@@ -28,7 +29,8 @@ def hold(transaction: Transaction, session_id: str, tokens: int, cost: float) ->
 
 
 def held_by_others(transaction: Transaction, session_id: str | None) -> list[tuple[str | None, int, float]]:
-    """What other unfinished sessions keep back, by channel."""
+    """What other unfinished sessions keep back, by channel. One left alone for a day keeps nothing back."""
     query = select(SessionRow.channel, func.sum(SessionRow.held_tokens), func.sum(SessionRow.held_cost))
     query = query.where(col(SessionRow.status).in_(("running", "waiting", "failed")), SessionRow.id != session_id)
+    query = query.where(SessionRow.updated_at > time.time() - 86400)
     return list(transaction.exec(query.group_by(col(SessionRow.channel))))

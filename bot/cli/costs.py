@@ -20,12 +20,10 @@ async def estimate(homeroom: Homeroom, ask: Ask, *, as_json: bool) -> None:
     size = f"{count(len(classroom.agents), 'agent')}, at most {count(classroom.max_rounds, 'round')}"
     lines = [
         f"{plan.classroom_name}: {size}, on {models}",
-        spending.expected(plan.estimate),
+        spending.expected(plan.estimate, plan.budget),
         f"The session's budget is {spending.cap(plan.budget)}, whichever comes first.",
         spending.month_so_far(*await homeroom.ledger.month_so_far(), homeroom.config.budgets.month),
     ]
-    if plan.estimate.expected_tokens == plan.budget.tokens or plan.estimate.expected_cost == plan.budget.usd:
-        lines.append("The budget will probably end this session early. Raise it with --budget.")
     if plan.estimate.most_cost is None:
         lines.append("To see and cap dollars, give the model a `price` in the config.")
     out.print("\n".join(lines), soft_wrap=True)

@@ -11,6 +11,7 @@ from bot.ask import Ask
 from bot.cli import costs, keyboard, shell
 from bot.cli.shell import operator
 from bot.cli.transcript import Transcript
+from bot.narration import spending
 from bot.wiring import Homeroom
 from orchestration import actions, runner
 from orchestration.modes import next_steps
@@ -93,7 +94,8 @@ def _how_to_go_on(state: State) -> str:
     command = f"homeroom resume {state.id}"
     if state.extendable:
         decide = f"\nOr decide now with: {command} (add --yes to approve)" if state.request else ""
-        return f"This session ran out of budget. Give it more with: {command} --extend{decide}"
+        more = spending.cap(state.extended_budget)
+        return f"This session ran out of budget. Raise it to {more} with: {command} --extend{decide}"
     if state.failure:
         return f"Nothing is lost. Once that is mended, go on with: {command}"
     if state.request:

@@ -29,7 +29,14 @@ class Transcript:
         cast = Text(", ").join(Text(agent.name, self._colour(agent.name)) for agent in start.classroom.agents)
         about = Text(f"{start.classroom_name} · {describe_models(self._state)} · session {session.id}", "dim")
         self._print(
-            Panel(Group(Text(start.question, "bold"), cast, about, Text(spending.expected(start.estimate), "dim")))
+            Panel(
+                Group(
+                    Text(start.question, "bold"),
+                    cast,
+                    about,
+                    Text(spending.expected(start.estimate, start.budget), "dim"),
+                )
+            )
         )
 
     def catch_up(self) -> None:

@@ -22,7 +22,7 @@ from storage import calls, log
 from storage.tables import CallRow, NoticeRow
 
 # These make no period worth a digest.
-_HOUSEKEEPING = (events.Reminded, events.Revised, events.Reconciled)
+_HOUSEKEEPING = (events.Reminded, events.Revised, events.Compared, events.Reconciled)
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,8 @@ def _decision(entry: _Entry) -> str:
     decision = entry.state.decision
     assert decision
     status = f"{decision.outcome} by {decision.by.name}{', since superseded' if entry.superseded else ''}"
-    return f"{entry.title} · {literal(status)}\n  {inline(clip(decision_words(entry.state), 300))}"
+    lead = "The rejected proposal: " if decision.outcome == "rejected" else ""
+    return f"{entry.title} · {literal(status)}\n  {lead}{inline(clip(decision_words(entry.state), 300))}"
 
 
 def _waiting(entry: _Entry, zone: ZoneInfo) -> str:
@@ -97,7 +98,7 @@ def _waiting(entry: _Entry, zone: ZoneInfo) -> str:
 
 def _dispute(state: State) -> str | None:
     vote = tally.final_vote(state)
-    if state.decision or state.stopped_by or (state.verdict and len(vote) < 2):
+    if state.decision or state.stopped_by or state.lapsed or (state.verdict and len(vote) < 2):
         return None
     points = state.summaries[-1].payload.disputed[:2] if state.summaries else []
     sides = " against ".join(f"{option} ({', '.join(agents)})" for option, agents in vote.items())

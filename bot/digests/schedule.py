@@ -74,11 +74,13 @@ def _days(words: list[str]) -> str:
         return "*"
     if named in (["weekdays"], ["weekday"], ["workdays"], ["mon-fri"]):
         return "1-5"
-    return ",".join(sorted({_day_number(word) for word in named}))
+    return ",".join(sorted({_day_number(word) for word in reversed(named)}))
 
 
 def _day_number(word: str) -> str:
     for number, day in enumerate(_DAYS):
         if len(word) >= 3 and day.startswith(word.removesuffix("s")):
             return str(number)
-    raise Refusal(f"“{word[:40]}” is not a day. Times are in your own Slack time zone. Try {EXAMPLES}.")
+    raise Refusal(
+        f"“{word[:40]}” is not a day that Homeroom knows. Times are in your own Slack time zone. Try {EXAMPLES}."
+    )

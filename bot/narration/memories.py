@@ -1,6 +1,6 @@
 """A channel's memories in words."""
 
-from datetime import datetime, tzinfo
+from datetime import UTC, datetime
 
 from bot.narration.markdown import inline, linked, literal
 from orchestration.memory.summaries import status_of
@@ -8,8 +8,8 @@ from orchestration.text.words import clip
 from storage.tables import MemoryRow
 
 
-def heading(memory: MemoryRow, link: str | None, zone: tzinfo) -> str:
-    day = f"{datetime.fromtimestamp(memory.decided_at or memory.at, zone):%Y-%m-%d}"
+def heading(memory: MemoryRow, link: str | None) -> str:
+    day = f"{datetime.fromtimestamp(memory.decided_at or memory.at, UTC):%Y-%m-%d} UTC"
     standing = {
         "approved": f"approved by {memory.decided_by} on {day}",
         "rejected": f"rejected by {memory.decided_by} on {day}",
@@ -20,6 +20,7 @@ def heading(memory: MemoryRow, link: str | None, zone: tzinfo) -> str:
     return f"{linked(clip(memory.title, 100), link)} · {literal(standing)}"
 
 
-def entry(memory: MemoryRow, link: str | None, zone: tzinfo) -> str:
+def entry(memory: MemoryRow, link: str | None) -> str:
     """A list item with the decision's own words."""
-    return f"{heading(memory, link, zone)}\n  {inline(memory.decision or clip(memory.summary, 300))}"
+    lead = "The rejected proposal: " if memory.outcome == "rejected" else ""
+    return f"{heading(memory, link)}\n  {lead}{inline(memory.decision or clip(memory.summary, 300))}"

@@ -117,7 +117,7 @@ def _notice(payload: events.Payload, state: State) -> str | None:
             return "Nobody decided within seven days, so this has lapsed undecided."
         case events.Reconciled():
             outcome = "replaces" if payload.supersedes else "stands beside"
-            return f"{payload.by.name} confirmed that this decision {outcome} the earlier one ({payload.earlier})."
+            return f"{payload.by.name} confirmed that this decision {outcome} the earlier one."
         case events.Decided():
             return describe_decision(payload, state)
     return None

@@ -8,7 +8,7 @@ from orchestration.verdict import Estimate, Usage
 def dollars(amount: float) -> str:
     if 0 < amount < 0.0001:
         return "under $0.0001"
-    return f"${amount:.4f}" if 0 < amount < 0.1 and amount != round(amount, 2) else f"${amount:,.2f}"
+    return f"${amount:.4f}" if 0 < amount < 0.1 and round(amount, 4) != round(amount, 2) else f"${amount:,.2f}"
 
 
 def amount(tokens: int, cost: float | None) -> str:
@@ -20,10 +20,13 @@ def spent(usage: Usage) -> str:
     return f"{'at most ' if usage.unconfirmed_tokens else ''}{total} in {count(usage.calls, 'call')}"
 
 
-def expected(estimate: Estimate) -> str:
-    rounded = min(round(estimate.expected_tokens, -2), estimate.most_tokens)
-    most = amount(estimate.most_tokens, estimate.most_cost)
-    return f"Expected: about {amount(rounded, estimate.expected_cost)} · At most: {most}"
+def expected(estimate: Estimate, budget: Budget) -> str:
+    usual = amount(round(estimate.expected_tokens, -2), estimate.expected_cost)
+    text = f"Expected: about {usual} · At most: {amount(estimate.most_tokens, estimate.most_cost)}"
+    if estimate.enough.exceeds(budget):
+        needed = cap(estimate.enough).replace(" or ", " and ")
+        text += f" · ⚠️ The budget may end it early: with room for worst cases, it needs about {needed}"
+    return text
 
 
 def cap(budget: Budget) -> str:

@@ -24,7 +24,7 @@ _LABELS = {
 class Target:
     session: str
     request: int = 0
-    # An index into the session's options, or into the earlier decisions that it recalled.
+    # An index into the session's options, or into its rivals.
     option: int | None = None
 
     def __str__(self) -> str:
@@ -55,9 +55,8 @@ def for_state(state: State) -> list[Json]:
     return [{"type": "actions", "elements": elements}] if elements else []
 
 
-def for_earlier_decision(state: State, earlier: str) -> Json:
-    assert state.recalled
-    target = Target(state.id, option=state.recalled.decisions.index(earlier))
+def for_rival(state: State, index: int) -> Json:
+    target = Target(state.id, option=index)
     return {"type": "actions", "elements": [_button(name, target) for name in ("replace", "keep_both")]}
 
 

@@ -92,7 +92,7 @@ def _cost(state: State, usage: Usage) -> str:
     if state.budget != state.start.budget:
         parts.append(f"Budget extended to {spending.cap(state.budget)}")
     elif not state.verdict:
-        parts.append(spending.expected(state.start.estimate))
+        parts.append(spending.expected(state.start.estimate, state.budget))
     return " · ".join(parts)
 
 

@@ -25,8 +25,8 @@ async def on_click(workspace: Workspace, by: Person, body: Json) -> None:
     elif name == "extend":
         await actions.extend(session, by, admin=await workspace.people.is_admin(by.id), action_id=action_id)
     elif name in ("replace", "keep_both"):
-        assert session.state.recalled and target.option is not None
-        earlier = await workspace.homeroom.sessions.get(session.state.recalled.decisions[target.option])
+        assert session.state.rivals and target.option is not None
+        earlier = await workspace.homeroom.sessions.get(session.state.rivals[target.option])
         await actions.reconcile(session, earlier, by, supersedes=name == "replace")
     elif name in _FORMS:
         # Checked now as well as at submission, so that nobody types a note in vain.

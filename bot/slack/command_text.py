@@ -10,6 +10,7 @@ from bot.ask import Ask, parse_budget
 from bot.digests.schedule import to_cron
 from bot.slack.posts import Display
 from orchestration.errors import Refusal, suggest
+from orchestration.text.words import HAN
 
 # Slack's clients turn -- into a dash, and quotes curly.
 _DASHES = "(?:--|[—–][—–-]?|－－)"
@@ -20,7 +21,7 @@ _FLAG = re.compile(
     re.IGNORECASE | re.ASCII,
 )
 _SUBCOMMANDS = ("help", "list", "use", "status", "brief", "digest", "recall", "forget")
-_LAUNCH_FLAGS = ("classroom", "rounds", "every", "budget")
+_LAUNCH_FLAGS = {"classroom": "architecture", "rounds": "3", "every": "2", "budget": "0.50"}
 _DISPLAY_FLAGS: dict[str, Display] = {"in-channel": "in_channel", "quiet": "quiet"}
 
 
@@ -67,11 +68,15 @@ def parse(text: str) -> Ask | Show | Use | Brief | Digest | Recall | Forget:
     match word := re.sub(rf"^{_DASHES}", "", text.lower()):
         case "help" | "list" | "status":
             return Show(word)
+        case "budget" | "spend" | "cost" | "estimate":
+            raise Refusal(
+                "`/homeroom status` shows the month's spend, and `/homeroom` alone what a session would cost."
+            )
         case "stop" | "resume" | "interrupt" | "pause" | "wrap up" | "approve" | "reject" | "cancel":
             raise Refusal("That is done with the buttons on a session's card. `/homeroom status` links to the cards.")
     if (brief := re.fullmatch(r"(?is)brief(?:[\s:：]+(.*))?", text)) and not text.endswith(("?", "？")):
         return Brief(brief[1] or "")
-    found = re.fullmatch(r"(?is)(digest|recall|forget)(?:[\s:：]+(.*))?", text)
+    found = re.fullmatch(rf"(?is)(digest|recall|forget)(?:(?<=digest)s)?(?:(?:[\s:：]+|(?=[{HAN}]))(.*))?", text)
     if found and (request := _READERS[found[1].lower()](found[2] or "")):
         return request
     if re.fullmatch("[a-z]+", word) and word != "use":
@@ -89,7 +94,7 @@ def parse_question(text: str) -> Ask:
             return flag[0]
         if name in _LAUNCH_FLAGS:
             if not flag[2]:
-                raise Refusal(f"--{name} needs a value, as in --rounds 3 or --classroom architecture.")
+                raise Refusal(f"--{name} needs a value, as in --{name} {_LAUNCH_FLAGS[name]}.")
             values[name] = flag[2]
             return ""
         if name in _DISPLAY_FLAGS and not text[flag.end(1) :].strip():
@@ -111,7 +116,7 @@ def _digest(rest: str) -> Digest | None:
     match rest.lower().strip("`. "):
         case "" | "status":
             return Digest("show")
-        case "now":
+        case "now" | "now please":
             return Digest("now")
         case "off" | "stop":
             return Digest("off")
@@ -137,6 +142,8 @@ def _forget(rest: str) -> Forget | None:
         return Forget(channel=True)
     if link := re.fullmatch(r"https://\S+/archives/\w+/p(\d+)(\d{6})(?:\?\S*?(?:thread_ts=([\d.]+)\S*)?)?", rest):
         return Forget(ts=link[3] or f"{link[1]}.{link[2]}")
+    if re.search(r"(?:decision|session|debate|thread)s?$", rest):
+        return Forget()
     if len(named := rest.removeprefix("session ").split()) > 1 or rest.endswith(("?", "？")):
         return None
     return Forget(session=named[0] if named else None)

@@ -3,7 +3,6 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable
-from datetime import UTC
 from functools import partial
 from typing import TypeVar
 
@@ -104,7 +103,7 @@ class Delivery:
         return card.Lookups(
             await workspace.homeroom.ledger.usage(state.id),
             state.start.follows and await workspace.link_to(channel, state.start.follows),
-            [memories.heading(memory, await workspace.link_to(channel, memory.id), UTC) for memory in recalled],
+            [memories.heading(memory, await workspace.link_to(channel, memory.id)) for memory in recalled],
         )
 
     async def _edit_one(self) -> None:
@@ -133,7 +132,7 @@ class Delivery:
             case AskToReconcile():
                 for earlier in await workspace.homeroom.memory.get(channel, [act.earlier]):
                     if not earlier.superseded_by:
-                        entry = memories.entry(earlier, await workspace.link_to(channel, earlier.id), UTC)
+                        entry = memories.entry(earlier, await workspace.link_to(channel, earlier.id))
                         asked = bullets("Does this replace an earlier decision?", [entry])
                         await self._carry_out(Post(act.key, [rich_text.block(asked), act.buttons]))
             case MarkSuperseded():

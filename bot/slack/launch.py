@@ -85,4 +85,4 @@ def _asked(values: dict[str, str]) -> Ask:
 
 
 def _cost(started: Started) -> str:
-    return spending.expected(started.estimate)
+    return spending.expected(started.estimate, started.budget)

@@ -13,6 +13,7 @@ from orchestration import limits
 from orchestration.budgets.ledger import OverBudget, Payer
 from orchestration.errors import Refusal
 from orchestration.events import Person
+from orchestration.memory.channel import SEARCH_MARGIN
 from orchestration.memory.forgetting import forget
 from orchestration.models.errors import ProviderError
 from orchestration.state import State
@@ -21,6 +22,7 @@ from storage.database import StorageError
 
 RESULTS = 5
 SESSIONS_OFFERED = 25
+_NOTHING_FOUND = "This channel remembers nothing like that. To debate a question that starts with “recall”, quote it."
 _WHOLE_CHANNEL = "channel"
 _ADMINS_ONLY = "Only an admin can forget a whole channel."
 
@@ -28,13 +30,14 @@ _ADMINS_ONLY = "Only an admin can forget a whole channel."
 async def start_recall(workspace: Workspace, text: str, command: Json) -> None:
     """The answer follows the acknowledgement, since a search may have to load a model."""
     limits.check_length("search", text)
-    zone, channel = await workspace.people.zone(command["user_id"]), command["channel_id"]
+    channel = command["channel_id"]
 
     async def search() -> None:
         try:
-            found = await workspace.homeroom.memory.search(channel, text, RESULTS, Payer("recall", "memory", channel))
-            lines = [memories.entry(memory, await workspace.link_to(channel, memory.id), zone) for memory in found]
-            answer = bullets("From this channel's memory", lines) or "This channel remembers nothing like that."
+            payer = Payer("recall", "memory", channel)
+            found = await workspace.homeroom.memory.search(channel, text, RESULTS, payer, SEARCH_MARGIN)
+            lines = [memories.entry(memory, await workspace.link_to(channel, memory.id)) for memory in found]
+            answer = bullets("Nearest in this channel's memory", lines) or _NOTHING_FOUND
         except (ProviderError, OverBudget, StorageError) as error:
             answer = literal(f"The memory cannot be searched. {error}")
         await workspace.answer_later(command, blocks.message(rich_text.messages(answer)))
@@ -89,7 +92,9 @@ async def _named(workspace: Workspace, by: Person, channel: str, request: Forget
         session_id = await database.read(partial(threads.session_of_message, channel=channel, ts=request.ts))
     here = await database.read(partial(forgetting.in_channel, channel=channel, only=session_id)) if session_id else []
     if not here:
-        raise Refusal("This channel has no such session. Give the id at the foot of its card, or a link to the card.")
+        raise Refusal(
+            "This channel has no such session. Give the whole id at the foot of its card, or a link to the card."
+        )
     state = (await workspace.homeroom.sessions.get(here[0])).state
     if state.start.by.id != by.id and not await workspace.people.is_admin(by.id):
         raise Refusal(f"Only {state.start.by.name}, who asked, or an admin can forget that session.")

@@ -42,7 +42,7 @@ async def post_digest(workspace: Workspace, notice: NoticeRow) -> bool:
                 ts = await workspace.outbox.post(notice.id, str(number), notice.to, first, blocks.message([page]))
                 first = first or ts
         except Refused:
-            await database.write(mark_done)
+            await database.write(partial(schedules.give_up, notice=notice))
             raise
         await database.write(mark_done)
     return markdown is not None

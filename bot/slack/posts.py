@@ -1,15 +1,17 @@
 """What each event becomes in Slack. Pure, so that a restarted delivery makes the same posts under the same keys."""
 
 from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
 from typing import Literal
 
+from bot.narration import spending
 from bot.narration.passages import Passage, narrate
 from bot.slack import blocks, buttons, rich_text
 from bot.slack.api import Json
 from orchestration import events
 from orchestration.events import Event, Payload
 from orchestration.fold import fold
-from orchestration.state import State
+from orchestration.state import LAPSE_AFTER_SECONDS, State
 from orchestration.text.words import clip
 
 Display = Literal["thread", "in_channel", "quiet"]
@@ -88,6 +90,9 @@ class Shown:
         after = replace(self, state=state)
         if isinstance(payload, events.Steered):
             return after, _acknowledge(payload, state) if payload.text else []
+        if isinstance(payload, events.Compared):
+            rivals = enumerate(payload.rivals)
+            return after, [AskToReconcile(f"reconcile.{id}", id, buttons.for_rival(state, at)) for at, id in rivals]
         if isinstance(payload, events.Reconciled):
             return after, _reconciled(payload, state)
         passages = [] if self.display == "quiet" and _is_chatter(payload) else narrate(payload, state)
@@ -107,10 +112,6 @@ class Shown:
         acts: list[Act] = [*self._posts(spoken, state), controls]
         if self.live_buttons:
             acts.append(Retire(replace(self.live_buttons, blocks=self.live_buttons.blocks[:-1])))
-        acts += [
-            AskToReconcile(f"reconcile.{earlier}", earlier, buttons.for_earlier_decision(state, earlier))
-            for earlier in state.unreconciled
-        ]
         mentioned = self.asker_mentioned or mention
         return replace(after, live_buttons=controls if offered else None, asker_mentioned=mentioned), acts
 
@@ -153,16 +154,19 @@ def _invitation(state: State, mention: bool) -> Json:
     else:
         words = "Reply to steer the next round."
     if state.extendable:
-        words += " Extend budget goes on with the debate."
+        words += f" Extend budget goes on, up to {spending.cap(state.extended_budget)}."
     if not mention:
         return blocks.line(blocks.text(words))
     return blocks.line({"type": "user", "user_id": state.start.by.id}, blocks.text(f" {words}"))
 
 
 def _reminder(state: State) -> Json:
+    lapses = datetime.fromtimestamp(state.requested_at + LAPSE_AFTER_SECONDS, UTC)
     people = state.classroom.approvers or [state.start.by.id]
     mentions = [part for user in people for part in ({"type": "user", "user_id": user}, blocks.text(" "))]
-    return blocks.line(*mentions, blocks.text("This still waits for a decision. It lapses after seven days in all."))
+    return blocks.line(
+        *mentions, blocks.text(f"This still waits for a decision, and lapses on {lapses:%A %Y-%m-%d} (UTC).")
+    )
 
 
 def _reconciled(reconciled: events.Reconciled, state: State) -> list[Act]:

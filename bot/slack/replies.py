@@ -19,6 +19,8 @@ from storage import threads
 
 logger = logging.getLogger(__name__)
 
+MOST_EARLY_CHANGES = 200
+
 _FILE_NOTE = "\n(This reply came with a file that the panel cannot see.)"
 _CHANGED_MESSAGE = {"message_changed": "message", "message_deleted": "previous_message"}
 _FROM_PEOPLE = (None, "file_share", "thread_broadcast")
@@ -43,16 +45,26 @@ async def on_message(workspace: Workspace, event: Json) -> None:
         return
     try:
         session = await workspace.homeroom.sessions.get(session_id)
-        if subtype == "message_deleted":
+        if subtype in _CHANGED_MESSAGE and not session.has(_reply_id(channel, reply["ts"])):
+            _keep_for_later(workspace.early_changes, reply["ts"], event)
+        elif subtype == "message_deleted":
             await revise_reply(session, _reply_id(channel, reply["ts"]), "", float(event["ts"]))
         elif subtype == "message_changed":
             await _revise(workspace, session, reply | {"channel": channel}, float(event["ts"]))
         else:
             await _take(workspace, session, event)
+            if change := workspace.early_changes.pop(event["ts"], None):
+                await on_message(workspace, change)
     except Refusal as refusal:
         told = blocks.notice(f"The agents did not get your {'reply' if reply is event else 'edit'}. {refusal}")
         where = {"channel": channel, "user": reply["user"], "thread": reply["thread_ts"]}
         workspace.later(workspace.api.whisper(told, response_url=None, **where))
+
+
+def _keep_for_later(changes: dict[str, Json], ts: str, event: Json) -> None:
+    changes[ts] = max(changes.get(ts, event), event, key=lambda change: float(change["ts"]))
+    if len(changes) > MOST_EARLY_CHANGES:
+        del changes[next(iter(changes))]
 
 
 async def catch_up(workspace: Workspace, session: Session) -> None:

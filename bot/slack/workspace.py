@@ -25,6 +25,8 @@ class Workspace:
     # Set after an action, so that its session is picked up without waiting for the next sweep.
     work_arrived: asyncio.Event = field(default_factory=asyncio.Event)
     errands: set[asyncio.Task[None]] = field(default_factory=set)
+    # Edits and deletions whose reply has not arrived yet, by that reply's `ts`: Slack retries out of order.
+    early_changes: dict[str, Json] = field(default_factory=dict)
     # By channel: `digest now` and the scheduled job may reach for the same post.
     digest_locks: defaultdict[str, asyncio.Lock] = field(default_factory=lambda: defaultdict(asyncio.Lock))
 

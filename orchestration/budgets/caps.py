@@ -15,9 +15,9 @@ TOKENS_PER_DOLLAR = 200_000
 
 _SPENT: dict[Scope, str] = {
     "agent": "The budget set for the agent is used up.",
-    "session": "The session's budget has no room for another call.",
+    "session": "The session's budget has no room for the worst case of a call and of the verdict.",
     "channel": "This channel's budget for today is used up. It renews at midnight UTC.",
-    "month": "The workspace's budget for this month is used up. It renews on the 1st, or raise `budgets.month`.",
+    "month": "The workspace's budget for this month is used up. It renews on the 1st; `budgets.month` sets it.",
 }
 
 
@@ -32,6 +32,8 @@ class Budget(Definition):
     @model_validator(mode="before")
     @classmethod
     def _match_the_missing_half(cls, given: Any) -> Any:
+        if isinstance(given, dict) and isinstance(given.get("usd"), str):
+            given = given | {"usd": given["usd"].removeprefix("$")}
         with suppress(TypeError, ValueError, OverflowError):  # The fields' own checks word these better.
             if isinstance(given, dict) and given.keys() == {"usd"}:
                 return given | {"tokens": max(1, round(float(given["usd"]) * TOKENS_PER_DOLLAR))}

@@ -8,6 +8,8 @@ from orchestration.verdict import Estimate
 
 # Tokens: the fixed part of a prompt, a turn of 120 words with its fields, and a summary or verdict.
 INSTRUCTIONS, TURN, SUMMARY = 450, 200, 350
+# In bytes, which is how a worst case is counted: a short prompt, and what a turn in flight adds to the verdict's.
+WORST_PROMPT, TURN_ALLOWANCE = 3000, 1500
 # With early stopping, a debate is taken to last this long.
 USUAL_ROUNDS = 4
 
@@ -26,11 +28,19 @@ def estimate(catalog: Catalog, classroom: Classroom, budget: Budget, given: str 
     # The token cap spent wholly on the dearest model's output, fallbacks included, unless the money cap is lower.
     models = [model for member in classroom.members for model in catalog.with_fallback(classroom.model_of(member))]
     ceilings = [model.cost(*tokens) for model in models for tokens in ((budget.tokens, 0), (0, budget.tokens))]
+    tokens, cost = (
+        sum(sent + written for _, sent, written in calls),
+        None if None in costs else sum(filter(None, costs)),
+    )
+    # A call goes out only while its own worst case and the verdict's still fit.
+    model = catalog.get(classroom.model_of(moderator))
+    spare = (2 * WORST_PROMPT + TURN_ALLOWANCE * agents, 2 * model.output_limit)
     return Estimate(
-        expected_tokens=min(sum(sent + written for _, sent, written in calls), budget.tokens),
+        expected_tokens=tokens,
         most_tokens=budget.tokens,
-        expected_cost=None if None in costs else min(sum(filter(None, costs)), budget.usd),
+        expected_cost=cost,
         most_cost=None if None in ceilings else min(max(filter(None, ceilings), default=0), budget.usd),
+        enough=Budget(usd=max((cost or 0) + (model.cost(*spare) or 0), 0.01), tokens=tokens + sum(spare)),
     )
 
 

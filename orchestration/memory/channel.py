@@ -2,7 +2,9 @@
 
 import asyncio
 import unicodedata
+from contextlib import suppress
 from functools import partial
+from itertools import chain
 from typing import Annotated
 
 from pydantic import Field
@@ -29,9 +31,10 @@ EMBED_BATCH = 8
 # Of a text's start. Chinese can take a token for each, and the local model reads 512 at most.
 EMBEDDED_CHARACTERS = 480
 # Each model has its own scale: with the local one, unrelated questions are about 0.55 alike.
-LOCAL_MIN_SIMILARITY, HOSTED_MIN_SIMILARITY = 0.62, 0.3
-# From 0 at the least similarity to 1: people are asked to supersede only a decision that is this near.
-SAME_TOPIC = 0.2
+LOCAL_MIN_SIMILARITY, HOSTED_MIN_SIMILARITY = 0.68, 0.4
+# Added to that. A person who searches types few words and can skip a miss; a question to people must be worth asking.
+SEARCH_MARGIN, RIVAL_MARGIN = -0.15, 0.05
+MOST_RIVALS = 5
 
 
 class MemoryOptions(Definition):
@@ -48,15 +51,14 @@ class ChannelMemory:
         self._sessions = sessions
         self._door = door
 
-    async def search(self, channel: str, text: str, most: int, payer: Payer) -> list[MemoryRow]:
+    async def search(
+        self, channel: str, text: str, most: int, payer: Payer, margin: float = 0, besides: str = ""
+    ) -> list[MemoryRow]:
         """The nearest memories, best first. Raises ProviderError or OverBudget."""
-        return await self.get(channel, list(await self._nearness(channel, text, most, payer)))
-
-    async def _nearness(self, channel: str, text: str, most: int, payer: Payer) -> dict[str, float]:
         # What was decided a moment ago is found too, without waiting for the scheduled job.
         await compaction.remember_sessions(self._database, self._sessions, channel)
-        if not most or not await self._database.read(partial(memories.has_any, channel=channel)):
-            return {}
+        if not most or not await self._database.read(partial(memories.has_any, channel=channel, besides=besides)):
+            return []
         await self.embed_all(channel)
         model, least = self._embedder(), self.options.min_similarity
         if least is None:
@@ -64,41 +66,59 @@ class ChannelMemory:
         read = self._database.read(partial(memories.vectors, channel=channel, embedder=_name(model)))
         (query,), rows = await asyncio.gather(self._embed(model, [text], payer), read)
         nearest = await asyncio.to_thread(vectors.nearest, rows, query, most)
-        return {memory_id: (score - least) / (1 - least) for memory_id, score in nearest if score >= least}
+        return await self.get(channel, [memory_id for memory_id, score in nearest if score >= least + margin])
 
     async def get(self, channel: str, ids: list[str]) -> list[MemoryRow]:
         return await self._database.read(partial(memories.get, channel=channel, ids=ids)) if ids else []
 
     async def recall_for(self, state: State, payer: Payer) -> events.Recalled:
         channel, follows = state.start.channel or "", state.start.follows
-        found, error = {}, None
+        found, error = [], None
         try:
             async with asyncio.timeout(RECALL_SECONDS):
-                found = await self._nearness(channel, state.start.question, self.options.recall, payer)
+                found = await self.search(channel, state.start.question, self.options.recall, payer)
         except (ProviderError, OverBudget, TimeoutError) as failure:
             error = str(failure) or "The embedding model is not ready yet."
-        rivals = [*([follows] if follows else []), *(earlier for earlier in found if found[earlier] >= SAME_TOPIC)]
-        decisions = {row.id: None for row in await self.get(channel, rivals) if summaries.status_of(row) == "approved"}
-        return events.Recalled(
-            memories=[each for each in found if each != follows], decisions=[*decisions], error=error
-        )
+        return events.Recalled(memories=[row.id for row in found if row.id != follows], error=error)
 
-    async def background(self, state: State) -> str:
-        """What a session's prompts say of earlier ones. It is read anew each time, so what is forgotten is gone."""
-        channel, parts = state.start.channel or "", []
-        if recalled := await self.get(channel, state.recalled.memories if state.recalled else []):
-            heading = "From this channel's memory. If you go against a decision, say so and why:"
-            parts.append("\n".join([heading, *map(summaries.for_prompt, recalled)]))
-        if follows := state.start.follows:
-            try:
+    async def rivals_of(self, state: State) -> events.Compared:
+        """Looked for at the approval, since another session may have been decided while this one waited."""
+        channel, follows = state.start.channel or "", state.start.follows
+        near = [follows] if follows else []
+        try:
+            async with asyncio.timeout(RECALL_SECONDS):
+                payer = Payer("compare", "memory", channel)
+                found = await self.search(channel, state.start.question, MOST_RIVALS, payer, RIVAL_MARGIN, state.id)
+            near += [row.id for row in found if row.id != follows]
+        except (ProviderError, OverBudget, TimeoutError):
+            near += state.recalled.memories if state.recalled else []
+        standing = [row for row in await self.get(channel, near) if summaries.status_of(row) == "approved"]
+        return events.Compared(rivals=[row.id for row in standing if (row.decided_at or 0) < (state.ended_at or 0)])
+
+    async def background(self, state: State) -> list[str]:
+        """What a session's prompts say of earlier ones: whole, and then without the summaries.
+
+        It is read anew each time, so what is forgotten is gone.
+        """
+        channel, follows = state.start.channel or "", state.start.follows
+        recalled = await self.get(channel, state.recalled.memories if state.recalled else [])
+        parts = {"From this channel's memory. If you go against a decision, say so and why:": recalled}
+        said: list[str] = []
+        with suppress(Refusal):  # Forgotten.
+            if follows:
                 earlier = (await self._sessions.get(follows)).state
-            except Refusal:  # Forgotten.
-                return "\n\n".join(parts)
-            memory = summaries.memory_of(earlier)
-            memory.superseded_by = next((row.superseded_by for row in await self.get(channel, [follows])), None)
-            said = (f"{note.by.name} said there: {quote(note.text)}" for note in earlier.notes[: -summaries.MOST_NOTES])
-            parts.append("\n".join(["This follows up an earlier session:", summaries.for_prompt(memory), *said]))
-        return "\n\n".join(parts)
+                memory = summaries.memory_of(earlier)
+                memory.superseded_by = next((row.superseded_by for row in await self.get(channel, [follows])), None)
+                parts["This follows up an earlier session:"] = [memory]
+                said = [f"{n.by.name} said there: {quote(n.text)}" for n in earlier.notes[: -summaries.MOST_NOTES]]
+
+        def text(whole: bool) -> str:
+            lists = (
+                [title, *(summaries.for_prompt(row, whole) for row in rows)] for title, rows in parts.items() if rows
+            )
+            return "\n".join([*chain(*lists), *(said if whole else [])])
+
+        return [text(True), text(False)]
 
     async def embed_all(self, channel: str | None = None) -> None:
         """The memories that are new, changed, or embedded by another model."""

@@ -30,7 +30,7 @@ _NAME_OF = {"week": summaries.week_of, "month": summaries.month_of}
 
 
 async def remember_sessions(database: Database, sessions: Sessions, channel: str | None = None) -> int:
-    """Summarize a batch of the sessions that have ended or gone idle since their last summary. Returns how many."""
+    """Summarize a batch of the changed sessions that have ended, wait for a decision or are idle. Returns how many."""
     idle_since = time.time() - IDLE_SECONDS
     due = await database.read(
         partial(memories.sessions_to_remember, idle_since=idle_since, limit=BATCH, channel=channel)
@@ -51,7 +51,7 @@ async def roll_up(database: Database, door: Door) -> None:
         for channel, name in await database.read(due):
             try:
                 await _roll_up_one(database, door, channel, period, name)
-            except (ProviderError, UnusableReply, OverBudget) as error:
+            except (ProviderError, OverBudget) as error:
                 logger.warning("%s of %s is not rolled up yet: %s", name, channel, error)
 
 
@@ -62,7 +62,10 @@ async def _roll_up_one(database: Database, door: Door, channel: str, period: mem
     request = Request(
         Payer(f"roll-up:{name}", "memory", channel), DEFAULT_MODEL, partial(_prompt, sources), schemas.points
     )
-    points, _ = await ask_for(door, request, replies.points)
+    try:
+        points, _ = await ask_for(door, request, replies.points)
+    except (UnusableReply, TooLong):  # Asking again would be paid for at every run.
+        points = [clip(source.title, 100) for source in sources[:20]]
     first = sources[0]
     rollup = MemoryRow(
         id=memories.rollup_id(channel, name),

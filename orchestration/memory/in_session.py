@@ -13,8 +13,11 @@ from orchestration.models.errors import TooLong
 from orchestration.models.provider import Message, size
 from orchestration.state import State
 from orchestration.text import words
+from orchestration.text.size import estimate_tokens
 
 Said = Event[Spoke | Answered]
+
+BACKGROUND_SHARE = 1 / 3
 
 _RULES = """\
 A team has asked a panel to debate its question, and will act on the result.
@@ -55,12 +58,16 @@ class Prompt:
     # It must answer specific points, so it keeps the last round's turns even where a summary covers them.
     rebuts: bool = False
 
-    def fit(self, background: str, room: int) -> tuple[list[Message], bool]:
-        """The messages, and whether they had to be compacted to fit `room` tokens. The talk is all that ever gives."""
+    def fit(self, backgrounds: list[str], room: int) -> tuple[list[Message], bool]:
+        """The messages, and whether they had to be compacted to fit `room` tokens. People's words never give way.
+
+        `backgrounds` are what could be said of earlier sessions, the fullest first.
+        """
+        background = next((text for text in backgrounds if estimate_tokens(text) <= room * BACKGROUND_SHARE), "")
         for shortened, view in enumerate(self._views()):
             messages = self._messages(background, view)
             if size(messages) <= room:
-                return messages, bool(shortened)
+                return messages, bool(shortened) or [background] != (backgrounds or [""])[:1]
         raise TooLong
 
     def _views(self) -> Iterator[View]:

@@ -62,7 +62,7 @@ def gist(memory: MemoryRow) -> str:
     return " ".join([clip(memory.title, LINE), decision, *(line for line in lines if line not in decision)])
 
 
-def for_prompt(memory: MemoryRow) -> str:
+def for_prompt(memory: MemoryRow, whole: bool) -> str:
     """Only a verdict that is approved and still stands is called a decision."""
     day = f"{datetime.fromtimestamp(memory.decided_at or memory.at, UTC):%Y-%m-%d}"
     words = quote(memory.decision or "")
@@ -73,7 +73,7 @@ def for_prompt(memory: MemoryRow) -> str:
         "undecided": f"Not a decision: talk from {day} that nobody approved",
         "overview": "Not a decision: an overview of several sessions",
     }[status_of(memory)]
-    return f"- {quote(clip(memory.title, LINE))}. {standing}. {quote(memory.summary)}"
+    return f"- {quote(clip(memory.title, LINE))}. {standing}. {quote(memory.summary) if whole else ''}"
 
 
 def _summary(state: State) -> str:

@@ -4,13 +4,15 @@ from collections.abc import Callable
 
 from orchestration.modes import debate
 from orchestration.state import State
-from orchestration.steps import Answer, Compact, Recall, Record, Step
+from orchestration.steps import Answer, Compact, Compare, Recall, Record, Step
 
 MODES: dict[str, Callable[[State], list[Step]]] = {"debate": debate.next_steps}
 
 
 def next_steps(state: State) -> list[Step]:
     """The mode's steps, under the rules that hold in every mode."""
+    if state.start.channel and state.decision and state.decision.outcome == "approved" and state.rivals is None:
+        return [Compare(key="compare")]
     if state.ended or state.failure:
         return []
     steps = _wanted(state)

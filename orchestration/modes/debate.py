@@ -13,10 +13,11 @@ SECRETARY_EVERY = 3
 
 def next_steps(state: State) -> list[Step]:
     if state.closed:
-        # A new note changes the key, so the verdict is written again with that note in view.
-        return [] if state.owed_answers else [Conclude(key=f"verdict:{state.round}:{state.newest_note}")]
+        # A new note changes the key, so the verdict is written again with that note in view, if there is money.
+        heard = 0 if state.out_of_budget else state.newest_note
+        return [] if state.owed_answers else [Conclude(key=f"verdict:{state.round}:{heard}")]
     if state.out_of_budget:
-        why = f"No agent can speak. {explain(state.out_of_budget)}"
+        why = explain(state.out_of_budget)
         return [_close(state, "budget") if state.turns else Record(key="fail", payload=events.Failed(why=why))]
     if state.frame is None:
         return [Frame(key="frame")]

@@ -21,6 +21,7 @@ async def two_decided(begin, clock):
     for question in ("Zanzibar for billing?", "Timbuktu for search?"):
         sessions.append(session := await begin(question, again=bool(sessions), max_rounds=1))
         await actions.decide(session, ANN, (await rest(session)).request, "approved")
+        await rest(session)
     await compaction.remember_sessions(begin.homeroom.database, begin.homeroom.sessions)
     return begin.homeroom, sessions
 
@@ -31,6 +32,7 @@ async def rows(homeroom):
 
 async def test_old_summaries_are_rolled_up_once_and_decisions_keep_their_words(two_decided, model, clock):
     homeroom, _ = two_decided
+    await homeroom.memory.embed_all()
     before, roll_up = await rows(homeroom), partial(compaction.roll_up, homeroom.database, homeroom.door)
     await roll_up()
     assert not model.of("roll_up")
@@ -46,8 +48,10 @@ async def test_old_summaries_are_rolled_up_once_and_decisions_keep_their_words(t
     assert (before[0].decision, before[0].decided_by) == ("Postgres: Run billing on one managed database.", "Ann")
 
 
-async def test_an_idle_session_is_remembered_as_undecided(begin, clock):
-    await rest(await begin(max_rounds=1))
+async def test_an_idle_session_is_remembered_as_undecided(begin, model, clock):
+    model.hold(lambda call: call.round == 2)
+    await begin()
+    await until(lambda: model.of("turn", round=2))
     remember = partial(compaction.remember_sessions, begin.homeroom.database, begin.homeroom.sessions)
     assert await remember() == 0
     clock(hours=2)

@@ -7,7 +7,7 @@ from orchestration import actions
 from orchestration.text.size import estimate_tokens
 from tests.conftest import AGENTS
 from tests.fakes.loopback import until
-from tests.fakes.model import error, point, turn
+from tests.fakes.model import default_reply, error, point, turn
 from tests.orchestration.conftest import ANN, rest
 
 FOUR = [*AGENTS, {"name": "Di", "role": "Argues as Di."}]
@@ -85,3 +85,20 @@ async def test_a_window_smaller_than_thought_is_learnt_from_the_refusal(begin, m
 async def test_what_people_said_is_never_cut_to_fit(begin, model):
     state = await rest(await begin("账单" * 1400 + "？", models={"default": {"context_window": 2048}}))
     assert "context_window" in state.failure and not model.calls
+
+
+async def test_wrap_up_gives_the_count_when_the_talk_cannot_be_compacted(begin, model):
+    model.script = lambda call: "No." if call.kind == "compaction" else talkative(call)
+    session = await begin(models={"default": {"context_window": 3000}}, summarize_every=0, max_rounds=9, **ENDLESS)
+    assert "could not be compacted" in (await rest(session)).failure
+    await actions.wrap_up(session, ANN)
+    assert (await rest(session)).verdict.final_vote
+
+
+async def test_long_memories_lose_their_summaries_before_a_question_fails_to_fit(begin, model):
+    long = {"reasons": [f"{number}{'账单需要事务' * 45}" for number in range(3)]}
+    model.script = lambda call: default_reply(call) | long if call.kind == "verdict" else None
+    for number in range(4):
+        session = await begin(again=number > 0, models={"default": {"context_window": 4096}}, max_rounds=1)
+        await actions.decide(session, ANN, (await rest(session)).request, "approved")
+    assert model.of("turn")[-1].prompt.count("DECISION") == 3 and session.state.turns[0].payload.compacted

@@ -38,7 +38,9 @@ class Log:
         models = {member.name: "m" for member in classroom.members}
         money = {
             "budget": classroom.budget,
-            "estimate": Estimate(expected_tokens=1, most_tokens=2, expected_cost=None, most_cost=None),
+            "estimate": Estimate(
+                expected_tokens=1, most_tokens=2, expected_cost=None, most_cost=None, enough=classroom.budget
+            ),
         }
         started = events.Started(
             by=ANN, question="A or B?", classroom_name="c", classroom=classroom, models=models, **money

@@ -8,7 +8,6 @@ import numpy as np
 import safetensors
 from numpy.typing import NDArray
 
-
 # A bfloat16 is the upper half of a float32.
 BFloat16 = NDArray[np.uint16]
 # A large vocabulary, widened all at once, would take gigabytes.

@@ -72,7 +72,7 @@ async def test_admins_are_warned_once_at_80_percent_and_nothing_passes_the_month
     await spend(bot, 0.18)
     calls = len(model.calls)
     await slack.command("Search? --budget 500", user="UADMIN")
-    await slack.card_says("No agent can speak. The workspace's budget for this month is used up")
+    await slack.card_says("Out of budget · The workspace's budget for this month is used up")
     assert len(model.calls) == calls and "Extend budget" not in controls(slack.card)
     clock("2027-03-01 00:00")
     await slack.click("Resume", slack.card)

@@ -5,6 +5,7 @@ from functools import partial
 import pytest
 
 from bot import jobs
+from bot.slack.api import Refused
 from storage import schedules
 from tests.bot.conftest import only
 from tests.fakes.block_kit import controls, nodes, words
@@ -150,3 +151,16 @@ async def test_a_waiting_approval_gets_one_reminder_and_lapses_after_seven_days(
     await slack.click("Approve", stale, user="UBEN")
     await slack.whispered("UBEN", "has lapsed")
     assert (await bot.state()).decision is None
+
+
+async def test_a_refused_digest_leaves_its_period_to_the_next(bot, slack, tick, clock):
+    await bot.start()
+    await slack.command("digest daily 9:00")
+    await bot.decide("Billing?")
+    slack.faults.append(Fault("chat.postMessage", "not_in_channel", lambda post: "Digest" in post["text"]))
+    clock(days=1)
+    with pytest.raises(Refused):
+        await tick()
+    clock(days=1)
+    await tick()
+    assert len(slack.saying("Decisions (1)")) == 1

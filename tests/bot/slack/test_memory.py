@@ -8,7 +8,7 @@ from tests.fakes.loopback import until
 
 pytestmark = only("socket")
 
-BILLING, AGAIN = "Which database should billing use?", "Should billing move to another database?"
+BILLING, AGAIN = "Which database should billing use?", "Which database should billing move to?"
 
 
 @pytest.fixture(autouse=True)
@@ -132,3 +132,23 @@ async def test_edits_and_deletions_made_while_down_are_read_at_the_start(bot, sl
         return [note.text for note in (await bot.state()).notes] == ["Uno", "Three"]
 
     await until(revised)
+
+
+async def test_two_verdicts_that_waited_together_are_reconciled_at_the_second_approval(bot, slack):
+    await bot.start()
+    first, second = await bot.decide(BILLING, None), await bot.decide(BILLING, None)
+    for card in (second, first):
+        await slack.click("Approve", card)
+    assert (await slack.offers("Replace it"))["thread_ts"] == first["ts"]
+
+
+async def test_a_change_that_overtakes_its_reply_still_counts(bot, slack, stored):
+    await bot.start()
+    await bot.decide(BILLING, None)
+    secret, typo = [await slack.reply(text, deliver=False) for text in ("Token Zanzibar", "Budget 900")]
+    originals = [dict(secret), dict(typo)]
+    await slack.delete(secret)
+    await slack.edit(typo, "Budget 90")
+    for original in originals:
+        await slack.event(original)
+    assert [note.text for note in (await bot.state()).notes] == ["Budget 90"] and b"Zanzibar" not in stored()
