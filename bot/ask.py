@@ -15,6 +15,8 @@ class Ask:
     every: int | None = None
     # US dollars.
     budget: float | None = None
+    # In place of a question: the agent to talk with.
+    chat: str | None = None
 
 
 def parse_budget(typed: str | None) -> float | None:

@@ -12,15 +12,17 @@ from bot.config_file import ConfigFile, KeyPath
 from orchestration.budgets.caps import WorkspaceBudgets
 from orchestration.classrooms import DEFAULT_MODEL, Classroom
 from orchestration.definitions import Definition, MemberId
+from orchestration.directory import Directory
 from orchestration.errors import Refusal, suggest
 from orchestration.memory.channel import MemoryOptions
 from orchestration.models.catalog import MULTILINGUAL, ModelEntry
 
-# Slack's limit on the options of a menu, less the built-in classrooms.
-MOST_CLASSROOMS = 97
+# Slack's limit on the options of a menu.
+MOST_CLASSROOMS = 100
+MOST_IN_THE_FILE = 80
 
 
-def _check_classroom_name(name: str) -> str:
+def check_classroom_name(name: str) -> str:
     if not re.fullmatch(r"\w[\w.-]{0,39}", name):
         raise ValueError("A classroom's name is one word of at most 40 letters, digits, dots and dashes. Rename it")
     return name
@@ -37,20 +39,12 @@ class Config(Definition):
     default_classroom: str = "decision"
     models: dict[str, ModelEntry] = {}
     classrooms: Annotated[
-        dict[Annotated[str, AfterValidator(_check_classroom_name)], Classroom], Field(max_length=MOST_CLASSROOMS)
+        dict[Annotated[str, AfterValidator(check_classroom_name)], Classroom], Field(max_length=MOST_IN_THE_FILE)
     ] = {}
     admins: tuple[MemberId, ...] = ()
     budgets: WorkspaceBudgets = WorkspaceBudgets()
     memory: MemoryOptions = MemoryOptions()
     slack: SlackOptions = SlackOptions()
-
-    def classroom_named(self, name: str | None) -> tuple[str, Classroom]:
-        """A classroom with its name as the config spells it. Phones capitalise, so case does not matter."""
-        name = name or self.default_classroom
-        for known in (name, *self.classrooms):
-            if known in self.classrooms and known.casefold() == name.casefold():
-                return known, self.classrooms[known]
-        raise Refusal(f"There is no classroom “{name[:60]}”. {suggest(name, self.classrooms)}")
 
 
 def load_config(path: Path | None) -> Config:
@@ -72,10 +66,16 @@ def load_config(path: Path | None) -> Config:
 
 
 def _broken_references(config: Config) -> Iterator[tuple[KeyPath, str]]:
+    directory = Directory(config.classrooms, config.default_classroom)
     try:
-        config.classroom_named(None)
+        directory.named(None)
     except Refusal as refusal:
         yield ("default_classroom",), str(refusal)
+    for name in config.classrooms:
+        try:
+            directory.nested_in(name)
+        except Refusal as refusal:
+            yield ("classrooms", name), str(refusal)
     references: list[tuple[KeyPath, str | None]] = []
     if config.memory.embeddings != MULTILINGUAL:
         references.append((("memory", "embeddings"), config.memory.embeddings))
@@ -85,6 +85,8 @@ def _broken_references(config: Config) -> Iterator[tuple[KeyPath, str]]:
             yield ("models", name), "Add `model`, the provider's name for this model."
     for name, classroom in config.classrooms.items():
         at = ("classrooms", name)
+        if classroom.mode == "chat":
+            yield (*at, "mode"), "`chat` is a command. Choose from: debate, pipeline, coordinator, review, auto."
         references += [((*at, "model"), classroom.model), ((*at, "moderator", "model"), classroom.moderator.model)]
         references += [((*at, "agents", index, "model"), agent.model) for index, agent in enumerate(classroom.agents)]
     known = [DEFAULT_MODEL, *config.models]

@@ -55,7 +55,9 @@ class ConfigFile:
         except ValidationError as invalid:
             # A misspelt key also shows as a missing one, and the misspelling is the cause.
             errors = sorted(invalid.errors(), key=lambda error: error["type"] != "extra_forbidden")[:MOST_ERRORS]
-            raise Refusal("\n".join(self.describe(error["loc"], _problem(error, shape)) for error in errors)) from None
+            raise Refusal(
+                "\n".join(self.describe(error["loc"], explain_error(error, shape)) for error in errors)
+            ) from None
 
     def describe(self, key: KeyPath, problem: str) -> str:
         key = tuple(part for part in key if part != "[key]")
@@ -93,7 +95,7 @@ def _syntax_problem(error: MarkedYAMLError) -> str:
     return f"{problem}. Indent with plain spaces, not tabs, and put text that starts with a symbol in quotes."
 
 
-def _problem(error: Mapping[str, Any], shape: type[BaseModel]) -> str:
+def explain_error(error: Mapping[str, Any], shape: type[BaseModel]) -> str:
     if error["type"] == "extra_forbidden" and error["loc"][-1] == "api_key":
         return "Keys do not belong in this file. Put it in .env, and give that variable's name as `api_key_env`."
     if error["type"] == "model_type":

@@ -4,21 +4,24 @@ import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from functools import partial
 
+from bot import own_classrooms
 from bot.ask import Ask
 from bot.config import Config, load_config
 from bot.settings import Settings
+from orchestration import launch
 from orchestration.budgets.caps import Budget
-from orchestration.budgets.estimate import estimate
 from orchestration.budgets.ledger import Ledger
+from orchestration.directory import Directory
 from orchestration.errors import Refusal
 from orchestration.events import Person, Started
 from orchestration.memory.channel import ChannelMemory
 from orchestration.models.catalog import Catalog
 from orchestration.models.door import Door
 from orchestration.models.embedded import Embedded
-from orchestration.perform import Services
 from orchestration.sessions import Sessions
+from orchestration.tasks.caller import Services
 from storage.database import Database
 
 
@@ -34,9 +37,12 @@ class Homeroom:
 
     @property
     def services(self) -> Services:
-        return Services(self.door, self.ledger, self.memory)
+        return Services(self.door, self.ledger, self.memory, self.sessions)
 
-    def plan(
+    async def directory(self) -> Directory:
+        return await self.database.read(partial(own_classrooms.directory, config=self.config))
+
+    async def plan(
         self,
         ask: Ask,
         by: Person,
@@ -47,31 +53,28 @@ class Homeroom:
         follows: str | None = None,
     ) -> Started:
         """The first event of the session asked for."""
-        name, classroom = self.config.classroom_named(ask.classroom)
+        directory, question = await self.directory(), ask.question
+        name, classroom = directory.named(ask.classroom)
+        if ask.chat is not None:
+            name, agent = directory.agent_named(ask.chat, name)
+            classroom, question = directory.classrooms[name].alone(agent, "chat"), f"A chat with {agent.name}"
+        nested = {} if ask.chat else directory.nested_in(name)
         classroom = classroom.with_limits(ask.rounds, ask.every)
-        budget = classroom.budget
-        expected = estimate(self.door.catalog, classroom, budget, ask.question + brief)
+        if classroom.mode == "auto":  # The flags are meant for whichever it chooses.
+            nested = {key: room.with_limits(ask.rounds, ask.every) for key, room in nested.items()}
+        about = {"by": by, "classroom_name": name, "channel": channel, "brief": brief, "follows": follows}
+
+        def started(budget: Budget) -> Started:
+            return launch.started(self.door, classroom, nested, budget, question, **about)
+
+        budget, month = classroom.budget, self.config.budgets.month
         if ask.budget is not None:
-            budget = budget.at(ask.budget, priced=bool(expected.most_cost))
+            budget = budget.at(ask.budget, priced=bool(started(budget).estimate.most_cost))
             if budget.exceeds(classroom.budget) and not admin:
                 raise Refusal(
                     f"Only an admin can go past the budget of “{name}”, which is ${classroom.budget.usd:.2f}."
                 )
-        month = self.config.budgets.month
-        budget = Budget(usd=min(budget.usd, month.usd), tokens=min(budget.tokens, month.tokens))
-        expected = estimate(self.door.catalog, classroom, budget, ask.question + brief)
-        return Started(
-            by=by,
-            question=ask.question,
-            classroom_name=name,
-            classroom=classroom,
-            models={member.name: self.door.label(classroom.model_of(member)) for member in classroom.members},
-            channel=channel,
-            brief=brief,
-            budget=budget,
-            estimate=expected,
-            follows=follows,
-        )
+        return started(Budget(usd=min(budget.usd, month.usd), tokens=min(budget.tokens, month.tokens)))
 
 
 @asynccontextmanager

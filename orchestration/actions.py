@@ -12,7 +12,7 @@ from orchestration import events, limits
 from orchestration.errors import Refusal
 from orchestration.events import Outcome, Payload, Person
 from orchestration.sessions import Session, Sessions
-from orchestration.state import LAPSE_AFTER_SECONDS, State
+from orchestration.state import State
 from orchestration.text import words
 from storage import memories
 from storage.database import Transaction
@@ -48,7 +48,8 @@ async def steer(
         _refuse_if_ended(state)
         if len(state.notes) >= limits.REPLIES:
             raise Refusal(f"A session takes {limits.REPLIES} replies. Wrap this one up and start a follow-up.")
-        named = words.names_in(text, [member.name for member in state.classroom.members])
+        room = state.classroom
+        named = [room.agents[0].name] if room.mode == "chat" else words.names_in(text, [m.name for m in room.callers])
         return events.Steered(by=by, text=text, named=named, message=message) if text else None
 
     await session.append(check, action_id)
@@ -58,7 +59,7 @@ async def interrupt(session: Session, by: Person, action_id: str | None = None) 
     def check(state: State) -> Payload:
         _refuse_if_ended(state)
         _refuse_if_deciding(state)
-        if state.status != "running":
+        if state.paused_seq or state.failure:
             raise Refusal("This session is already paused. Resume goes on with it.")
         return events.Interrupted(by=by)
 
@@ -68,7 +69,7 @@ async def interrupt(session: Session, by: Person, action_id: str | None = None) 
 async def resume(session: Session, by: Person, action_id: str | None = None) -> None:
     def check(state: State) -> Payload:
         _refuse_if_ended(state)
-        if not (state.paused_seq or state.failure):
+        if not (state.paused_seq or state.failure or any(child.open and child.waiting for child in state.children)):
             _refuse_if_deciding(state)
             raise Refusal("This session is already running.")
         return events.Resumed(by=by)
@@ -81,9 +82,11 @@ async def wrap_up(session: Session, by: Person, action_id: str | None = None) ->
         _refuse_if_ended(state)
         if state.verdict:
             _refuse_if_deciding(state)
-        if state.request:
-            check_may_decide(state, by, state.request)
-        if state.status == "running" and (state.wrap_up_seq or state.closed):
+        if state.open_requests:
+            _check_approver(state, by)
+        if state.classroom.mode == "chat":
+            raise Refusal("A chat has no verdict. Stop ends it.")
+        if not (state.paused_seq or state.failure or state.request) and (state.wrap_up_seq or state.closed):
             raise Refusal("The verdict is already on its way.")
         return events.WrappedUp(by=by)
 
@@ -93,8 +96,8 @@ async def wrap_up(session: Session, by: Person, action_id: str | None = None) ->
 async def stop(session: Session, by: Person, action_id: str | None = None) -> None:
     def check(state: State) -> Payload:
         _refuse_if_ended(state)
-        if state.request:  # Stopping now would take the decision away from the approvers.
-            check_may_decide(state, by, state.request)
+        if state.open_requests:  # Stopping now would take the decision away from the approvers.
+            _check_approver(state, by)
         return events.Stopped(by=by)
 
     await session.append(check, action_id)
@@ -110,7 +113,7 @@ async def decide(
     note: str = "",
     action_id: str | None = None,
 ) -> None:
-    """Answer a verdict or a held round. Approving without an `option` approves the recommended one."""
+    """Answer a verdict, a held round or a hold. Approving without an `option` approves the recommended one."""
     note = words.clean(note)
     limits.check_length("note", note)
 
@@ -120,6 +123,8 @@ async def decide(
             raise Refusal("Say what the classroom should look at again.")
         if outcome == "sent_back" and state.out_of_budget in ("session", "agent"):
             raise Refusal("There is no budget left for another round. Extend it, or ask again with a larger one.")
+        if outcome == "sent_back" and any(h.seq == request and h.payload.topic == "conflict" for h in state.holds):
+            raise Refusal("Approve takes the proposed value, and Reject keeps the current one.")
         if option and not (state.verdict and option in state.options()):
             raise Refusal(f"“{option}” is not an option that can be approved here.")
         chosen = (option or state.verdict.option) if state.verdict and outcome == "approved" else None
@@ -165,7 +170,7 @@ async def chase(session: Session) -> None:
     def check(state: State) -> Payload | None:
         if state.due_at is None or time.time() < state.due_at:
             return None
-        return events.Lapsed() if time.time() >= state.requested_at + LAPSE_AFTER_SECONDS else events.Reminded()
+        return events.Lapsed() if time.time() >= (state.lapses_at or 0) else events.Reminded()
 
     await session.append(check)
 
@@ -175,7 +180,7 @@ def check_may_decide(state: State, by: Person, request: int) -> None:
         if earlier.request == request:
             raise Refusal(f"This was already {_PAST_TENSE[earlier.outcome]} by {earlier.by.name}.")
     _refuse_if_ended(state)
-    if state.request != request:
+    if request not in state.open_requests:
         raise Refusal("That is not waiting for a decision any more.")
     _check_approver(state, by)
 

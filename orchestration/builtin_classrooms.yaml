@@ -78,3 +78,80 @@ classrooms:
         role: >-
           Speaks for the outside world that gained from the failure: competitors, vendors, regulators,
           and money running out.
+
+  brief:
+    description: Turns a rough problem into a one-page brief.
+    mode: pipeline
+    agents:
+      - name: Facts
+        avatar: ":mag:"
+        role: Lists what is known, what is only assumed, and what someone must find out, each in its own list.
+      - name: Options
+        avatar: ":compass:"
+        after: [Facts]
+        role: Lays out two to four real options, doing nothing included, each with its cost and what it gains.
+      - name: Risks
+        avatar: ":warning:"
+        after: [Facts]
+        role: Names what could go wrong whichever option is taken, how likely and how bad, and its earliest sign.
+      - name: Writer
+        avatar: ":memo:"
+        after: [Options, Risks]
+        role: >-
+          Writes a brief of at most 300 words for a busy reader: the recommendation first, then the reasons,
+          the risks, the open questions and the next step. Keeps assumptions marked as such.
+
+  project:
+    description: Splits a large task among specialists, and joins their results.
+    mode: coordinator
+    max_rounds: 2
+    moderator:
+      name: Lead
+      avatar: ":clipboard:"
+      role: Splits a task into parts that can be done apart, and joins the results into one plan that can be acted on.
+    agents:
+      - name: Builder
+        avatar: ":gear:"
+        skills: [design, engineering, effort]
+        role: Works out how it would be built, in which steps, and how long each takes.
+      - name: Analyst
+        avatar: ":bar_chart:"
+        skills: [costs, metrics, market]
+        role: Works out costs, gains and how success is measured, showing the sums and naming each assumption.
+      - name: Advocate
+        avatar: ":mega:"
+        skills: [users, communication, rollout]
+        role: Works out what changes for users, how they are told, and in which order it reaches them.
+      - name: Guardian
+        avatar: ":shield:"
+        skills: [security, compliance, operations]
+        role: Works out what must not go wrong, which rules apply, and how it is watched and undone.
+
+  review:
+    description: Drafts a text, and revises it until its reviewers pass it.
+    mode: review
+    max_rounds: 3
+    agents:
+      - name: Author
+        avatar: ":writing_hand:"
+        role: Writes the text that is asked for, short and plain. Leaves a marked gap rather than invent a fact.
+      - name: Reader
+        avatar: ":eyes:"
+        role: Reads as the busy person it is for. Rejects what is unclear, too long, or leaves them not knowing what to do.
+      - name: Checker
+        avatar: ":mag:"
+        role: Rejects claims with no support, promises that cannot be kept, and whatever was asked for and is missing.
+
+  auto:
+    description: Picks one agent or the fitting classroom for each question.
+    mode: auto
+    agents:
+      - name: Generalist
+        avatar: ":bulb:"
+        role: Answers a simple question directly and briefly, and says what the answer depends on.
+      - {name: decision, classroom: decision}
+      - {name: architecture, classroom: architecture}
+      - {name: premortem, classroom: premortem}
+      - {name: brief, classroom: brief}
+      - {name: project, classroom: project}
+      - {name: review, classroom: review}

@@ -2,11 +2,11 @@
 
 import re
 
-from orchestration import tally
+from orchestration import claims, tally
 from orchestration.models.weights import STARTER_WARNING
 from orchestration.state import State
 from orchestration.text import options, words
-from orchestration.verdict import Reasoning, Usage, Verdict
+from orchestration.verdict import Conclusion, Reasoning, Usage, Verdict
 
 _EVERYONE = r"(?:everyone|everybody|all of us|(?:we|they) all|(?:all|both)(?: \w+){0,3} (?:agents|members|panell?ists))"
 _CLAIMS_AGREEMENT = re.compile(
@@ -19,17 +19,11 @@ _CLAIMS_AGREEMENT = re.compile(
 
 
 def conclude(
-    state: State,
-    reasoning: Reasoning | str,
-    themes: list[tuple[str, list[int]]],
-    usage: Usage,
-    *,
-    starter: bool,
+    state: State, usage: Usage, written: tuple[Reasoning, list[tuple[str, list[int]]]] | str, *, starter: bool
 ) -> Verdict:
-    """In place of `reasoning` comes the cause, if the moderator wrote none. The count still stands."""
-    caveats = _caveats(state)
-    if starter or any(turn.payload.starter for turn in state.turns):
-        caveats.insert(0, STARTER_WARNING)
+    """`written` is the moderator's reasoning and themes, or why there are none. The count still stands."""
+    caveats = common_caveats(state, _caveats(state), starter=starter)
+    reasoning, themes = (written, []) if isinstance(written, str) else written
     assert state.closed
     if isinstance(reasoning, str):
         if shelved := state.shelved_verdict:
@@ -44,7 +38,8 @@ def conclude(
         reasoning = reasoning.model_copy(update={"recommendation": ""})
         caveats.append("The moderator's advice named another option than the count does, and is left out.")
     return Verdict(
-        **reasoning.model_dump(),
+        **reasoning.model_dump(exclude={"reasons"}),
+        reasons=[claims.marked(reason, state.claims) for reason in reasoning.reasons],
         standing=tally.standing(state),
         stop_reason=state.closed,
         opening_vote=tally.opening_vote(state),
@@ -52,9 +47,30 @@ def conclude(
         dissent=tally.dissent(state, reasoning.option),
         changes=tally.changes(state),
         ideas=tally.rank_ideas(state, themes),
+        conclusions=[
+            Conclusion(title=turn.position or "", **turn.model_dump(include=set(Conclusion.model_fields)))
+            for turn in tally.latest_positions(state).values()
+        ],
+        whiteboard=list(state.board.entries().values()),
         caveats=caveats,
         usage=usage,
     )
+
+
+def common_caveats(state: State, own: list[str], *, starter: bool) -> list[str]:
+    """A mode's own, among those that can arise in any."""
+    said = [event.payload for event in state.contributions]
+    caveats = [STARTER_WARNING] if starter or any(each.starter for each in said) else []
+    caveats += [f"{name} used up its own budget and sat out." for name in sorted(state.sitting_out)]
+    caveats += own
+    caveats += [
+        f"{conflict.writer} disputes the whiteboard's “{conflict.claim.key}”: {conflict.claim.text}"
+        for conflict in state.board.conflicts
+    ]
+    if state.newest_note > max(each.heard for each in said):
+        what = "count" if state.turns else "result"
+        caveats.append(f"{state.notes[-1].by.name} replied after the last turn, so the {what} does not reflect that.")
+    return caveats
 
 
 def _advises_another_option(reasoning: Reasoning, state: State) -> bool:
@@ -66,8 +82,8 @@ def _advises_another_option(reasoning: Reasoning, state: State) -> bool:
 
 def _claims_agreement(sentence: str) -> bool:
     """A denial, as in "they have not reached consensus", is no claim."""
-    claims = _CLAIMS_AGREEMENT.finditer(sentence)
-    return any(not words.negations(sentence[max(0, claim.start() - 12) : claim.start()]) for claim in claims)
+    found = _CLAIMS_AGREEMENT.finditer(sentence)
+    return any(not words.negations(sentence[max(0, claim.start() - 12) : claim.start()]) for claim in found)
 
 
 def _without_claims_of_agreement(reasoning: Reasoning) -> Reasoning:
@@ -79,16 +95,17 @@ def _without_claims_of_agreement(reasoning: Reasoning) -> Reasoning:
 
 
 def _caveats(state: State) -> list[str]:
-    caveats = [f"{name} used up its own budget and sat out." for name in sorted(state.sitting_out)]
+    caveats = []
     positions = tally.latest_positions(state)
     last_round = state.turns[-1].payload.round
-    for name in (agent.name for agent in state.classroom.agents):
+    for name in (agent.name for agent in state.classroom.speakers):
         missed = [str(passed.number) for passed in state.missed_turns if passed.agent == name]
+        by_choice = state.classroom.order == "chosen" or any(passed.agent == name for passed in state.passes)
         if name not in positions:
             caveats.append(f"{name} is missing from the count: it never took a position.")
         elif any(turn.payload.agent == name and turn.payload.round > positions[name].round for turn in state.turns):
             caveats.append(f"{name}'s last turn cast no vote; its round {positions[name].round} position may be stale.")
-        elif positions[name].round < last_round:
+        elif positions[name].round < last_round and (str(last_round) in missed or not by_choice):
             caveats.append(
                 f"{name} is missing from round {last_round}; its round {positions[name].round} position counts."
             )
@@ -99,6 +116,4 @@ def _caveats(state: State) -> list[str]:
         for change in tally.changes(state)
         if not change.reason
     ]
-    if state.newest_note > max(turn.payload.heard for turn in state.turns):
-        caveats.append(f"{state.notes[-1].by.name} replied after the last turn, so the count does not reflect that.")
     return caveats

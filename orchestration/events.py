@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Annotated, Generic, Literal, TypeVar
 
-from pydantic import Field, TypeAdapter
+from pydantic import Field, JsonValue, TypeAdapter
 
-from orchestration.budgets.caps import Budget, Scope
+from orchestration.budgets.caps import Above, Budget, Scope
 from orchestration.classrooms import Classroom
-from orchestration.verdict import Estimate, Fact, StopReason, Verdict
+from orchestration.verdict import Claim, Estimate, Fact, StopReason, Verdict
 
 
 class Person(Fact):
@@ -36,6 +36,11 @@ class Started(ByPerson):
     brief: str = ""
     # The session that this one follows up. Only ever referred to, so that forgetting it leaves no copy here.
     follows: str | None = None
+    # Copies of the classrooms that its members are, at any depth.
+    nested: dict[str, Classroom] = {}
+    # For a nested session: those that it is in, the outermost first, and what it is given to work on.
+    above: list[Above] = []
+    given: str = ""
 
 
 class Recalled(Fact):
@@ -66,20 +71,165 @@ class RoundOpened(Fact):
     round: int
 
 
-class Spoke(ByAgent):
-    kind: Literal["spoke"] = "spoke"
+class Chose(Fact):
+    """`auto` has picked who works on the question. The session goes on as that classroom."""
+
+    kind: Literal["chose"] = "chose"
+    profile: dict[str, str]
+    choice: str
+    why: str
+    classroom: Classroom
+    models: dict[str, str]
+
+
+class FloorGiven(ByAgent):
+    kind: Literal["floor_given"] = "floor_given"
+    # None for the people.
+    to: str | None
+    question: str = ""
+
+
+class Contribution(ByAgent):
     round: int
     text: str
-    position: str | None = None
     confidence: float | None = None
-    change_reason: str = ""
-    ideas: list[str] = []
+    affects: str = ""
+    claims: list[Claim] = []
     # The seq of the newest note from a person that was in the prompt.
     heard: int = 0
     model: str
     starter: bool = False
     # The agent was shown less than its memory strategy asks for, because more would not fit its model.
     compacted: bool = False
+
+
+class Spoke(Contribution):
+    kind: Literal["spoke"] = "spoke"
+    position: str | None = None
+    change_reason: str = ""
+    ideas: list[str] = []
+    to: str | None = None
+    cut_in: bool = False
+    moves_to_close: bool = False
+
+
+class Produced(Contribution):
+    """What came of an assignment."""
+
+    kind: Literal["produced"] = "produced"
+    task: str
+    title: str
+    conclusion: str
+    sources: list[str] = []
+    data: JsonValue = None
+    # Why it cannot be used as it is.
+    problem: str | None = None
+
+
+class Reviewed(Contribution):
+    kind: Literal["reviewed"] = "reviewed"
+    passed: bool
+    # The most important first.
+    changes: list[str]
+
+
+class Subtask(Fact):
+    id: str
+    title: str
+    instruction: str
+    agent: str
+    skill: str
+    after: list[str]
+
+
+class Planned(ByAgent):
+    """With no subtasks, the lead has enough."""
+
+    kind: Literal["planned"] = "planned"
+    round: int
+    subtasks: list[Subtask]
+    repairs: list[str]
+
+
+class Restated(ByAgent):
+    kind: Literal["restated"] = "restated"
+    subtask: str
+    text: str
+
+
+class Confirmed(ByAgent):
+    kind: Literal["confirmed"] = "confirmed"
+    subtask: str
+    # The correction, if it needed one.
+    text: str
+
+
+class Reconsidered(ByAgent):
+    kind: Literal["reconsidered"] = "reconsidered"
+    conflict: str
+    insists: bool
+    why: str
+
+
+class Arbitrated(ByAgent):
+    kind: Literal["arbitrated"] = "arbitrated"
+    conflict: str
+    takes_new: bool
+    kept: Claim
+    dropped: Claim
+    why: str
+
+
+class Held(ByAgent):
+    """One product, or one conflict, waits for a person."""
+
+    kind: Literal["held"] = "held"
+    topic: Literal["approval", "shortfall", "conflict"]
+    subject: str
+    title: str
+    why: str
+    # Rejecting it ends the session.
+    vital: bool
+
+
+Order = Literal["run", "pause", "wrap_up", "stop"]
+Standing = Literal["running", "waiting", "done"]
+
+
+class Delegated(ByAgent):
+    kind: Literal["delegated"] = "delegated"
+    step: str
+    child: str
+    question: str
+    given: str
+
+
+class Relayed(Fact):
+    kind: Literal["relayed"] = "relayed"
+    child: str
+    order: Order
+    # The seq of the change of control that was passed down.
+    control: int
+
+
+class ChildWaits(Fact):
+    kind: Literal["child_waits"] = "child_waits"
+    child: str
+    waiting: bool
+
+
+class Reported(Fact):
+    kind: Literal["reported"] = "reported"
+    child: str
+    verdict: Verdict | None
+    # For a report with no verdict.
+    why: str
+    out_of_budget: Scope | None
+
+
+class Told(Fact):
+    kind: Literal["told"] = "told"
+    standing: Standing
 
 
 class Answered(ByAgent):
@@ -123,10 +273,13 @@ class OutOfBudget(Fact):
 
 
 class Passed(ByAgent):
-    """A member could not do its task. `number` is the round, or for an answer the seq of the note."""
+    """A member could not do its task or, with no `why`, chose not to.
+
+    `number` is the round, or the seq of the note to answer or of the turn to cut in on.
+    """
 
     kind: Literal["passed"] = "passed"
-    task: Literal["turn", "answer", "summary", "compaction"]
+    task: Literal["turn", "pass", "cut_in", "answer", "summary", "compaction"]
     number: int
     why: str
 
@@ -211,7 +364,7 @@ Outcome = Literal["approved", "sent_back", "rejected"]
 
 class Decided(ByPerson):
     kind: Literal["decided"] = "decided"
-    # The seq of the verdict or held round that this answers.
+    # The seq of the verdict, held round or hold that this answers.
     request: int
     outcome: Outcome
     option: str | None = None
@@ -223,6 +376,21 @@ Payload = (
     | Framed
     | RoundOpened
     | Spoke
+    | Chose
+    | FloorGiven
+    | Produced
+    | Reviewed
+    | Planned
+    | Restated
+    | Confirmed
+    | Reconsidered
+    | Arbitrated
+    | Held
+    | Delegated
+    | Relayed
+    | ChildWaits
+    | Reported
+    | Told
     | Answered
     | Summarized
     | Passed
@@ -270,4 +438,6 @@ class Event(Generic[P]):
     def addressee(self) -> str | None:
         if isinstance(self.payload, Steered):
             return ", ".join(self.payload.named) or None
+        if isinstance(self.payload, Spoke | FloorGiven):
+            return self.payload.to
         return self.payload.to.id if isinstance(self.payload, Answered) else None

@@ -2,42 +2,74 @@
 
 from dataclasses import replace
 from functools import reduce
-from typing import assert_never, cast
+from typing import Any, assert_never, cast
 
 from orchestration import events
+from orchestration.budgets.caps import Budget
 from orchestration.events import Event, Payload
-from orchestration.state import Note, State
+from orchestration.state import Child, Floor, Note, Ruling, State
 
 
 def replay(log: list[Event[Payload]]) -> State:
     first, start = log[0], cast(events.Started, log[0].payload)
-    return reduce(fold, log[1:], State(first.session, start, first.at, start.classroom.max_rounds, start.budget))
+    room = start.classroom
+    state = State(
+        first.session, start, first.at, room, start.models, room.max_rounds, start.budget, updated_at=first.at
+    )
+    return reduce(fold, log[1:], state)
 
 
 def fold(state: State, event: Event[Payload]) -> State:
-    after = _changed(replace(state, seq=event.seq), event)
-    return after if after.ended == state.ended else replace(after, ended_at=event.at if after.ended else None)
+    after = _changed(replace(state, seq=event.seq, updated_at=event.at), event)
+    if after.ended != state.ended:
+        after = replace(after, ended_at=event.at if after.ended else None, holds=())
+    # A Resume reaches down even if only a session below had halted.
+    if after.order != state.order or isinstance(event.payload, events.Resumed):
+        after = replace(after, control_seq=event.seq)
+    return after
 
 
-def _changed(state: State, event: Event[Payload]) -> State:
-    match payload := event.payload:
+def _changed(state: State, event: Event[Any]) -> State:
+    payload: Payload = event.payload
+    match payload:
         case events.Started() | events.Revised():
             return state
         case events.Recalled():
             return replace(state, recalled=payload)
         case events.Compared():
             return replace(state, rivals=payload.rivals)
+        case events.Chose():
+            return _chose(state, payload)
         case events.Framed():
             return replace(state, frame=payload)
         case events.RoundOpened():
-            return replace(state, round=payload.round, round_seq=event.seq)
+            return replace(state, round=payload.round, round_seq=event.seq, floor=Floor())
+        case events.FloorGiven(to=None):
+            return replace(
+                state, paused_seq=event.seq, floor=replace(state.floor, with_people=True, people_had_it=True)
+            )
+        case events.FloorGiven():
+            return replace(state, floor=replace(state.floor, holder=payload.to, question=payload.question))
         case events.Spoke():
-            return replace(state, turns=(*state.turns, cast(Event[events.Spoke], event)), shelved_verdict=None)
+            return _floor_used(replace(_contributed(state, event), turns=(*state.turns, event)), payload.agent)
+        case events.Produced():
+            return replace(_contributed(state, event), products=(*state.products, event))
+        case events.Reviewed():
+            return replace(_contributed(state, event), reviews=(*state.reviews, event))
+        case events.Planned():
+            return replace(state, plans=(*state.plans, event))
+        case events.Restated() | events.Confirmed():
+            return replace(state, read_backs=(*state.read_backs, payload))
+        case events.Reconsidered(insists=True):
+            return replace(state, board=state.board.insist(payload.conflict))
+        case events.Reconsidered():
+            return replace(state, board=state.board.settle(payload.conflict, False, event.seq))
+        case events.Arbitrated():
+            return replace(state, board=state.board.settle(payload.conflict, payload.takes_new, event.seq))
         case events.Answered():
-            state = replace(state, answers=(*state.answers, cast(Event[events.Answered], event)))
-            return _answered(state, payload.note, payload.agent)
+            return _answered(replace(state, answers=(*state.answers, event)), payload.note, payload.agent)
         case events.Summarized():
-            summaries = (*state.summaries, cast(Event[events.Summarized], event))
+            summaries = (*state.summaries, event)
             return replace(state, summaries=summaries, summarized_round=payload.round, compacted_round=payload.round)
         case events.Overflowed():
             return replace(state, overflows=(*state.overflows, payload))
@@ -45,27 +77,35 @@ def _changed(state: State, event: Event[Payload]) -> State:
             return replace(state, compactions=(*state.compactions, payload), compacted_round=state.round, overflows=())
         case events.OutOfBudget():
             return _out_of_budget(state, payload)
-        case events.Extended():
-            return _reopened(replace(state, budget=payload.budget, ended=False, failure=None, request=None))
-        case events.Reminded():
-            return replace(state, reminded=True)
-        case events.Lapsed():
-            return replace(state, ended=True, lapsed=True, request=None, failure=None, closed=state.closed or "stopped")
-        case events.Reconciled():
-            return replace(state, reconciled=(*state.reconciled, payload))
         case events.Passed():
             return _passed(state, payload)
+        case events.Delegated():
+            return replace(state, children=(*state.children, Child(payload)))
+        case events.Relayed():
+            return _child(state, payload.child, relayed_seq=payload.control, discarded=payload.order == "stop")
+        case events.ChildWaits():
+            return _child(state, payload.child, waiting=payload.waiting)
+        case events.Reported():
+            return _child(state, payload.child, report=payload)
+        case events.Told():
+            return replace(state, told=payload.standing, ended=state.ended or payload.standing == "done")
+        case events.Held():
+            return replace(state, holds=(*state.holds, event))
         case events.RoundHeld():
-            return replace(state, request=event.seq, requested_at=event.at, reminded=False)
+            return replace(state, request=event.seq, requested_at=event.at)
         case events.Closed():
-            return replace(state, closed=payload.reason)
+            return replace(state, closed=payload.reason, holds=())
         case events.Concluded():
-            needs_approval = state.classroom.approval != "never"
-            request = event.seq if needs_approval else None
-            state = replace(state, request=request, requested_at=event.at, reminded=False)
-            return replace(state, verdict=payload.verdict, ended=not needs_approval)
+            # A nested session's verdict is a report to the session above, whose own verdict is the one to approve.
+            waits = state.classroom.approval != "never" and not state.start.above
+            request = event.seq if waits else None
+            return replace(state, verdict=payload.verdict, ended=not waits, request=request, requested_at=event.at)
         case events.Failed():
             return replace(state, failure=payload.why, ended=payload.final)
+        case events.Reminded():
+            return replace(state, reminded_for=state.waiting_since)
+        case events.Lapsed():
+            return replace(state, ended=True, lapsed=True, request=None, failure=None, closed=state.closed or "stopped")
         case events.Steered():
             return _steered(state, payload)
         case events.Interrupted():
@@ -76,10 +116,42 @@ def _changed(state: State, event: Event[Payload]) -> State:
             return replace(_resumed(state), wrap_up_seq=event.seq, request=None)
         case events.Stopped():
             return replace(state, ended=True, stopped_by=payload.by, request=None, failure=None)
+        case events.Extended():
+            return _reopened(replace(state, budget=payload.budget, ended=False, failure=None, request=None))
         case events.Decided():
-            return _decided(state, payload)
+            state = replace(state, decisions=(*state.decisions, payload))
+            return _decided(state, payload) if payload.request == state.request else _ruled(state, payload)
+        case events.Reconciled():
+            return replace(state, reconciled=(*state.reconciled, payload))
         case _:
             assert_never(payload)
+
+
+def _chose(state: State, chose: events.Chose) -> State:
+    room, budget = chose.classroom, state.budget
+    if budget == state.classroom.budget:  # Nobody set one for this session, so the lower of the two binds.
+        budget = Budget(usd=min(budget.usd, room.budget.usd), tokens=min(budget.tokens, room.budget.tokens))
+    state = replace(state, chosen=chose, classroom=room, models=chose.models, round_limit=room.max_rounds)
+    return replace(state, budget=budget, owed_answers=())
+
+
+def _contributed(state: State, event: Event[events.Contribution]) -> State:
+    board, said = state.board, event.payload
+    for claim in said.claims:
+        board = board.write(said.agent, claim, event.seq, event.at) if claim.key else board
+    claims, contributions = (*state.claims, *said.claims), (*state.contributions, event)
+    return replace(state, contributions=contributions, claims=claims, board=board, shelved_verdict=None)
+
+
+def _floor_used(state: State, agent: str) -> State:
+    return (
+        replace(state, floor=replace(state.floor, holder=None, question="")) if state.floor.holder == agent else state
+    )
+
+
+def _child(state: State, child_id: str, **changes: Any) -> State:
+    children = (replace(c, **changes) if c.delegated.child == child_id else c for c in state.children)
+    return replace(state, children=tuple(children))
 
 
 def _answered(state: State, note_seq: int, agent: str) -> State:
@@ -88,38 +160,51 @@ def _answered(state: State, note_seq: int, agent: str) -> State:
 
 
 def _passed(state: State, passed: events.Passed) -> State:
-    if passed.task == "answer":
-        return _answered(state, passed.number, passed.agent)
-    if passed.task == "summary":
-        return replace(state, summarized_round=passed.number)
-    if passed.task == "compaction":
-        return replace(state, compacted_round=passed.number, overflows=(), cannot_compact=bool(state.closed))
-    return replace(state, missed_turns=(*state.missed_turns, passed))
+    match passed.task:
+        case "answer":
+            return _answered(state, passed.number, passed.agent)
+        case "summary":
+            return replace(state, summarized_round=passed.number)
+        case "compaction":
+            return replace(state, compacted_round=passed.number, overflows=(), cannot_compact=bool(state.closed))
+        case "cut_in":
+            declined = state.floor.declined | {(passed.agent, passed.number)}
+            return replace(state, floor=replace(state.floor, declined=declined))
+        case "pass":
+            return _floor_used(replace(state, passes=(*state.passes, passed)), passed.agent)
+    return _floor_used(replace(state, missed_turns=(*state.missed_turns, passed)), passed.agent)
 
 
 def _out_of_budget(state: State, out: events.OutOfBudget) -> State:
     if out.scope != "agent":
         return replace(state, out_of_budget=out.scope, overflows=())
-    sitting_out = state.sitting_out | {out.member}
-    all_out = len(sitting_out) == len(state.classroom.agents)
-    return replace(state, sitting_out=sitting_out, out_of_budget="agent" if all_out else state.out_of_budget)
+    state = _floor_used(replace(state, sitting_out=state.sitting_out | {out.member}), out.member)
+    return state if state.available else replace(state, out_of_budget="agent")
 
 
 def _steered(state: State, steered: events.Steered) -> State:
     note = Note(state.seq, steered.by, steered.text)
     owed = (*state.owed_answers, *((note, name) for name in steered.named))
     # Until the verdict is written, news from a person reopens a debate that had only run dry.
-    reopens = state.verdict is None and state.closed in ("consensus", "no_new_points", "stalemate")
-    state = replace(state, closed=None if reopens else state.closed)
+    ran_dry = state.closed in ("consensus", "no_new_points", "stalemate") and state.classroom.mode == "debate"
+    state = replace(state, closed=None if ran_dry and state.verdict is None else state.closed)
+    if state.floor.with_people:
+        state = replace(state, paused_seq=None, floor=replace(state.floor, with_people=False))
     return replace(state, notes=(*state.notes, note), owed_answers=owed) if steered.text else state
 
 
 def _resumed(state: State) -> State:
-    missed = state.missed_turns
-    if state.failure and not state.turns_in(state.round):  # A round in which nobody could speak is run again.
-        missed = tuple(passed for passed in missed if passed.number != state.round)
-    state = replace(state, paused_seq=None, failure=None, missed_turns=missed)
+    if state.failure:  # A round in which nobody could speak is run again.
+        spoke = any(said.payload.round == state.round for said in (*state.turns, *state.reviews))
+        missed = tuple(passed for passed in state.missed_turns if spoke or passed.number != state.round)
+        state = _without_empty_reports(replace(state, missed_turns=missed))
+    state = replace(state, paused_seq=None, failure=None, floor=replace(state.floor, with_people=False))
     return state if state.closed else _ledger_asked_again(state)
+
+
+def _without_empty_reports(state: State) -> State:
+    children = (replace(c, discarded=True) if c.report and not c.report.verdict else c for c in state.children)
+    return replace(state, children=tuple(children))
 
 
 def _ledger_asked_again(state: State) -> State:
@@ -127,22 +212,36 @@ def _ledger_asked_again(state: State) -> State:
     return replace(state, out_of_budget=None, sitting_out=frozenset())
 
 
+def _with_note(state: State, decided: events.Decided) -> State:
+    return replace(state, notes=(*state.notes, Note(state.seq, decided.by, decided.note))) if decided.note else state
+
+
+def _ruled(state: State, decided: events.Decided) -> State:
+    held = next(hold.payload for hold in state.holds if hold.seq == decided.request)
+    holds = tuple(hold for hold in state.holds if hold.seq != decided.request)
+    state = replace(_with_note(state, decided), holds=holds, rulings=(*state.rulings, Ruling(held, decided)))
+    if held.topic == "conflict":
+        return replace(state, board=state.board.settle(held.subject, decided.outcome == "approved", state.seq))
+    if decided.outcome == "rejected" and held.vital:
+        return replace(state, ended=True, stopped_by=decided.by, failure=None)
+    return state
+
+
 def _decided(state: State, decided: events.Decided) -> State:
-    state = replace(state, decisions=(*state.decisions, decided), request=None, failure=None)
+    state = replace(state, request=None, failure=None)
     if decided.outcome == "rejected":
         return replace(state, ended=True, decision=decided, stopped_by=None if state.verdict else decided.by)
     if decided.outcome == "approved" and state.verdict:
         return replace(state, ended=True, decision=decided)
-    if decided.note:
-        state = replace(state, notes=(*state.notes, Note(state.seq, decided.by, decided.note)))
-    return _reopened(state)
+    state = _with_note(state, decided)
+    return _reopened(replace(state, sent_back=state.notes[-1]) if decided.note else state)
 
 
 def _reopened(state: State) -> State:
-    # A round that ended before anyone spoke in it does not count.
-    last_round = state.turns[-1].payload.round if state.turns else 0
+    # A round in which nothing was contributed does not count, unless everyone chose to pass.
+    last_round = max([state.last_round, *(passed.number for passed in state.passes)])
     return replace(
-        _ledger_asked_again(state),
+        _ledger_asked_again(_without_empty_reports(state)),
         round=last_round,
         missed_turns=tuple(passed for passed in state.missed_turns if passed.number <= last_round),
         released_round=last_round,

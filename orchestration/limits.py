@@ -7,6 +7,9 @@ TEXT_CHARACTERS = 3000
 REPLIES = 100
 AGENTS = 12
 ROUNDS = 50
+SUBTASKS = 12
+# Levels of classrooms below the one that is asked.
+NESTING = 3
 
 
 def check_length(what: str, text: str) -> None:

@@ -6,10 +6,11 @@ import logging
 from orchestration import events
 from orchestration.models.errors import ProviderError
 from orchestration.modes import next_steps
-from orchestration.perform import Performance, Services, settle
+from orchestration.perform import perform, settle
 from orchestration.sessions import Session
 from orchestration.state import State
 from orchestration.steps import Step
+from orchestration.tasks.caller import Services
 from storage.database import StorageError
 
 logger = logging.getLogger(__name__)
@@ -34,7 +35,7 @@ async def run(session: Session, services: Services) -> None:
 async def _run_step(session: Session, step: Step, services: Services) -> None:
     result: events.Payload
     try:
-        result = await Performance(step, session, services).run()
+        result = await perform(step, session, services)
     except ProviderError as error:
         result = events.Failed(why=str(error))
     except StorageError:

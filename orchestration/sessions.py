@@ -118,10 +118,15 @@ class Sessions:
         self._held: WeakValueDictionary[str, Session] = WeakValueDictionary()
 
     async def create(
-        self, started: events.Started, launch_key: str, alongside: Callable[[Transaction, str], None] | None
+        self,
+        started: events.Started,
+        launch_key: str,
+        alongside: Callable[[Transaction, str], None] | None,
+        session_id: str | None = None,
     ) -> Session:
         """Start a log, once per `launch_key`. `alongside` runs in the same transaction and may refuse."""
-        event = Event(launch_key, secrets.token_hex(5), 1, time.time(), started)
+        event: Event[Payload] = Event(launch_key, session_id or secrets.token_hex(5), 1, time.time(), started)
+        state = replay([event])
 
         def write(transaction: Transaction) -> str:
             if existing := log.launched_as(transaction, launch_key):
@@ -130,7 +135,9 @@ class Sessions:
                 id=event.session,
                 launch_key=launch_key,
                 channel=started.channel,
-                status="running",
+                parent=started.above[-1].session if started.above else None,
+                status=state.status,
+                due_at=state.due_at,
                 last_seq=1,
                 created_at=event.at,
                 updated_at=event.at,
@@ -158,6 +165,11 @@ class Sessions:
         if len(ids) > 1:
             raise Refusal(f"Several sessions' ids start with “{typed}”. Give more of it.")
         return await self.get(ids[0] if ids else typed)
+
+    async def family(self, session: Session) -> list[Session]:
+        """The session, and those that it has started at any depth."""
+        started = [child.delegated.child for child in session.state.children if child.relayed_seq]
+        return [session, *[each for child in started for each in await self.family(await self.get(child))]]
 
     async def newest(self, limit: int, channel: str | None = None) -> list[State]:
         ids = await self._database.read(partial(log.newest, limit=limit, channel=channel))

@@ -1,13 +1,14 @@
 """A session's state: a fold of its log. It is immutable, so a step can hold the one it started from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from orchestration import events
 from orchestration.budgets.caps import Budget, Scope
-from orchestration.classrooms import Classroom
+from orchestration.classrooms import Agent, Classroom
 from orchestration.events import Event
-from orchestration.verdict import StopReason, Verdict
+from orchestration.verdict import Claim, StopReason, Verdict
+from orchestration.whiteboard import Board
 
 REMIND_AFTER_SECONDS = 24 * 3600
 LAPSE_AFTER_SECONDS = 7 * 24 * 3600
@@ -25,20 +26,75 @@ class Note:
 
 
 @dataclass(frozen=True)
+class Ruling:
+    held: events.Held
+    decided: events.Decided
+
+
+@dataclass(frozen=True)
+class Child:
+    """A session that does one step of this one."""
+
+    delegated: events.Delegated
+    # The seq of the last change of control that it has been told of. 0 until it has been started.
+    relayed_seq: int = 0
+    waiting: bool = False
+    report: events.Reported | None = None
+    # It was stopped, or gave nothing, so the step may be delegated anew.
+    discarded: bool = False
+
+    @property
+    def open(self) -> bool:
+        return not (self.report or self.discarded)
+
+
+@dataclass(frozen=True)
+class Floor:
+    """Who may speak in this round of a debate."""
+
+    holder: str | None = None
+    question: str = ""
+    with_people: bool = False
+    people_had_it: bool = False
+    # An agent, and the seq of a turn after which it did not cut in.
+    declined: frozenset[tuple[str, int]] = frozenset()
+
+
+@dataclass(frozen=True)
 class State:
     id: str
     start: events.Started
     started_at: float
+    # These start as the first event has them. `auto` changes them once.
+    classroom: Classroom
+    models: dict[str, str]
     round_limit: int
     budget: Budget
     seq: int = 1
+    updated_at: float = 0
     recalled: events.Recalled | None = None
-    frame: events.Framed | None = None
+    chosen: events.Chose | None = None
     round: int = 0
     round_seq: int = 1
+    # The last round after which a person has said to go on.
+    released_round: int = 0
+
+    # What members have contributed, in order, and by kind.
+    contributions: tuple[Event[events.Contribution], ...] = ()
     turns: tuple[Event[events.Spoke], ...] = ()
+    products: tuple[Event[events.Produced], ...] = ()
+    reviews: tuple[Event[events.Reviewed], ...] = ()
+    claims: tuple[Claim, ...] = ()
+    board: Board = field(default_factory=Board)
+    frame: events.Framed | None = None
+    floor: Floor = field(default_factory=Floor)
     missed_turns: tuple[events.Passed, ...] = ()
+    # Turns that an agent chose not to take.
+    passes: tuple[events.Passed, ...] = ()
+    plans: tuple[Event[events.Planned], ...] = ()
+    read_backs: tuple[events.Restated | events.Confirmed, ...] = ()
     answers: tuple[Event[events.Answered], ...] = ()
+
     summaries: tuple[Event[events.Summarized], ...] = ()
     summarized_round: int = 0
     compactions: tuple[events.Compacted, ...] = ()
@@ -50,36 +106,44 @@ class State:
     sitting_out: frozenset[str] = frozenset()
     # The cap that has no room for more talk. "agent" when every agent sits out.
     out_of_budget: Scope | None = None
+
+    children: tuple[Child, ...] = ()
+    # The seq at which `order` last changed.
+    control_seq: int = 1
+    # What the session above has been told of this one.
+    told: events.Standing = "running"
+
     notes: tuple[Note, ...] = ()
     # A note that named a member, with that member's name, until it has answered.
     owed_answers: tuple[tuple[Note, str], ...] = ()
-    # The last round after which a person has said to go on.
-    released_round: int = 0
     paused_seq: int | None = None
     wrap_up_seq: int | None = None
+    # The seq of the verdict or held round that waits for a person. Nothing else goes on meanwhile.
+    request: int | None = None
+    requested_at: float = 0
+    # Single results that wait for a person, while other work goes on.
+    holds: tuple[Event[events.Held], ...] = ()
+    rulings: tuple[Ruling, ...] = ()
+    # The `waiting_since` for which the reminder has been sent.
+    reminded_for: float | None = None
+    decisions: tuple[events.Decided, ...] = ()
+    # The note with which the verdict was last sent back.
+    sent_back: Note | None = None
+
     closed: StopReason | None = None
     verdict: Verdict | None = None
     # A verdict that was sent back, until an agent speaks again. It returns if no call can be afforded.
     shelved_verdict: Verdict | None = None
-    # The seq of the verdict or held round that waits for a person.
-    request: int | None = None
-    requested_at: float = 0
-    reminded: bool = False
-    lapsed: bool = False
-    decisions: tuple[events.Decided, ...] = ()
-    # The one among them that ended the session.
+    # The decision that ended the session.
     decision: events.Decided | None = None
     # Earlier decisions that this one may supersede. None until they have been looked for.
     rivals: list[str] | None = None
     reconciled: tuple[events.Reconciled, ...] = ()
     failure: str | None = None
+    lapsed: bool = False
     ended: bool = False
     ended_at: float | None = None
     stopped_by: events.Person | None = None
-
-    @property
-    def classroom(self) -> Classroom:
-        return self.start.classroom
 
     @property
     def open_ended(self) -> bool:
@@ -91,7 +155,9 @@ class State:
             return "failed"
         if self.ended:
             return "finished"
-        return "waiting" if self.paused_seq or self.request else "running"
+        listening = self.classroom.mode == "chat" and not self.owed_answers
+        below = any(child.open and child.waiting for child in self.children)
+        return "waiting" if self.paused_seq or self.request or self.holds or below or listening else "running"
 
     @property
     def stop_reason(self) -> StopReason | None:
@@ -100,16 +166,38 @@ class State:
         return "stopped" if self.stopped_by else self.closed
 
     @property
+    def order(self) -> events.Order:
+        """What the sessions below this one should be doing."""
+        if self.ended or self.closed:
+            return "stop"
+        if self.paused_seq or self.failure:
+            return "pause"
+        return "wrap_up" if self.wrap_up_seq else "run"
+
+    @property
+    def open_requests(self) -> list[int]:
+        return [*(hold.seq for hold in self.holds), *([self.request] if self.request else [])]
+
+    @property
+    def waiting_since(self) -> float | None:
+        """When the oldest decision that still waits was asked for."""
+        return min([*(hold.at for hold in self.holds), *([self.requested_at] if self.request else [])], default=None)
+
+    @property
+    def lapses_at(self) -> float | None:
+        since = self.updated_at if self.classroom.mode == "chat" and not self.ended else self.waiting_since
+        return None if since is None else since + LAPSE_AFTER_SECONDS
+
+    @property
     def due_at(self) -> float | None:
         """When a waiting decision gets its reminder or, after that, lapses."""
-        if not self.request:
-            return None
-        return self.requested_at + (LAPSE_AFTER_SECONDS if self.reminded else REMIND_AFTER_SECONDS)
+        since = self.waiting_since
+        return self.lapses_at if since is None or since == self.reminded_for else since + REMIND_AFTER_SECONDS
 
     @property
     def extendable(self) -> bool:
         """Whether more budget for this session would let it go on."""
-        settled = self.decision or self.stopped_by or self.lapsed
+        settled = self.decision or self.stopped_by or self.lapsed or self.start.above
         return self.out_of_budget == "session" and bool(self.verdict or self.failure) and not settled
 
     @property
@@ -121,6 +209,22 @@ class State:
     @property
     def newest_note(self) -> int:
         return self.notes[-1].seq if self.notes else 0
+
+    @property
+    def last_round(self) -> int:
+        """The last in which an agent contributed."""
+        return self.contributions[-1].payload.round if self.contributions else 0
+
+    @property
+    def available(self) -> list[Agent]:
+        return [agent for agent in self.classroom.speakers if agent.name not in self.sitting_out]
+
+    @property
+    def subtasks(self) -> list[events.Subtask]:
+        return [subtask for plan in self.plans for subtask in plan.payload.subtasks]
+
+    def child_for(self, step_key: str) -> Child | None:
+        return next((c for c in self.children if c.delegated.step == step_key and not c.discarded), None)
 
     def turns_in(self, round_number: int) -> list[events.Spoke]:
         return [turn.payload for turn in self.turns if turn.payload.round == round_number]

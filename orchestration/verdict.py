@@ -2,14 +2,15 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, JsonValue
 
 from orchestration.budgets.caps import Budget
 
 StopReason = Literal[
-    "consensus", "no_new_points", "stalemate", "max_rounds", "budget", "wrapped_up", "stopped", "failed"
+    "consensus", "no_new_points", "stalemate", "completed", "max_rounds", "budget", "wrapped_up", "stopped", "failed"
 ]
-Standing = Literal["consensus", "majority", "split", "unopposed", "no_vote", "ideas"]
+Standing = Literal["consensus", "majority", "split", "unopposed", "no_vote", "ideas", "result"]
+Mark = Literal["fact", "guess", "to_confirm"]
 # Each option with the agents who hold it, the most held first.
 Vote = dict[str, list[str]]
 
@@ -35,6 +36,39 @@ class Estimate(Fact):
     most_cost: float | None
     # A budget under this will probably end the session early.
     enough: Budget
+
+
+class Claim(Fact):
+    text: str
+    mark: Mark
+    source: str
+    # Who first made it.
+    author: str
+    # For a write to the whiteboard: the entry's name, and the version of it that the writer had been shown.
+    key: str = ""
+    base: int = 0
+    expires_at: float | None = None
+
+
+class Entry(Fact):
+    """A version of an entry on the whiteboard."""
+
+    author: str
+    claim: Claim
+    version: int
+    seq: int
+
+
+class Conclusion(Fact):
+    """Where one agent, stage or subtask came out."""
+
+    agent: str
+    title: str
+    text: str
+    confidence: float | None
+    affects: str
+    claims: list[Claim]
+    sources: list[str] = []
 
 
 class Dissent(Fact):
@@ -72,10 +106,16 @@ class Reasoning(Fact):
 class Verdict(Reasoning):
     standing: Standing
     stop_reason: StopReason
-    opening_vote: Vote
-    final_vote: Vote
-    dissent: list[Dissent]
-    changes: list[Change]
-    ideas: list[IdeaGroup]
+    opening_vote: Vote = {}
+    final_vote: Vote = {}
+    dissent: list[Dissent] = []
+    changes: list[Change] = []
+    ideas: list[IdeaGroup] = []
+    # In a mode with no vote: what was achieved in a few words, the work itself, and its JSON under an output schema.
+    outcome: str = ""
+    result: str = ""
+    data: JsonValue = None
+    conclusions: list[Conclusion]
+    whiteboard: list[Entry]
     caveats: list[str]
     usage: Usage

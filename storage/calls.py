@@ -4,6 +4,7 @@ from typing import Any
 
 from sqlmodel import col, select, update
 
+from storage import log
 from storage.database import Transaction
 from storage.tables import CallRow
 
@@ -21,7 +22,9 @@ def unended(transaction: Transaction, call_ids: list[str]) -> list[CallRow]:
 
 
 def of_session(transaction: Transaction, session_id: str) -> list[CallRow]:
-    return list(transaction.exec(select(CallRow).where(CallRow.session_id == session_id)))
+    return list(
+        transaction.exec(select(CallRow).where(col(CallRow.session_id).in_(log.family(transaction, session_id))))
+    )
 
 
 def of_channel(transaction: Transaction, channel: str, since: float, until: float) -> list[CallRow]:

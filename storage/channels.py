@@ -1,5 +1,7 @@
 """What a channel has chosen: its classroom, how turns are shown, and its brief."""
 
+from sqlmodel import col, update
+
 from storage.database import Transaction
 from storage.tables import ChannelRow
 
@@ -18,3 +20,7 @@ def set_brief(transaction: Transaction, channel: str, brief: str) -> None:
     row = get(transaction, channel)
     row.brief = brief
     transaction.add(row)
+
+
+def stop_using(transaction: Transaction, classroom: str) -> None:
+    transaction.exec(update(ChannelRow).where(col(ChannelRow.classroom) == classroom).values(classroom=None))

@@ -4,14 +4,19 @@ from typing import Any
 
 from sqlmodel import col, delete, select, update
 
-from storage import memories
+from storage import log, memories
 from storage.database import Transaction, mark_erasure
 from storage.tables import CallRow, EventRow, MessageRow, SessionRow, SpendRow, ThreadRow
 
 
 def forget_session(transaction: Transaction, session_id: str) -> None:
-    """Its channel's and month's totals stay, so forgetting frees no budget."""
+    """With those nested in it. Its channel's and month's totals stay, so forgetting frees no budget."""
     mark_erasure(transaction)
+    for each in reversed(log.family(transaction, session_id)):
+        _erase(transaction, each)
+
+
+def _erase(transaction: Transaction, session_id: str) -> None:
     memories.erase(transaction, session_id, keep_decision=False)
     for table in (EventRow, CallRow, ThreadRow):
         transaction.exec(delete(table).where(col(table.session_id) == session_id))
@@ -22,12 +27,13 @@ def forget_session(transaction: Transaction, session_id: str) -> None:
 
 
 def in_channel(transaction: Transaction, channel: str, only: str | None = None) -> list[str]:
-    query = select(SessionRow.id).where(SessionRow.channel == channel)
+    query = select(SessionRow.id).where(SessionRow.channel == channel, col(SessionRow.parent).is_(None))
     return list(transaction.exec(query.where(SessionRow.id == only) if only else query))
 
 
 def untouched_since(transaction: Transaction, moment: float, limit: int) -> list[str]:
-    return list(transaction.exec(select(SessionRow.id).where(SessionRow.updated_at < moment).limit(limit)))
+    query = select(SessionRow.id).where(SessionRow.updated_at < moment, col(SessionRow.parent).is_(None))
+    return list(transaction.exec(query.limit(limit)))
 
 
 def rewrite_event(transaction: Transaction, session_id: str, seq: int, payload: dict[str, Any]) -> None:

@@ -41,6 +41,14 @@ def last_seqs(transaction: Transaction, session_ids: Collection[str]) -> dict[st
     return dict(transaction.exec(query).all())
 
 
+def family(transaction: Transaction, session_id: str) -> list[str]:
+    """A session and those nested in it, each before its own."""
+    found = level = [session_id]
+    while level := list(transaction.exec(select(SessionRow.id).where(col(SessionRow.parent).in_(level)))):
+        found = found + level
+    return found
+
+
 def ids_starting(transaction: Transaction, start: str) -> list[str]:
     return list(transaction.exec(select(SessionRow.id).where(col(SessionRow.id).startswith(start, autoescape=True))))
 
@@ -48,6 +56,7 @@ def ids_starting(transaction: Transaction, start: str) -> list[str]:
 def newest(transaction: Transaction, limit: int, *, channel: str | None = None) -> list[str]:
     """Unfinished sessions first, so that none that needs a person scrolls out of a list."""
     query = select(SessionRow.id).order_by(col(SessionRow.status) == "finished", col(SessionRow.created_at).desc())
+    query = query.where(col(SessionRow.parent).is_(None))
     if channel:
         query = query.where(SessionRow.channel == channel)
     return list(transaction.exec(query.limit(limit)))
@@ -55,7 +64,7 @@ def newest(transaction: Transaction, limit: int, *, channel: str | None = None) 
 
 def count_running_in_channels(transaction: Transaction) -> int:
     query = select(func.count()).where(col(SessionRow.channel).is_not(None), SessionRow.status == "running")
-    return transaction.exec(query).one()
+    return transaction.exec(query.where(col(SessionRow.parent).is_(None))).one()
 
 
 def open_in_channels(transaction: Transaction, channel: str | None = None) -> list[str]:

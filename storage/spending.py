@@ -28,9 +28,12 @@ def hold(transaction: Transaction, session_id: str, tokens: int, cost: float) ->
     transaction.exec(session.values(held_tokens=tokens, held_cost=cost))
 
 
-def held_by_others(transaction: Transaction, session_id: str | None) -> list[tuple[str | None, int, float]]:
+def held_by_others(
+    transaction: Transaction, session_id: str | None, among: Collection[str] = ()
+) -> list[tuple[str | None, int, float]]:
     """What other unfinished sessions keep back, by channel. One left alone for a day keeps nothing back."""
     query = select(SessionRow.channel, func.sum(SessionRow.held_tokens), func.sum(SessionRow.held_cost))
     query = query.where(col(SessionRow.status).in_(("running", "waiting", "failed")), SessionRow.id != session_id)
     query = query.where(SessionRow.updated_at > time.time() - 86400)
+    query = query.where(col(SessionRow.id).in_(among)) if among else query
     return list(transaction.exec(query.group_by(col(SessionRow.channel))))

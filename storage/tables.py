@@ -14,6 +14,7 @@ class SessionRow(SQLModel, table=True):
     id: str = Field(primary_key=True)
     launch_key: str = Field(unique=True)
     channel: str | None = Field(index=True)
+    parent: str | None = Field(default=None, foreign_key="sessions.id", index=True)
     status: str = Field(index=True)
     last_seq: int
     # Nothing is left to run or to deliver. Every append clears it, and the session's owner sets it.
@@ -71,6 +72,18 @@ class ChannelRow(SQLModel, table=True):
     classroom: str | None = None
     display: str = "thread"
     brief: str = ""
+
+
+class ClassroomRow(SQLModel, table=True):
+    """A classroom that someone made in a form."""
+
+    __tablename__ = "classrooms"
+
+    name: str = Field(primary_key=True)
+    owner: str
+    # Counts its edits, so that two people's cannot overwrite each other.
+    version: int
+    definition: dict[str, Any] = Field(sa_type=JSON)
 
 
 class ThreadRow(SQLModel, table=True):

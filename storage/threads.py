@@ -14,6 +14,15 @@ def get(transaction: Transaction, session_id: str) -> ThreadRow:
     return transaction.get_one(ThreadRow, session_id)
 
 
+def get_or_inherit(transaction: Transaction, session_id: str, parent: str) -> ThreadRow:
+    """A nested session shows where its parent does, always in a thread of its own."""
+    if not transaction.get(ThreadRow, session_id):
+        above = get(transaction, parent)
+        display = "quiet" if above.display == "quiet" else "thread"
+        create(transaction, ThreadRow(session_id=session_id, channel=above.channel, display=display, response_url=None))
+    return get(transaction, session_id)
+
+
 def advance(transaction: Transaction, session_id: str, seq: int) -> None:
     transaction.exec(update(ThreadRow).where(col(ThreadRow.session_id) == session_id).values(delivered_seq=seq))
 
@@ -51,6 +60,11 @@ def record_arrival(transaction: Transaction, owner: str, key: str, ts: str) -> s
 def session_of_message(transaction: Transaction, channel: str, ts: str) -> str | None:
     query = select(ThreadRow.session_id).where(MessageRow.owner == ThreadRow.session_id)
     return transaction.exec(query.where(MessageRow.channel == channel, MessageRow.ts == ts)).first()
+
+
+def any_unconfirmed(transaction: Transaction, channel: str, since: float, until: float) -> bool:
+    query = select(MessageRow.key).where(MessageRow.channel == channel, col(MessageRow.ts).is_(None))
+    return transaction.exec(query.where(col(MessageRow.attempted_at).between(since, until))).first() is not None
 
 
 def all_ts(transaction: Transaction, owner: str) -> set[str | None]:

@@ -59,7 +59,7 @@ async def slack(monkeypatch):
 def configure():
     """Write a config whose default classroom, `test`, has Ada, Bo and Cy and the given keys."""
 
-    def write(*, models=None, slack=None, memory=None, budgets=None, admins=(), **classroom):
+    def write(*, models=None, slack=None, memory=None, budgets=None, admins=(), others=None, **classroom):
         config = {
             "default_classroom": "test",
             "models": {"vectors": {"model": "vectors", "retries": 0, "price": FREE}, **(models or {})},
@@ -67,7 +67,7 @@ def configure():
             "budgets": budgets or {},
             "admins": admins,
             "slack": {"posts_per_second": 1000, **(slack or {})},
-            "classrooms": {"test": {"agents": AGENTS, "max_rounds": 2, **classroom}},
+            "classrooms": {"test": {"agents": AGENTS, "max_rounds": 2, **classroom}, **(others or {})},
         }
         Path("homeroom.yaml").write_text(json.dumps(config, ensure_ascii=False), encoding="utf-8")
 

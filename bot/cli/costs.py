@@ -11,13 +11,14 @@ from orchestration.budgets.ledger import WARN_AT
 
 
 async def estimate(homeroom: Homeroom, ask: Ask, *, as_json: bool) -> None:
-    plan = homeroom.plan(ask, operator(), admin=True)
+    plan = await homeroom.plan(ask, operator(), admin=True)
     if as_json:
         about = {"classroom": plan.classroom_name, "budget": plan.budget.model_dump()}
         print(json.dumps(about | plan.estimate.model_dump(), indent=2))
         return
     classroom, models = plan.classroom, ", ".join(dict.fromkeys(plan.models.values()))
-    size = f"{count(len(classroom.agents), 'agent')}, at most {count(classroom.max_rounds, 'round')}"
+    rounds = "" if classroom.mode == "pipeline" else f", at most {count(classroom.max_rounds, 'round')}"
+    size = f"{classroom.mode}, {count(len(classroom.agents), 'member')}{rounds}"
     lines = [
         f"{plan.classroom_name}: {size}, on {models}",
         spending.expected(plan.estimate, plan.budget),

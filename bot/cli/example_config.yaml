@@ -1,7 +1,7 @@
 # Homeroom's config. All of it is optional: take the "# " off the lines that you want.
 # Keys and tokens belong in .env, never here. `homeroom doctor` checks this file.
 
-## The classroom of a channel that has not picked one. Built in: decision, architecture, premortem.
+## The classroom of a channel that has not picked one. `/homeroom list` shows the built-in ones.
 # default_classroom: decision
 
 # models:

@@ -7,8 +7,9 @@ from functools import partial
 from prompt_toolkit import PromptSession
 from prompt_toolkit.patch_stdout import patch_stdout
 
+from bot.cli.family import Family
 from bot.cli.shell import out
-from bot.narration.passages import describe
+from bot.narration.standing import describe
 from orchestration import actions, steps
 from orchestration.errors import Refusal, suggest
 from orchestration.events import Outcome, Person
@@ -24,13 +25,17 @@ _CONTROLS: dict[str, Callable[[Session, Person], Awaitable[None]]] = {
     "stop": actions.stop,
     "extend": partial(actions.extend, admin=True),
 }
+_FOR_THE_WHOLE = r"(?i)\s*/(?:interrupt|stop|wrap)"
 _DECISIONS: dict[str, Outcome] = {"approve": "approved", "back": "sent_back", "reject": "rejected"}
 
 
-async def listen(session: Session, person: Person) -> None:
+async def listen(family: Family, person: Person) -> None:
     """Act on each line. Returns when the person leaves, which keeps the session for `resume`."""
     prompt: PromptSession[str] = PromptSession(
-        lambda: [("fg:ansibrightblack", f"{_situation(session.state)}\n{_hints(session.state)}\n"), ("bold", "> ")],
+        lambda: [
+            ("fg:ansibrightblack", f"{_situation(_facing(family).state)}\n{_hints(_facing(family).state)}\n"),
+            ("bold", "> "),
+        ],
         refresh_interval=0.3,
         erase_when_done=True,
     )
@@ -41,13 +46,23 @@ async def listen(session: Session, person: Person) -> None:
             except EOFError:
                 return
             except KeyboardInterrupt:
-                if session.state.status != "running":
+                if family.at_rest or family.root.state.classroom.mode == "chat":
                     return
                 line = "/interrupt"
             try:
-                await obey(session, person, line)
+                await obey(family.root if re.match(_FOR_THE_WHOLE, line) else _facing(family), person, line)
             except Refusal as refusal:
                 out.print(str(refusal), style="red")
+
+
+def _facing(family: Family) -> Session:
+    """The session that a line is for: a nested one while it needs a person."""
+    if not family.root.state.paused_seq:
+        for session in family.sessions.values():
+            state = session.state
+            if state.open_requests or (not state.ended and (state.floor.with_people or state.failure)):
+                return session
+    return family.root
 
 
 async def obey(session: Session, person: Person, line: str) -> None:
@@ -70,25 +85,29 @@ async def obey(session: Session, person: Person, line: str) -> None:
         await _CONTROLS[word](session, person)
     elif word not in _DECISIONS:
         raise Refusal(f"There is no /{word}. {suggest(f'/{word}', [f'/{name}' for name in (*_CONTROLS, *_DECISIONS)])}")
-    elif state.request is None:
+    elif not state.open_requests:
         raise Refusal("Nothing is waiting for a decision. /wrap asks for the verdict now.")
     elif word == "approve":
         option = match_option(rest, state.options()) if rest else None
         if rest and not option:
             raise Refusal(f"“{rest}” is not one of the options. {suggest(rest, state.options() or ['/approve'])}")
-        await actions.decide(session, person, state.request, "approved", option=option)
+        await actions.decide(session, person, state.open_requests[0], "approved", option=option)
     else:
-        await actions.decide(session, person, state.request, _DECISIONS[word], note=rest)
+        await actions.decide(session, person, state.open_requests[0], _DECISIONS[word], note=rest)
 
 
 def _situation(state: State) -> str:
-    thinking = [step.agent for step in next_steps(state) if isinstance(step, steps.Speak | steps.Answer)]
+    thinking = [step.agent for step in next_steps(state) if isinstance(step, steps.AgentStep)]
     return describe(state) + (f" · thinking: {', '.join(dict.fromkeys(thinking))}" if thinking else "")
 
 
 def _hints(state: State) -> str:
     if state.request and state.extendable:
         return "/approve [OPTION] · /extend the budget · /reject [REASON] · Ctrl-D decides later"
+    if state.classroom.mode == "chat":
+        return "Type to talk · Ctrl-D ends the chat"
+    if state.holds:
+        return f"For “{state.holds[0].payload.title}”: /approve · /back NOTE · /reject [REASON] · Ctrl-D decides later"
     if state.request:
         return "/approve [OPTION] · /back NOTE · /reject [REASON] · Ctrl-D decides later"
     if state.paused_seq:

@@ -16,7 +16,11 @@ app = typer.Typer(
 
 SessionId = Annotated[str, typer.Argument(metavar="ID", help="A session's id, from `homeroom sessions`.")]
 ClassroomName = Annotated[
-    str | None, typer.Option(metavar="NAME", help="decision (the default), architecture, premortem, or your own.")
+    str | None,
+    typer.Option(
+        metavar="NAME",
+        help="decision (the default), architecture, premortem, brief, project, review, auto, or your own.",
+    ),
 ]
 Rounds = Annotated[int | None, typer.Option(metavar="N", help="Stop after N rounds at the latest.")]
 Every = Annotated[int | None, typer.Option(metavar="N", help="Sum up every N rounds; 0 for never.")]
@@ -78,6 +82,14 @@ def resume(
     from bot.cli import debate, shell
 
     shell.run(lambda homeroom: debate.resume(homeroom, session_id, extend, yes, as_json))
+
+
+@app.command()
+def chat(agent: Annotated[list[str], typer.Argument(metavar="AGENT", help="A name, or CLASSROOM/NAME.")]) -> None:
+    """Try one agent alone. Piped text is sent as one message."""
+    from bot.cli import debate, shell
+
+    shell.run(lambda homeroom: debate.chat(homeroom, " ".join(agent)))
 
 
 @app.command()

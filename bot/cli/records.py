@@ -10,7 +10,7 @@ from rich.text import Text
 
 from bot.cli.shell import out
 from bot.narration.document import document
-from bot.narration.passages import describe
+from bot.narration.standing import describe
 from bot.wiring import Homeroom
 from orchestration.report import event_record, report
 from orchestration.state import State

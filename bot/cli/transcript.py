@@ -10,7 +10,8 @@ from rich.theme import Theme
 from bot.cli.shell import out
 from bot.narration import spending
 from bot.narration.markdown import parse
-from bot.narration.passages import Passage, describe_models, narrate
+from bot.narration.passages import Passage, narrate
+from bot.narration.standing import describe_models
 from orchestration import events
 from orchestration.fold import fold, replay
 from orchestration.sessions import Session
@@ -28,23 +29,21 @@ class Transcript:
         start = self._state.start
         cast = Text(", ").join(Text(agent.name, self._colour(agent.name)) for agent in start.classroom.agents)
         about = Text(f"{start.classroom_name} · {describe_models(self._state)} · session {session.id}", "dim")
-        self._print(
-            Panel(
-                Group(
-                    Text(start.question, "bold"),
-                    cast,
-                    about,
-                    Text(spending.expected(start.estimate, start.budget), "dim"),
-                )
-            )
-        )
+        self._prefix = "".join(f"{above.member} › " for above in start.above)
+        cost = Text(spending.expected(start.estimate, start.budget), "dim")
+        if start.above:
+            self._print(Text(f"{self._prefix}{about.plain}\n", "dim"))
+        else:
+            self._print(Panel(Group(Text(start.question, "bold"), cast, about, cost)))
 
     def catch_up(self) -> None:
         for event in self._session.events[self._state.seq :]:
             self._state = fold(self._state, event)
             match payload := event.payload:
                 case events.RoundOpened():
-                    self._print(Text(f"── Round {payload.round} of at most {self._state.round_limit} ──\n", "dim"))
+                    self._print(
+                        Text(f"── {self._prefix}Round {payload.round} of at most {self._state.round_limit} ──\n", "dim")
+                    )
                 case events.Steered():
                     self._print(Text.assemble((f"✓ {payload.by.name}: ", "bold"), payload.text or "(deleted)", "\n"))
             for passage in narrate(payload, self._state):
@@ -57,7 +56,7 @@ class Transcript:
         if not passage.speaker:
             self._print(Padding(body, (0, 0, 1, 0), expand=False))
             return
-        name = Text(passage.speaker.name, self._colour(passage.speaker.name))
+        name = Text(self._prefix + passage.speaker.name, self._colour(passage.speaker.name))
         if framed:
             footnote = [Text(f"\n{passage.footnote}", "dim")] if passage.footnote else []
             self._print(Panel(Group(body, *footnote), title=name, title_align="left"))

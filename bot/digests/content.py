@@ -9,13 +9,13 @@ from zoneinfo import ZoneInfo
 
 from bot.narration import spending, verdicts
 from bot.narration.markdown import bullets, inline, linked, literal, paragraphs
-from bot.narration.passages import describe
+from bot.narration.standing import describe
 from bot.wiring import Homeroom
 from orchestration import events, tally
 from orchestration.budgets.ledger import total
 from orchestration.errors import Refusal
 from orchestration.memory.summaries import decision_words
-from orchestration.state import LAPSE_AFTER_SECONDS, State
+from orchestration.state import State
 from orchestration.text.words import clip
 from orchestration.verdict import Usage
 from storage import calls, log
@@ -41,18 +41,19 @@ async def compose(homeroom: Homeroom, notice: NoticeRow, link_to: Callable[[str]
         partial(calls.of_channel, channel=notice.to, since=notice.since, until=notice.until)
     )
     entries = await _entries(homeroom, notice, paid, link_to)
-    if not any(entry.active or (entry.state.request and notice.kind == "digest_now") for entry in entries):
+    if not any(entry.active or (entry.state.open_requests and notice.kind == "digest_now") for entry in entries):
         return None
     zone = ZoneInfo(notice.zone)
     ended = [entry for entry in entries if entry.ended_now]
+    unfinished = [entry for entry in entries if not entry.state.ended and entry.state.classroom.mode != "chat"]
     sections = {
         "Decisions": [_decision(entry) for entry in ended if entry.state.decision and entry.state.verdict],
-        "Waiting for approval": [_waiting(entry, zone) for entry in entries if entry.state.request],
+        "Waiting for approval": [_waiting(entry, zone) for entry in entries if entry.state.open_requests],
         "Open disputes": [f"{entry.title} · {dispute}" for entry in entries if (dispute := _dispute(entry.state))],
         "Ended with no decision": [
             _standing(entry) for entry in ended if not (entry.state.decision and entry.state.verdict)
         ],
-        "Unfinished": [_standing(entry) for entry in entries if not (entry.state.ended or entry.state.request)],
+        "Unfinished": [_standing(entry) for entry in unfinished if not entry.state.open_requests],
     }
     spend = f"Spend: {spending.spent(total(paid))}" if paid else ""
     return paragraphs(
@@ -73,9 +74,12 @@ async def _entries(
             session = await homeroom.sessions.get(session_id)
             news = [event.at for event in session.events if not isinstance(event.payload, _HOUSEKEEPING)]
             state, active = session.state, any(notice.since <= at < notice.until for at in news)
-            if (active or state.request) and (link := await link_to(session_id)):
+            # A nested session is part of its parent's entry, unless it waits for a decision of its own.
+            active = active and not state.start.above
+            if (active or state.open_requests) and (link := await link_to(session_id)):
                 ended_now = state.ended and notice.since <= (state.ended_at or 0) < notice.until
-                usage = total(call for call in paid if call.session_id == session_id)
+                family = await homeroom.database.read(partial(log.family, session_id=session_id)) if active else []
+                usage = total(call for call in paid if call.session_id in family)
                 title = linked(clip(state.start.question, 100), link)
                 entries.append(_Entry(state, title, active, ended_now, session_id in superseded, usage))
     return entries
@@ -91,8 +95,8 @@ def _decision(entry: _Entry) -> str:
 
 def _waiting(entry: _Entry, zone: ZoneInfo) -> str:
     state = entry.state
-    what = verdicts.title(state.verdict) if state.verdict else f"Round {state.round}"
-    lapses = datetime.fromtimestamp(state.requested_at + LAPSE_AFTER_SECONDS, zone)
+    what = verdicts.title(state.verdict) if state.verdict else describe(state)
+    lapses = datetime.fromtimestamp(state.lapses_at or 0, zone)
     return f"{entry.title} · {literal(what)} · lapses on {lapses:%A %Y-%m-%d}"
 
 

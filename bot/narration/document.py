@@ -6,7 +6,8 @@ from datetime import UTC, datetime
 
 from bot.narration import spending
 from bot.narration.markdown import literal, paragraphs, parse
-from bot.narration.passages import Passage, describe, describe_models, narrate
+from bot.narration.passages import Passage, narrate
+from bot.narration.standing import describe, describe_models
 from orchestration import events
 from orchestration.events import Event, Payload
 from orchestration.fold import fold, replay
@@ -23,7 +24,7 @@ def document(log: list[Event[Payload]], usage: Usage) -> str:
             said = f"replied: {literal(payload.text)}" if payload.text else "deleted a reply."
             transcript.append(f"**{literal(payload.by.name)}** {said}")
         elif isinstance(payload, events.Concluded) and payload.verdict is final:
-            verdict = [paragraphs(_inert(p.markdown), literal(p.footnote)) for p in narrate(payload, state)]
+            verdict = [paragraphs(_inert(p.markdown), literal(p.footnote)) for p in narrate(payload, state, alone=True)]
         else:
             transcript += map(_quoted, narrate(payload, state))
     start = state.start
@@ -33,6 +34,7 @@ def document(log: list[Event[Payload]], usage: Usage) -> str:
         f"Classroom: {start.classroom_name} ({describe_models(state)})",
         f"Session {state.id}: {spending.spent(usage)}",
         *([f"Follows session {start.follows}"] if start.follows else []),
+        *(f"{child.delegated.agent} worked in session {child.delegated.child}" for child in state.children),
         *([f"Brief: {start.brief}"] if start.brief else []),
     ]
     listed = "\n".join(f"- {literal(fact)}" for fact in facts)

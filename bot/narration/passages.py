@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from bot.narration import spending, verdicts
+from bot.narration import spending, verdicts, work
 from bot.narration.markdown import bullets, inline, literal, paragraphs
-from orchestration import events, tally
+from bot.narration.standing import describe, describe_decision
+from orchestration import events
 from orchestration.budgets.caps import explain
 from orchestration.classrooms import Member
-from orchestration.models.weights import STARTER_FILE
 from orchestration.state import State
 
 
@@ -20,21 +20,40 @@ class Passage:
     footnote: str = ""
 
 
-def narrate(payload: events.Payload, state: State) -> list[Passage]:
-    """`state` is the state just after the event."""
+def narrate(payload: events.Payload, state: State, *, alone: bool = False) -> list[Passage]:
+    """`state` is the state just after the event. `alone` is for a reader who has not seen the contributions."""
     speaker = state.classroom.member(payload.agent) if isinstance(payload, events.ByAgent) else None
     match payload:
         case events.Framed():
             return [Passage(_frame(payload), speaker)]
-        case events.Spoke():
-            ideas = "\n".join(f"{place}. {inline(idea)}" for place, idea in enumerate(payload.ideas, start=1))
-            return [
-                Passage(paragraphs(payload.text, ideas and f"**Top ideas**\n{ideas}"), speaker, _stance(payload, state))
-            ]
+        case events.Contribution():
+            return [Passage(work.body(payload), speaker, work.footnote(payload, state))]
         case events.Answered():
             return [Passage(payload.text, speaker, f"Answering {payload.to.name}")]
         case events.Summarized():
             return [Passage(_summary(payload), speaker)]
+        case events.FloorGiven() if payload.question:
+            return [Passage(f"{literal(payload.to or 'To the team')}: {inline(payload.question)}", speaker)]
+        case events.Planned():
+            return [Passage(work.plan(payload), speaker)]
+        case events.Restated():
+            return [Passage(inline(payload.text), speaker, f"Reading back {payload.subtask}")]
+        case events.Confirmed():
+            return [Passage(inline(payload.text) or "That is right. Go ahead.", speaker, f"On {payload.subtask}")]
+        case events.Arbitrated():
+            ruling = (
+                f"**Whiteboard conflict.** Kept: {work.claim(payload.kept)}\nDropped: {work.claim(payload.dropped)}"
+            )
+            return [Passage(paragraphs(ruling, inline(payload.why)), speaker)]
+        case events.Held():
+            held = [p.payload for p in state.products if alone and payload.subject == f"product:{p.seq}"]
+            return [
+                *(part for product in held for part in narrate(product, state)),
+                Passage(literal(work.hold(payload))),
+            ]
+        case events.Concluded(verdict=verdict) if verdict.standing == "result":
+            seen = not alone and state.classroom.mode != "coordinator"
+            return [Passage(verdicts.result(verdict, whole=not seen), speaker, verdicts.footnote(verdict, state))]
         case events.Concluded(verdict=verdict):
             return [
                 Passage(verdicts.headline(verdict), speaker, verdicts.footnote(verdict, state)),
@@ -44,55 +63,18 @@ def narrate(payload: events.Payload, state: State) -> list[Passage]:
     return [Passage(literal(notice))] if notice else []
 
 
-def describe(state: State) -> str:
-    """Where a session stands, in a few plain words."""
-    if state.failure:
-        return "Out of budget" if state.out_of_budget else "Failed"
-    if state.lapsed:
-        return "Lapsed undecided"
-    if state.decision:
-        return describe_decision(state.decision, state)
-    if state.stopped_by:
-        return f"Stopped by {state.stopped_by.name}"
-    if state.ended:
-        return "Finished"
-    if state.request:
-        return "Waiting for a decision" if state.verdict else f"Round {state.round} waits for approval"
-    if state.paused_seq:
-        return "Paused"
-    if state.closed:
-        return "Writing the verdict"
-    return "Debating" if state.round else "Framing the question"
-
-
-def describe_models(state: State) -> str:
-    by_model: dict[str, list[str]] = {}
-    for name, model in state.start.models.items():
-        label = f"{model} (only shows the flow)" if f"{model}.gguf" == STARTER_FILE else model
-        by_model.setdefault(label, []).append(name)
-    if len(by_model) == 1:
-        return next(iter(by_model))
-    return "; ".join(f"{', '.join(names)} on {model}" for model, names in by_model.items())
-
-
-def describe_decision(decided: events.Decided, state: State) -> str:
-    name = decided.by.name
-    if decided.outcome == "sent_back":
-        return f"Sent back by {name}: {decided.note}"
-    if decided.outcome == "rejected":
-        return f"Rejected by {name}" + (f": {decided.note}" if decided.note else "")
-    if not state.verdict:
-        return f"Round {state.released_round} approved by {name}"
-    instead = ", which was not the recommendation" if decided.option != state.verdict.option else ""
-    return f"Approved by {name}" + (f": {decided.option}{instead}" if decided.option else "")
-
-
 def _notice(payload: events.Payload, state: State) -> str | None:
     match payload:
         case events.Passed(task="summary"):
             return f"{payload.agent} could not sum up, so the turns stay in view. {payload.why}"
-        case events.Passed(task="compaction"):
+        case events.Chose():
+            return work.choice(payload)
+        case events.Reconsidered(insists=False):
+            return f"{payload.agent} read the whiteboard again and withdrew its entry. {payload.why}"
+        case events.Passed(task="compaction" | "cut_in"):
             return None
+        case events.Passed(task="pass"):
+            return f"{payload.agent} passes in round {payload.number}."
         case events.Passed(task="turn"):
             return f"{payload.agent} could not answer in round {payload.number} and passes. {payload.why}"
         case events.Passed():
@@ -100,7 +82,7 @@ def _notice(payload: events.Payload, state: State) -> str | None:
         case events.Failed():
             return f"The session cannot go on. {payload.why}"
         case events.Interrupted():
-            return f"Paused by {payload.by.name}. Reply to steer the debate, or name an agent to question it."
+            return f"Paused by {payload.by.name}. Reply to steer, or name an agent to question it."
         case events.Resumed():
             return f"Resumed by {payload.by.name}."
         case events.WrappedUp():
@@ -109,12 +91,16 @@ def _notice(payload: events.Payload, state: State) -> str | None:
             return f"Stopped by {payload.by.name}."
         case events.OutOfBudget(scope="agent"):
             return f"{payload.member} has used up its own budget and sits out."
-        case events.OutOfBudget() if state.turns:
+        case events.OutOfBudget() if state.contributions:
             return f"Wrapping up. {explain(payload.scope)}"
         case events.Extended():
             return f"{payload.by.name} extended the budget to {spending.cap(payload.budget)}."
         case events.Lapsed():
-            return "Nobody decided within seven days, so this has lapsed undecided."
+            return (
+                describe(state)
+                if state.classroom.mode == "chat"
+                else "Nobody decided within seven days, so this has lapsed undecided."
+            )
         case events.Reconciled():
             outcome = "replaces" if payload.supersedes else "stands beside"
             return f"{payload.by.name} confirmed that this decision {outcome} the earlier one."
@@ -130,20 +116,6 @@ def _frame(framed: events.Framed) -> str:
         ballot = bullets("Options", map(literal, framed.options)) or "The agents will name the options."
     asks = bullets("It would help to know", map(inline, framed.questions))
     return paragraphs(ballot, asks, asks and "*Reply at any time. The debate does not wait.*")
-
-
-def _stance(turn: events.Spoke, state: State) -> str:
-    parts = [f"Round {turn.round}"]
-    if not state.open_ended:
-        moved = [c.before for c in tally.changes(state) if (c.agent, c.round) == (turn.agent, turn.round)]
-        parts.append(" → ".join([*moved, turn.position]) if turn.position else "no vote cast")
-    if turn.confidence is not None:
-        parts.append(f"{turn.confidence:.0%} sure")
-    if turn.model != state.start.models[turn.agent]:
-        parts.append(f"on {turn.model}")
-    if turn.compacted:
-        parts.append("memory compacted to fit its model")
-    return " · ".join(parts)
 
 
 def _summary(summary: events.Summarized) -> str:

@@ -2,6 +2,7 @@
 
 from bot.narration.markdown import bullets, count, inline, literal, paragraphs
 from bot.narration.spending import spent
+from bot.narration.work import claim
 from orchestration.state import State
 from orchestration.text.words import clip
 from orchestration.verdict import Dissent, IdeaGroup, StopReason, Verdict, Vote
@@ -10,11 +11,17 @@ STOP_REASONS: dict[StopReason, str] = {
     "consensus": "the agents reached consensus",
     "no_new_points": "a round brought nothing new",
     "stalemate": "two summaries in a row had the same disputes",
+    "completed": "the work is done",
     "max_rounds": "the round limit was reached",
     "budget": "the budget had no room for more",
     "wrapped_up": "a person asked to wrap up",
     "stopped": "a person stopped it",
     "failed": "it failed",
+}
+_IN_THIS_MODE = {
+    ("debate", "completed"): "most agents moved to close",
+    ("review", "completed"): "the reviewers passed it",
+    ("review", "stalemate"): "the same objections came twice",
 }
 # What the first screen holds. Whatever is left out or clipped there stands whole in the detail.
 TOP = 3
@@ -39,6 +46,8 @@ def title(verdict: Verdict) -> str:
             return f"{verdict.option} (only one agent voted)"
         case "ideas":
             return "Ideas, ranked by the agents' support"
+        case "result":
+            return verdict.outcome
     return "No agent took a position"
 
 
@@ -55,6 +64,20 @@ def headline(verdict: Verdict) -> str:
         bullets("Dissent", dissent),
         verdict.would_overturn and f"**Would overturn it:** {inline(clip(verdict.would_overturn, LINE))}",
         f"⚠️ {literal(clip(' '.join(verdict.caveats), 2 * LINE))}" if verdict.caveats else None,
+    )
+
+
+def result(verdict: Verdict, *, whole: bool) -> str:
+    """For a mode with no vote. Unless `whole`, the work itself stands just above."""
+    unsure = {c.text: c for each in verdict.conclusions for c in each.claims if c.mark != "fact" and not c.key}
+    return paragraphs(
+        f"## Verdict: {literal(title(verdict))}",
+        inline(verdict.recommendation) if verdict.data is None else None,
+        f"⚠️ {literal(' '.join(verdict.caveats))}" if verdict.caveats else None,
+        bullets("Risks", map(inline, verdict.risks)),
+        bullets("Not yet confirmed", map(claim, unsure.values())),
+        _whiteboard(verdict),
+        f"**In full**\n\n{verdict.result}" if whole and verdict.result else None,
     )
 
 
@@ -86,13 +109,22 @@ def detail(verdict: Verdict) -> str:
         if verdict.final_vote
         else None,
         bullets("Changed position", changes) or ("Nobody changed position." if verdict.final_vote else None),
+        _whiteboard(verdict),
         bullets("All caveats", map(literal, verdict.caveats)) if len(" ".join(verdict.caveats)) > 2 * LINE else None,
     )
 
 
 def footnote(verdict: Verdict, state: State) -> str:
-    rounds = count(state.turns[-1].payload.round, "round")
-    return f"Stopped after {rounds}: {STOP_REASONS[verdict.stop_reason]} · {spent(verdict.usage)}"
+    after = "" if state.classroom.mode == "pipeline" else f" after {count(state.last_round, 'round')}"
+    return f"Stopped{after}: {why_it_stopped(verdict, state)} · {spent(verdict.usage)}"
+
+
+def why_it_stopped(verdict: Verdict, state: State) -> str:
+    return _IN_THIS_MODE.get((state.classroom.mode, verdict.stop_reason), STOP_REASONS[verdict.stop_reason])
+
+
+def _whiteboard(verdict: Verdict) -> str:
+    return bullets("Whiteboard", (f"{claim(entry.claim)}, version {entry.version}" for entry in verdict.whiteboard))
 
 
 def _one_per_option(dissent: list[Dissent]) -> list[Dissent]:

@@ -27,6 +27,15 @@ def option(label: str, value: str) -> Json:
     return {"text": plain(label), "value": value}
 
 
+def confirm(title: str, consequence: str, verb: str) -> Json:
+    return {
+        "title": plain(title),
+        "text": plain(consequence, 300),
+        "confirm": plain(verb),
+        "deny": plain("Cancel"),
+    }
+
+
 def message(blocks: list[Json]) -> Json:
     """The fallback `text` shows in notifications, and is the one field in which Slack would find mentions."""
     said = "\n".join(rich_text.plain_text(block) for block in blocks if block["type"] == "rich_text")

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from bot.slack import blocks
 from bot.slack.api import Json
+from orchestration.events import Held
 from orchestration.state import State
 
 _LABELS = {
@@ -42,8 +43,10 @@ def for_state(state: State) -> list[Json]:
     extend = ["extend"] if state.extendable else []
     if state.ended:
         names = extend
+    elif state.classroom.mode == "chat":
+        names = ["stop"]
     elif state.failure or state.paused_seq:
-        names = [*(extend or ["resume"]), *(["wrap_up"] if state.turns and not state.verdict else []), "stop"]
+        names = [*(extend or ["resume"]), *(["wrap_up"] if state.contributions and not state.verdict else []), "stop"]
     elif state.request:
         send_back = [] if state.out_of_budget in ("session", "agent") else ["send_back"]
         names = ["approve", *send_back, *extend, "reject", *([] if state.verdict else ["wrap_up"])]
@@ -55,6 +58,11 @@ def for_state(state: State) -> list[Json]:
     return [{"type": "actions", "elements": elements}] if elements else []
 
 
+def for_hold(state: State, seq: int, held: Held) -> Json:
+    names = ("approve", "reject") if held.topic == "conflict" else ("approve", "send_back", "reject")
+    return {"type": "actions", "elements": [_button(name, Target(state.id, seq)) for name in names]}
+
+
 def for_rival(state: State, index: int) -> Json:
     target = Target(state.id, option=index)
     return {"type": "actions", "elements": [_button(name, target) for name in ("replace", "keep_both")]}
@@ -63,11 +71,13 @@ def for_rival(state: State, index: int) -> Json:
 def _button(name: str, target: Target) -> Json:
     button = {"type": "button", "action_id": name, "text": blocks.plain(_LABELS[name]), "value": str(target)}
     if name == "stop":
-        button["confirm"] = _confirm(
+        button["confirm"] = blocks.confirm(
             "Stop this session?", "It ends for good, with no verdict. Wrap up gives one.", "Stop"
         )
     if name == "replace":
-        button["confirm"] = _confirm("Replace the earlier decision?", "It is marked as superseded for good.", "Replace")
+        button["confirm"] = blocks.confirm(
+            "Replace the earlier decision?", "It is marked as superseded for good.", "Replace"
+        )
     style = {"approve": "primary", "resume": "primary", "reject": "danger"}.get(name)
     return button | ({"style": style} if style else {})
 
@@ -85,16 +95,7 @@ def _other_options(state: State, target: Target) -> Json | None:
         "action_id": "approve_other",
         "placeholder": blocks.plain("Approve another option"),
         "options": others[:100],
-        "confirm": _confirm(
+        "confirm": blocks.confirm(
             "Approve this option?", "It becomes the decision, in place of the recommendation.", "Approve"
         ),
-    }
-
-
-def _confirm(title: str, consequence: str, verb: str) -> Json:
-    return {
-        "title": blocks.plain(title),
-        "text": blocks.plain(consequence, 300),
-        "confirm": blocks.plain(verb),
-        "deny": blocks.plain("Cancel"),
     }

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.narration import spending, verdicts
+from bot.narration import spending, verdicts, work
 from bot.narration.markdown import bullets, inline, literal, paragraphs
-from bot.narration.passages import describe, describe_models
+from bot.narration.standing import describe, describe_models, progress
 from bot.slack import blocks, buttons, rich_text
 from bot.slack.api import Json
 from orchestration import tally
@@ -27,11 +27,17 @@ class Lookups:
 
 
 def card(state: State, lookups: Lookups) -> Json:
-    parts = [blocks.line(blocks.text(state.start.question, bold=True))]
-    if lookups.earlier_link:
-        parts.append(
-            blocks.line({"type": "link", "url": lookups.earlier_link, "text": "Follows up an earlier session"})
+    parts = [
+        blocks.line(
+            blocks.text(clip(state.start.question, 200) if state.start.above else state.start.question, bold=True)
         )
+    ]
+    if lookups.earlier_link:
+        above = state.start.above
+        label = f"Works as {above[-1].member} in a larger session" if above else "Follows up an earlier session"
+        parts.append(blocks.line({"type": "link", "url": lookups.earlier_link, "text": label}))
+    if state.chosen:
+        parts.append(blocks.line(blocks.text(work.choice(state.chosen))))
     if state.verdict:
         parts.append(_outcome(state))
     if lookups.memories:
@@ -71,17 +77,16 @@ def _sign(state: State) -> str:
         return "⏹️"
     if state.ended:
         return "❌" if state.decision and state.decision.outcome == "rejected" else "✅"
-    return "🔔" if state.request else "⏸️" if state.paused_seq else "💬"
+    return "🔔" if state.open_requests else "⏸️" if state.paused_seq else "💬"
 
 
 def _progress(state: State) -> str:
     parts = [] if state.decision and state.verdict else [f"{_sign(state)} {describe(state)}"]
     if state.failure:
         parts.append(state.failure)
-    if state.round:
-        parts.append(f"Round {state.round} of {state.round_limit}")
+    parts += filter(None, [progress(state)])
     if state.verdict:
-        parts += [f"Stopped because {verdicts.STOP_REASONS[state.verdict.stop_reason]}"]
+        parts += [f"Stopped because {verdicts.why_it_stopped(state.verdict, state)}"]
     elif vote := tally.final_vote(state):
         parts.append(", ".join(f"{option} {len(agents)}" for option, agents in vote.items()))
     return " · ".join(parts)
@@ -91,7 +96,7 @@ def _cost(state: State, usage: Usage) -> str:
     parts = [f"Spent: {spending.spent(usage)}"] if usage.calls else []
     if state.budget != state.start.budget:
         parts.append(f"Budget extended to {spending.cap(state.budget)}")
-    elif not state.verdict:
+    elif not state.verdict and state.classroom.mode != "chat":
         parts.append(spending.expected(state.start.estimate, state.budget))
     return " · ".join(parts)
 

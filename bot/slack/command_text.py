@@ -1,7 +1,7 @@
 """What the text after `/homeroom` asks for. It is a subcommand only when all of it fits one."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Literal
@@ -10,7 +10,7 @@ from bot.ask import Ask, parse_budget
 from bot.digests.schedule import to_cron
 from bot.slack.posts import Display
 from orchestration.errors import Refusal, suggest
-from orchestration.text.words import HAN
+from orchestration.text.words import HAN, fold_case
 
 # Slack's clients turn -- into a dash, and quotes curly.
 _DASHES = "(?:--|[—–][—–-]?|－－)"
@@ -20,7 +20,7 @@ _FLAG = re.compile(
     rf"""(?:(?:\s*=\s*|\s+)(?!{_DASHES})["'“‘]?([^\s"'”’]+)["'”’]?)?""",
     re.IGNORECASE | re.ASCII,
 )
-_SUBCOMMANDS = ("help", "list", "use", "status", "brief", "digest", "recall", "forget")
+_SUBCOMMANDS = ("help", "list", "use", "status", "brief", "digest", "recall", "forget", "new", "edit", "chat")
 _LAUNCH_FLAGS = {"classroom": "architecture", "rounds": "3", "every": "2", "budget": "0.50"}
 _DISPLAY_FLAGS: dict[str, Display] = {"in-channel": "in_channel", "quiet": "quiet"}
 
@@ -62,12 +62,22 @@ class Forget:
     channel: bool = False
 
 
-def parse(text: str) -> Ask | Show | Use | Brief | Digest | Recall | Forget:
-    """An `Ask` with an empty question opens the form."""
+@dataclass(frozen=True)
+class Edit:
+    # None for a new one.
+    classroom: str | None
+
+
+def parse(text: str, agents: Collection[str] = ()) -> Ask | Show | Use | Brief | Digest | Recall | Forget | Edit:
+    """An `Ask` with an empty question opens the form. `agents` are the names that `chat` may be given."""
     text = re.sub(r"[\u00a0\u3000]", " ", text).strip()
     match word := re.sub(rf"^{_DASHES}", "", text.lower()):
         case "help" | "list" | "status":
             return Show(word)
+        case "new" | "new classroom":
+            return Edit(None)
+        case "edit" | "chat":
+            raise Refusal(f"Add a name, as in /homeroom {word} {'Skeptic' if word == 'chat' else 'decision'}.")
         case "budget" | "spend" | "cost" | "estimate":
             raise Refusal(
                 "`/homeroom status` shows the month's spend, and `/homeroom` alone what a session would cost."
@@ -76,6 +86,12 @@ def parse(text: str) -> Ask | Show | Use | Brief | Digest | Recall | Forget:
             raise Refusal("That is done with the buttons on a session's card. `/homeroom status` links to the cards.")
     if (brief := re.fullmatch(r"(?is)brief(?:[\s:：]+(.*))?", text)) and not text.endswith(("?", "？")):
         return Brief(brief[1] or "")
+    if edit := re.fullmatch(r"(?i)edit\s+[\"'“‘`]?([\w.-]+)[\"'”’`]?", text):
+        return Edit(edit[1])
+    if chat := re.fullmatch(r"(?i)chat\s+(?:with\s+)?([^?？]+)", text):
+        name = fold_case(chat[1].split("/")[-1].strip('"“”`@'))
+        if len(name.split()) == 1 or name in map(fold_case, agents):
+            return Ask("", chat=chat[1])
     found = re.fullmatch(rf"(?is)(digest|recall|forget)(?:(?<=digest)s)?(?:(?:[\s:：]+|(?=[{HAN}]))(.*))?", text)
     if found and (request := _READERS[found[1].lower()](found[2] or "")):
         return request

@@ -5,14 +5,15 @@ from functools import partial
 from bot.ask import Ask
 from bot.narration import spending
 from bot.narration.markdown import bullets, linked, literal, paragraphs
-from bot.narration.passages import describe
-from bot.slack import blocks, forms, memory_commands, rich_text
+from bot.narration.standing import describe
+from bot.slack import blocks, classroom_commands, classroom_forms, forms, memory_commands, rich_text
 from bot.slack.api import Json
-from bot.slack.command_text import Brief, Digest, Forget, Recall, Show, Use, parse
+from bot.slack.command_text import Brief, Digest, Edit, Forget, Recall, Show, Use, parse
 from bot.slack.digest_command import on_digest
 from bot.slack.launch import launch, launch_form
 from bot.slack.workspace import Workspace
 from orchestration import limits
+from orchestration.directory import Directory
 from orchestration.errors import Refusal
 from orchestration.events import Person
 from orchestration.text import words
@@ -34,6 +35,7 @@ _HELP = """\
 **This channel**
 - `/homeroom list` shows the classrooms, and `/homeroom use NAME` picks one.
 - `use NAME --in-channel` posts turns in the channel; `--quiet` posts only summaries and the verdict.
+- `/homeroom new` makes a classroom, `/homeroom edit NAME` changes or copies one, `/homeroom chat AGENT` tries an agent.
 - `/homeroom brief` edits standing facts that every session here is given.
 - `/homeroom status` shows the settings, the sessions and this month's spend.
 
@@ -53,8 +55,10 @@ async def on_command(workspace: Workspace, by: Person, command: Json) -> Json | 
     """Returns what only this person should see, if anything."""
     homeroom, channel = workspace.homeroom, command["channel_id"]
     carried = {"channel": channel, "response_url": command.get("response_url")}
-    request = parse(await workspace.people.decode(command.get("text") or ""))
-    if isinstance(request, Ask) and request.question:
+    directory = await homeroom.directory()
+    agents = [agent.name for room in directory.classrooms.values() for agent in room.agents]
+    request = parse(await workspace.people.decode(command.get("text") or ""), agents)
+    if isinstance(request, Ask) and (request.question or request.chat):
         await launch(
             workspace, request, by, channel, f"command:{command['trigger_id']}", response_url=carried["response_url"]
         )
@@ -63,6 +67,10 @@ async def on_command(workspace: Workspace, by: Person, command: Json) -> Json | 
     match request:
         case Ask():
             form = await launch_form(workspace, request, by, carried)
+        case Edit(classroom=str(name)):
+            form = await classroom_commands.edit_form(workspace, by, name, carried)
+        case Edit():
+            form = classroom_forms.first(carried)
         case Forget():
             form = await memory_commands.forget_form(workspace, by, request, carried)
         case Recall():
@@ -76,11 +84,11 @@ async def on_command(workspace: Workspace, by: Person, command: Json) -> Json | 
             limits.check_length("brief", brief)
             form = forms.brief(brief, carried)
         case Use():
-            return _answer(await _use(workspace, chosen, request))
+            return _answer(await _use(workspace, directory, chosen, request))
         case Show(what="status"):
             return _answer(await _status(workspace, chosen))
         case Show(what="list"):
-            return _answer(_list(workspace, chosen))
+            return _answer(_list(directory, chosen))
         case _:
             return _answer(_HELP)
     await workspace.api.call("views.open", trigger_id=command["trigger_id"], view=form)
@@ -104,23 +112,21 @@ def _answer(markdown: str) -> Json:
     return blocks.message(rich_text.messages(markdown))
 
 
-async def _use(workspace: Workspace, chosen: ChannelRow, use: Use) -> str:
-    config = workspace.homeroom.config
+async def _use(workspace: Workspace, directory: Directory, chosen: ChannelRow, use: Use) -> str:
     if use.classroom is None and use.display == "thread":
-        raise Refusal(f"Say which classroom to use: {', '.join(config.classrooms)}.")
-    name, _ = config.classroom_named(use.classroom or chosen.classroom)
+        raise Refusal(f"Say which classroom to use: {', '.join(directory.classrooms)}.")
+    name, _ = directory.named(use.classroom or chosen.classroom)
     save = partial(channels.set_classroom, channel=chosen.id, classroom=name, display=use.display)
     await workspace.homeroom.database.write(save, urgent=True)
     return f"This channel now uses **{literal(name)}**, and {_DISPLAYS[use.display]}."
 
 
-def _list(workspace: Workspace, chosen: ChannelRow) -> str:
-    config = workspace.homeroom.config
-    current = chosen.classroom or config.default_classroom
+def _list(directory: Directory, chosen: ChannelRow) -> str:
+    current = chosen.classroom or directory.default
     lines = (
-        f"**{literal(name)}**{' (in use here)' if name == current else ''}: "
+        f"**{literal(name)}** ({classroom.mode}{', in use here' if name == current else ''}): "
         + literal(f"{classroom.description} {', '.join(agent.name for agent in classroom.agents)}.")
-        for name, classroom in config.classrooms.items()
+        for name, classroom in directory.classrooms.items()
     )
     return paragraphs(bullets("Classrooms", lines), "Pick one with `/homeroom use NAME`.")
 

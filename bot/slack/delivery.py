@@ -50,6 +50,8 @@ class Delivery:
             await self._give_up(refused)
             if not (self._card_ts is None and self._session.state.ended):
                 raise
+            while (change := self._session.next_change()) and next_steps(self._session.state):
+                await change.wait()  # The session above is still to be told.
             return self._session.state.seq
         return self._shown.state.seq
 
@@ -62,6 +64,10 @@ class Delivery:
         if self._thread.delivered_seq == 0:
             if follows := session.state.start.follows:
                 await self._point_here(follows, "pointer", "The follow-up has started in ", "its own thread")
+            if above := session.state.start.above:
+                await self._point_here(
+                    above[-1].session, "pointer", f"{above[-1].member} is working in ", "its own thread"
+                )
             await self._save_position()
             self._card = content
         session.mark_shown(self._shown.state.seq)
@@ -100,9 +106,10 @@ class Delivery:
     async def _look_up(self) -> card.Lookups:
         workspace, state, channel = self._workspace, self._shown.state, self._thread.channel
         recalled = await workspace.homeroom.memory.get(channel, state.recalled.memories if state.recalled else [])
+        origin = state.start.above[-1].session if state.start.above else state.start.follows
         return card.Lookups(
             await workspace.homeroom.ledger.usage(state.id),
-            state.start.follows and await workspace.link_to(channel, state.start.follows),
+            origin and await workspace.link_to(channel, origin),
             [memories.heading(memory, await workspace.link_to(channel, memory.id)) for memory in recalled],
         )
 

@@ -3,10 +3,11 @@
 import json
 
 from bot.ask import Ask
-from bot.config import Config
+from bot.config import MOST_CLASSROOMS
 from bot.slack import blocks
 from bot.slack.api import Json
 from orchestration import limits
+from orchestration.directory import Directory
 
 # Each form has one field under this id, which is where its errors show.
 TEXT = "text"
@@ -15,68 +16,64 @@ COST_FIELDS = ("classroom", "rounds", "every", "budget")
 _COST = "cost"
 
 
-def launch(config: Config, ask: Ask, cost: str, carried: Json) -> Json:
-    options = {
-        name: blocks.option(f"{name}: {room.description}" if room.description else name, name)
-        for name, room in config.classrooms.items()
-    }
-    menu = {"type": "static_select", "options": list(options.values()), "initial_option": options[ask.classroom or ""]}
+def launch(directory: Directory, ask: Ask, cost: str, carried: Json) -> Json:
+    rooms = list(directory.classrooms.items())[:MOST_CLASSROOMS]
+    labels = {name: f"{name}: {room.description}" if room.description else name for name, room in rooms}
     rounds = {"is_decimal_allowed": False, "max_value": str(limits.ROUNDS)}
     fields = [
-        _input(TEXT, "Question", _text_area("Postgres or DynamoDB for our billing service?")),
-        _input("classroom", "Classroom", menu),
-        _input("rounds", "Most rounds", _number(1, ask.rounds) | rounds, optional=True),
-        _input("every", "Rounds between summaries", _number(0, ask.every) | rounds, optional=True),
-        _input("budget", "Budget in US dollars", _number(0, ask.budget) | {"is_decimal_allowed": True}, optional=True),
+        field(TEXT, "Question", text_area("Postgres or DynamoDB for our billing service?")),
+        field("classroom", "Classroom", menu(labels, ask.classroom)),
+        field("rounds", "Most rounds", number(1, ask.rounds) | rounds, optional=True),
+        field("every", "Rounds between summaries", number(0, ask.every) | rounds, optional=True),
+        field("budget", "Budget in US dollars", number(0, ask.budget) | {"is_decimal_allowed": True}, optional=True),
         blocks.context(cost) | {"block_id": _COST},
     ]
-    return _modal("launch", "Ask Homeroom", "Start", fields, carried)
+    return modal("launch", "Ask Homeroom", "Start", fields, carried)
 
 
 def with_cost(view: Json, cost: str) -> Json:
     """Slack keeps what was typed into fields whose ids stay the same."""
     fields = [*view["blocks"][:-1], blocks.context(cost) | {"block_id": _COST}]
-    return _modal("launch", "Ask Homeroom", "Start", fields, json.loads(view["private_metadata"]))
+    return modal("launch", "Ask Homeroom", "Start", fields, json.loads(view["private_metadata"]))
 
 
 def forget(choices: dict[str, str], carried: Json) -> Json:
-    options = [blocks.option(label, value) for value, label in choices.items()]
-    menu = {"type": "static_select", "options": options} | ({"initial_option": options[0]} if len(options) == 1 else {})
+    chosen = menu(choices, next(iter(choices)) if len(choices) == 1 else None)
     warning = blocks.context(
         "This cannot be undone. Homeroom erases the talk, the decision, and all that its memory made of them. "
         "The messages in Slack stay."
     )
-    return _modal("forget", "Forget", "Forget for good", [_input(TEXT, "What to forget", menu), warning], carried)
+    return modal("forget", "Forget", "Forget for good", [field(TEXT, "What to forget", chosen), warning], carried)
 
 
 def brief(current: str, carried: Json) -> Json:
-    area = _text_area("Six engineers, all on AWS. Nobody is on call at night.", current)
-    field = _input(TEXT, "Standing facts about this team", area, optional=True)
+    area = text_area("Six engineers, all on AWS. Nobody is on call at night.", current)
+    entry = field(TEXT, "Standing facts about this team", area, optional=True)
     hint = blocks.context("Every new session in this channel is given these. Empty the field to remove them.")
-    return _modal("brief", "Channel brief", "Save", [field, hint], carried)
+    return modal("brief", "Channel brief", "Save", [entry, hint], carried)
 
 
 def send_back(carried: Json) -> Json:
-    field = _input(TEXT, "What should the classroom look at again?", _text_area("It goes on with your note."))
-    return _modal("send_back", "Send back", "Send back", [field], carried)
+    entry = field(TEXT, "What should the classroom look at again?", text_area("It goes on with your note."))
+    return modal("send_back", "Send back", "Send back", [entry], carried)
 
 
 def reject(carried: Json) -> Json:
-    field = _input(TEXT, "Reason", _text_area("Rejecting ends the session."), optional=True)
-    return _modal("reject", "Reject", "Reject", [field], carried)
+    entry = field(TEXT, "Reason", text_area("Say why, if you like."), optional=True)
+    return modal("reject", "Reject", "Reject", [entry], carried)
 
 
 def submitted(view: Json) -> tuple[dict[str, str], Json]:
     """The fields that were filled in, and what the form carried."""
     values = {}
     for name, block in view["state"]["values"].items():
-        field = next(iter(block.values()))
-        if value := (field.get("selected_option") or field).get("value"):
+        entry = next(iter(block.values()))
+        if value := (entry.get("selected_option") or entry).get("value"):
             values[name] = value
     return values, json.loads(view["private_metadata"])
 
 
-def _modal(name: str, title: str, verb: str, fields: list[Json], carried: Json) -> Json:
+def modal(name: str, title: str, verb: str, fields: list[Json], carried: Json) -> Json:
     return {
         "type": "modal",
         "callback_id": name,
@@ -89,7 +86,9 @@ def _modal(name: str, title: str, verb: str, fields: list[Json], carried: Json) 
     }
 
 
-def _input(name: str, label: str, element: Json, *, optional: bool = False) -> Json:
+def field(name: str, label: str, element: Json, *, optional: bool = False) -> Json:
+    if name in COST_FIELDS and element["type"] == "number_input":
+        element = element | {"dispatch_action_config": {"trigger_actions_on": ["on_character_entered"]}}
     return {
         "type": "input",
         "block_id": name,
@@ -99,7 +98,7 @@ def _input(name: str, label: str, element: Json, *, optional: bool = False) -> J
     } | ({"dispatch_action": True} if name in COST_FIELDS else {})
 
 
-def _text_area(placeholder: str, initial: str = "") -> Json:
+def text_area(placeholder: str, initial: str = "") -> Json:
     return {
         "type": "plain_text_input",
         "multiline": True,
@@ -108,10 +107,19 @@ def _text_area(placeholder: str, initial: str = "") -> Json:
     } | ({"initial_value": initial} if initial else {})
 
 
-def _number(least: int, initial: float | None) -> Json:
+def text_line(length: int, placeholder: str, initial: str = "") -> Json:
+    return text_area(placeholder, initial) | {"multiline": False, "max_length": length}
+
+
+def menu(labels: dict[str, str], initial: str | None) -> Json:
+    options = {value: blocks.option(label, value) for value, label in labels.items()}
+    chosen = {"initial_option": options[initial]} if initial in options else {}
+    return {"type": "static_select", "options": list(options.values())} | chosen
+
+
+def number(least: int, initial: float | None) -> Json:
     return {
         "type": "number_input",
         "min_value": str(least),
         "placeholder": blocks.plain("As the classroom says"),
-        "dispatch_action_config": {"trigger_actions_on": ["on_character_entered"]},
     } | ({} if initial is None else {"initial_value": f"{initial:f}".rstrip("0").rstrip(".")})

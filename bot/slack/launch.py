@@ -34,7 +34,7 @@ async def launch(
     def open_thread(transaction: Transaction, session_id: str) -> None:
         if log.count_running_in_channels(transaction) > (most := homeroom.config.slack.max_sessions):
             raise Refusal(f"The limit of {most} sessions at once is reached. Wait for one to end, or stop one.")
-        display = channels.get(transaction, channel).display
+        display = "thread" if ask.chat else channels.get(transaction, channel).display
         thread = ThreadRow(session_id=session_id, channel=channel, display=display, response_url=response_url)
         threads.create(transaction, thread)
 
@@ -42,11 +42,10 @@ async def launch(
 
 
 async def launch_form(workspace: Workspace, ask: Ask, by: Person, carried: Json) -> Json:
-    config = workspace.homeroom.config
-    stored = (await workspace.homeroom.database.read(partial(channels.get, channel=carried["channel"]))).classroom
-    name, _ = config.classroom_named(ask.classroom or (stored if stored in config.classrooms else None))
-    ask = replace(ask, classroom=name)
-    return forms.launch(config, ask, _cost(await _plan(workspace, ask, by, carried["channel"])), carried)
+    plan = await _plan(workspace, ask, by, carried["channel"])
+    return forms.launch(
+        await workspace.homeroom.directory(), replace(ask, classroom=plan.classroom_name), _cost(plan), carried
+    )
 
 
 async def on_launch_form_change(workspace: Workspace, by: Person, view: Json) -> None:
@@ -67,7 +66,9 @@ async def on_launch_form(workspace: Workspace, by: Person, view: Json) -> None:
 async def _plan(workspace: Workspace, ask: Ask, by: Person, channel: str, follows: State | None = None) -> Started:
     chosen = await workspace.homeroom.database.read(partial(channels.get, channel=channel))
     inherited = follows.start.classroom_name if follows else chosen.classroom
-    return workspace.homeroom.plan(
+    if not ask.question and inherited not in (await workspace.homeroom.directory()).classrooms:
+        inherited = None  # The form and a chat do not depend on a classroom that is gone.
+    return await workspace.homeroom.plan(
         replace(ask, classroom=ask.classroom or inherited),
         by,
         admin=await workspace.people.is_admin(by.id),

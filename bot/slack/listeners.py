@@ -9,7 +9,7 @@ from slack_bolt.async_app import AsyncAck, AsyncApp
 from slack_bolt.authorization import AuthorizeResult
 from slack_sdk.web.async_client import AsyncWebClient
 
-from bot.slack import blocks, clicks, commands, forms, launch, memory_commands, replies
+from bot.slack import blocks, classroom_commands, clicks, commands, forms, launch, memory_commands, replies
 from bot.slack.api import Json, SlackError
 from bot.slack.people import LookupFailed, readable
 from bot.slack.workspace import Workspace
@@ -21,9 +21,11 @@ from storage.database import StorageError
 logger = logging.getLogger(__name__)
 
 _TOLD = (Refusal, LookupFailed, ProviderError, SlackError, StorageError)
-_FORMS: dict[str, Callable[[Workspace, Person, Json], Awaitable[None]]] = {
+_FORMS: dict[str, Callable[[Workspace, Person, Json], Awaitable[Json | None]]] = {
     "launch": launch.on_launch_form,
     "forget": memory_commands.on_forget_form,
+    "new_classroom": classroom_commands.on_first_form,
+    "save_classroom": classroom_commands.on_save_form,
     "brief": commands.on_brief_form,
     "send_back": clicks.on_decision_form,
     "reject": clicks.on_decision_form,
@@ -78,21 +80,25 @@ def bolt_app(workspace: Workspace) -> AsyncApp:
         await ack()
         workspace.work_arrived.set()
 
-    @app.action(re.compile(f"^(?:{'|'.join(forms.COST_FIELDS)})$"))
+    @app.action(re.compile(f"^(?:{'|'.join([*forms.COST_FIELDS, *classroom_commands.ACTION_IDS])})$"))
     async def form_change(ack: AsyncAck, body: Json) -> None:
         with suppress(*_TOLD):  # Submitting the form says what is wrong.
             by = await workspace.people.authorize(body["user"]["id"])
-            await launch.on_launch_form_change(workspace, by, body["view"])
+            if (action_id := body["actions"][0]["action_id"]) in forms.COST_FIELDS:
+                await launch.on_launch_form_change(workspace, by, body["view"])
+            else:
+                await classroom_commands.on_button(workspace, by, action_id, body["view"])
         await ack()
 
     @app.view(re.compile(f"^(?:{'|'.join(_FORMS)})$"))
     async def form(ack: AsyncAck, body: Json, view: Json) -> None:
         try:
-            await _FORMS[view["callback_id"]](workspace, await workspace.people.authorize(body["user"]["id"]), view)
+            by = await workspace.people.authorize(body["user"]["id"])
+            answer = await _FORMS[view["callback_id"]](workspace, by, view)
         except _TOLD as error:  # The form stays open, with its text.
             await ack(response_action="errors", errors={forms.TEXT: _for_person(error)})
         else:
-            await ack()
+            await ack(**answer or {})
         workspace.work_arrived.set()
 
     # An error here goes unacknowledged, which makes Slack deliver the event again.

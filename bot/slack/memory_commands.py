@@ -93,7 +93,8 @@ async def _named(workspace: Workspace, by: Person, channel: str, request: Forget
     here = await database.read(partial(forgetting.in_channel, channel=channel, only=session_id)) if session_id else []
     if not here:
         raise Refusal(
-            "This channel has no such session. Give the whole id at the foot of its card, or a link to the card."
+            "This channel has no such session. Give the whole id at the foot of its card, or a link to the card. "
+            "A nested session is forgotten with the one above it."
         )
     state = (await workspace.homeroom.sessions.get(here[0])).state
     if state.start.by.id != by.id and not await workspace.people.is_admin(by.id):

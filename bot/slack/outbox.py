@@ -11,7 +11,7 @@ from functools import partial
 from bot.slack.api import Identity, Json, OutcomeUnknown, RateLimited, Refused, SlackApi, SlackError
 from bot.slack.timing import Timing
 from storage import threads
-from storage.database import Database
+from storage.database import Database, Transaction
 from storage.tables import MessageRow
 
 logger = logging.getLogger(__name__)
@@ -62,6 +62,21 @@ class Outbox:
     async def ts_of(self, owner: str, key: str) -> str | None:
         row = await self._database.read(partial(threads.message, owner=owner, key=key))
         return row.ts if row else None
+
+    async def session_of(self, channel: str, ts: str) -> str | None:
+        """Whose message that is. A reply to a post can reach us before Slack's word that the post arrived."""
+        now = time.time()
+
+        def look(transaction: Transaction) -> tuple[str | None, bool]:
+            pending = threads.any_unconfirmed(transaction, channel, now - self._timing.request, now)
+            return threads.session_of_message(transaction, channel, ts), pending
+
+        for _ in range(10):
+            found, pending = await self._database.read(look)
+            if found or not pending:
+                break
+            await asyncio.sleep(0.05)
+        return found
 
     async def post(self, owner: str, key: str, channel: str, thread: str | None, message: Json) -> str:
         """Returns the message's `ts`. After OutcomeUnknown or a crash, call it again: it looks before it posts."""

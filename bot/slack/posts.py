@@ -11,7 +11,7 @@ from bot.slack.api import Json
 from orchestration import events
 from orchestration.events import Event, Payload
 from orchestration.fold import fold
-from orchestration.state import LAPSE_AFTER_SECONDS, State
+from orchestration.state import State
 from orchestration.text.words import clip
 
 Display = Literal["thread", "in_channel", "quiet"]
@@ -83,37 +83,48 @@ class Shown:
     state: State
     display: str
     live_buttons: Post | None = None
+    # The posts whose buttons answer a hold, by its seq.
+    hold_posts: tuple[tuple[int, Post], ...] = ()
     asker_mentioned: bool = False
 
     def advance(self, event: Event[Payload]) -> tuple["Shown", list[Act]]:
+        after, acts = self._advance(event)
+        still_open = after.state.open_requests
+        acts += [_retired(post) for seq, post in after.hold_posts if seq not in still_open]
+        return replace(after, hold_posts=tuple(each for each in after.hold_posts if each[0] in still_open)), acts
+
+    def _advance(self, event: Event[Payload]) -> tuple["Shown", list[Act]]:
         state, payload = fold(self.state, event), event.payload
-        after = replace(self, state=state)
+        after, acts = replace(self, state=state), list[Act]()
+        # The floor goes to the people and comes back as a pause would, so it changes the buttons too.
+        floor_moved = state.floor.with_people != self.state.floor.with_people
         if isinstance(payload, events.Steered):
-            return after, _acknowledge(payload, state) if payload.text else []
+            acts += _acknowledge(payload, state) if payload.text else []
         if isinstance(payload, events.Compared):
             rivals = enumerate(payload.rivals)
             return after, [AskToReconcile(f"reconcile.{id}", id, buttons.for_rival(state, at)) for at, id in rivals]
         if isinstance(payload, events.Reconciled):
             return after, _reconciled(payload, state)
-        passages = [] if self.display == "quiet" and _is_chatter(payload) else narrate(payload, state)
-        if not isinstance(payload, _OFFER_BUTTONS):
-            return after, [*self._posts(passages, state)]
+        quiet = self.display == "quiet"
+        passages = [] if quiet and _is_chatter(payload) else narrate(payload, state, alone=quiet)
+        if not (floor_moved or isinstance(payload, (*_OFFER_BUTTONS, events.Held))):
+            return after, [*acts, *self._posts(passages, state)]
         # A notice carries the buttons itself; after a member's words they get a message of their own.
-        spoken = [passage for passage in passages if passage.speaker]
+        acts += self._posts([passage for passage in passages if passage.speaker], state)
         lead = [rich_text.block(passage.markdown) for passage in passages if not passage.speaker]
-        needed = isinstance(payload, events.RoundHeld | events.Concluded | events.Failed)
-        mention = needed and not self.asker_mentioned
+        mention = _needs_a_person(payload, state) and not self.asker_mentioned
+        after = replace(after, asker_mentioned=self.asker_mentioned or mention)
         if isinstance(payload, events.Reminded):
             lead = [_reminder(state)]
         elif mention or not lead:
             lead = [_invitation(state, mention), *lead]
+        if isinstance(payload, events.Held):
+            post = Post(f"{state.seq}.hold", [*lead, buttons.for_hold(state, state.seq, payload)])
+            return replace(after, hold_posts=(*self.hold_posts, (state.seq, post))), [*acts, post]
         offered = buttons.for_state(state)
         controls = Post(f"{state.seq}.buttons", lead + offered)
-        acts: list[Act] = [*self._posts(spoken, state), controls]
-        if self.live_buttons:
-            acts.append(Retire(replace(self.live_buttons, blocks=self.live_buttons.blocks[:-1])))
-        mentioned = self.asker_mentioned or mention
-        return replace(after, live_buttons=controls if offered else None, asker_mentioned=mentioned), acts
+        acts += [controls, *([_retired(self.live_buttons)] if self.live_buttons else [])]
+        return replace(after, live_buttons=controls if offered else None), acts
 
     def _posts(self, passages: list[Passage], state: State) -> list[Post]:
         posts: list[Post] = []
@@ -135,15 +146,33 @@ def _identity(passage: Passage, state: State) -> Json:
     return {"username": passage.speaker.name, "icon_emoji" if avatar.startswith(":") else "icon_url": avatar}
 
 
+def _retired(post: Post) -> Retire:
+    return Retire(replace(post, blocks=post.blocks[:-1]))
+
+
 def _is_chatter(payload: Payload) -> bool:
-    return isinstance(payload, events.Framed | events.Spoke) or (
-        isinstance(payload, events.Passed) and payload.task == "turn"
+    if isinstance(payload, events.Passed):
+        return payload.task in ("turn", "pass")
+    if isinstance(payload, events.FloorGiven):
+        return payload.to is not None
+    return isinstance(
+        payload, events.Framed | events.Contribution | events.Restated | events.Confirmed | events.Reconsidered
     )
 
 
+def _needs_a_person(payload: Payload, state: State) -> bool:
+    if isinstance(payload, events.Concluded) or state.out_of_budget:
+        return isinstance(payload, events.Concluded | events.Failed) and not state.start.above
+    return isinstance(payload, events.RoundHeld | events.Failed | events.Held | events.FloorGiven)
+
+
 def _invitation(state: State, mention: bool) -> Json:
-    if state.failure:
+    if state.failure or (state.holds and mention):
         words = "This needs your attention."
+    elif state.floor.with_people:
+        words = "The moderator asks the team. Reply here, or Resume to go on without an answer."
+    elif state.ended and state.start.above:
+        words = "This goes as a report to the session above."
     elif state.ended:
         words = "The verdict is in. Mention me in this thread to follow up."
     elif state.verdict:
@@ -161,7 +190,7 @@ def _invitation(state: State, mention: bool) -> Json:
 
 
 def _reminder(state: State) -> Json:
-    lapses = datetime.fromtimestamp(state.requested_at + LAPSE_AFTER_SECONDS, UTC)
+    lapses = datetime.fromtimestamp(state.lapses_at or 0, UTC)
     people = state.classroom.approvers or [state.start.by.id]
     mentions = [part for user in people for part in ({"type": "user", "user_id": user}, blocks.text(" "))]
     return blocks.line(
@@ -179,8 +208,8 @@ def _acknowledge(steered: events.Steered, state: State) -> list[Act]:
     name, key = steered.by.name, f"{state.seq}.noted"
     if not steered.message:  # Typed elsewhere, so the thread has not seen it.
         return [Post(key, [blocks.line(blocks.text(f"{name} replied: ", bold=True), blocks.text(steered.text))])]
-    if steered.named or state.status == "running":
+    if steered.named or not (state.paused_seq or state.failure or state.open_requests):
         return [React(steered.message, Post(key, [blocks.line(blocks.text(f"Noted, {name}."))]))]
     button = "Resume" if state.paused_seq or state.failure else "Send back" if state.verdict else "Approve"
-    hint = " A reply decides nothing; the buttons do." if state.request else ""
+    hint = " A reply decides nothing; the buttons do." if state.open_requests else ""
     return [Post(key, [blocks.line(blocks.text(f"Noted, {name}. The agents take this up after {button}.{hint}"))])]

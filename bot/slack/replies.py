@@ -40,8 +40,7 @@ async def on_message(workspace: Workspace, event: Json) -> None:
     reply = event.get(_CHANGED_MESSAGE[subtype], {}) if subtype in _CHANGED_MESSAGE else event
     if not _is_reply(reply):
         return
-    find = partial(threads.session_of_message, channel=channel, ts=reply["thread_ts"])
-    if not (session_id := await workspace.homeroom.database.read(find)):
+    if not (session_id := await workspace.outbox.session_of(channel, reply["thread_ts"])):
         return
     try:
         session = await workspace.homeroom.sessions.get(session_id)
@@ -71,9 +70,9 @@ async def catch_up(workspace: Workspace, session: Session) -> None:
     """Read a session's threads for replies, edits and deletions whose events never arrived."""
     # Taken before the reading, so that a reply that arrives during it does not look deleted.
     held = {event.id for event in session.events if isinstance(event.payload, events.Steered) and event.payload.message}
-    thread = await workspace.homeroom.database.read(partial(threads.get, session_id=session.id))
     if not (card_ts := await workspace.outbox.ts_of(session.id, card.KEY)):
         return
+    thread = await workspace.homeroom.database.read(partial(threads.get, session_id=session.id))
     try:
         roots = [card_ts]
         if thread.display == "in_channel":

@@ -91,7 +91,12 @@ class Supervisor:
             self._attended.discard(session_id)
 
     async def _work(self, session: Session) -> None:
-        thread = await self._database.read(partial(threads.get, session_id=session.id))
+        if above := session.state.start.above:
+            thread = await self._database.write(
+                partial(threads.get_or_inherit, session_id=session.id, parent=above[-1].session)
+            )
+        else:
+            thread = await self._database.read(partial(threads.get, session_id=session.id))
         async with asyncio.TaskGroup() as tasks:
             running = tasks.create_task(runner.run(session, self._workspace.homeroom.services))
             delivering = tasks.create_task(Delivery(self._workspace, session, thread).run())

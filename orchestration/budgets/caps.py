@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 
 from orchestration.definitions import Definition
 
-Scope = Literal["agent", "session", "channel", "month"]
+Scope = Literal["agent", "session", "above", "channel", "month"]
 
 # A cap given in dollars alone gets this many tokens for each, so that it holds for a model of unknown price too.
 TOKENS_PER_DOLLAR = 200_000
@@ -16,6 +16,7 @@ TOKENS_PER_DOLLAR = 200_000
 _SPENT: dict[Scope, str] = {
     "agent": "The budget set for the agent is used up.",
     "session": "The session's budget has no room for the worst case of a call and of the verdict.",
+    "above": "The budget that it shares with the session above has no room for another call.",
     "channel": "This channel's budget for today is used up. It renews at midnight UTC.",
     "month": "The workspace's budget for this month is used up. It renews on the 1st; `budgets.month` sets it.",
 }
@@ -52,6 +53,15 @@ class Budget(Definition):
         """Under `--budget`. Tokens rise with it, and fall with it too where no price lets the dollars bind."""
         share = usd / self.usd
         return Budget(usd=usd, tokens=max(1, round(self.tokens * (max(share, 1) if priced else share))))
+
+
+class Above(Definition):
+    """A session that another is nested in. Its caps bind that one too."""
+
+    session: str
+    member: str
+    budget: Budget
+    member_budget: Budget | None
 
 
 class WorkspaceBudgets(Definition):

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
 
-from orchestration.budgets.caps import Budget, Scope, WorkspaceBudgets, explain
+from orchestration.budgets.caps import Above, Budget, Scope, WorkspaceBudgets, explain
 from orchestration.verdict import Usage
 from storage import calls, log, spending
 from storage.database import Database, Transaction
@@ -44,8 +44,20 @@ class Payer:
     session: str | None = None
     session_cap: Budget | None = None
     agent_cap: Budget | None = None
+    above: tuple[Above, ...] = ()
+    # Other sessions may share its budget, from above or below.
+    nested: bool = False
     # What must still fit after this call: the verdict.
     keep_back: Callable[[], Charge] = Charge
+
+
+@dataclass(frozen=True)
+class _Cap:
+    scope: Scope
+    account: str
+    budget: Budget
+    # The session whose cap it is, if others that are nested in it keep money back from it too.
+    shared_by: str | None = None
 
 
 # Takes the real charge (None if nobody knows it) and the error, if there was one.
@@ -75,7 +87,7 @@ class Ledger:
             cost=worst.cost,
         )
         caps, ended = self._caps(payer), asyncio.Event()
-        accounts = {account for account, _ in caps.values()}
+        accounts = {cap.account for cap in caps}
         try:
             while True:
                 before = dict(self._in_flight)
@@ -84,14 +96,20 @@ class Ledger:
                     break
                 others = (before | self._in_flight).values()
                 # Other calls' worst cases may be all that is in the way, and they shrink as those calls end.
-                if not (ends := [end for charged, end in others if caps[full][0] in charged]):
-                    raise OverBudget(full)
+                if not (ends := [end for charged, end in others if full.account in charged]):
+                    raise OverBudget(full.scope)
                 await ends[0].wait()
             self._in_flight[call.id] = (accounts, ended)
             yield partial(self._settle, call.id, accounts, worst)
         finally:
             self._in_flight.pop(call.id, None)
             ended.set()
+
+    async def keep_back(self, payer: Payer) -> None:
+        """For a session that is about to let others spend its budget."""
+        kept = payer.keep_back()
+        hold = partial(spending.hold, session_id=payer.session or "", tokens=kept.tokens, cost=kept.cost or 0)
+        await self._database.write(hold)
 
     async def _settle(
         self, call_id: str, accounts: set[str], worst: Charge, real: Charge | None, error: str | None
@@ -105,7 +123,7 @@ class Ledger:
         await self._database.write(write)
 
     async def usage(self, session_id: str) -> Usage:
-        """What a session has spent, without the reservations of calls that this process still has in flight."""
+        """What a session and those in it have spent, without the reservations of this process's calls in flight."""
         flying = set(self._in_flight)
         rows = await self._database.read(partial(calls.of_session, session_id=session_id))
         return total(row for row in rows if row.ended_at or row.id not in flying | self._in_flight.keys())
@@ -126,15 +144,22 @@ class Ledger:
         tokens, cost = await self.month_so_far()
         return max(tokens / self.budgets.month.tokens, cost / self.budgets.month.usd)
 
-    def _caps(self, payer: Payer) -> dict[Scope, tuple[str, Budget]]:
-        """Each cap that binds, with its account. The widest comes first: no other can be raised past it."""
-        caps: dict[Scope, tuple[str, Budget]] = {"month": (f"month:{month()}", self.budgets.month)}
+    def _caps(self, payer: Payer) -> list[_Cap]:
+        """The widest comes first: no other can be raised past it."""
+        caps = [_Cap("month", f"month:{month()}", self.budgets.month)]
         if payer.channel:
-            caps["channel"] = (f"channel:{payer.channel}:{datetime.now(UTC):%Y-%m-%d}", self.budgets.channel_day)
+            day = f"channel:{payer.channel}:{datetime.now(UTC):%Y-%m-%d}"
+            caps.append(_Cap("channel", day, self.budgets.channel_day))
+        for above in payer.above:
+            caps.append(_Cap("above", f"{above.session}:", above.budget, above.session))
+            if above.member_budget:
+                caps.append(_Cap("above", f"{above.session}:{above.member}", above.member_budget))
         if payer.session_cap:
-            caps["session"] = (f"{payer.session}:", payer.session_cap)
+            caps.append(
+                _Cap("session", f"{payer.session}:", payer.session_cap, payer.session if payer.nested else None)
+            )
         if payer.agent_cap:
-            caps["agent"] = (f"{payer.session}:{payer.agent}", payer.agent_cap)
+            caps.append(_Cap("agent", f"{payer.session}:{payer.agent}", payer.agent_cap))
         return caps
 
 
@@ -154,25 +179,26 @@ def total(rows: Iterable[CallRow]) -> Usage:
     )
 
 
-def _admit(
-    transaction: Transaction, call: CallRow, caps: dict[Scope, tuple[str, Budget]], worst: Charge, kept: Charge
-) -> Scope | None:
+def _admit(transaction: Transaction, call: CallRow, caps: list[_Cap], worst: Charge, kept: Charge) -> _Cap | None:
     """Charge the call, or name the cap that has no room for it."""
     if call.session_id and not log.last_seqs(transaction, [call.session_id]):
-        return "session"  # Forgotten a moment ago.
-    accounts = [account for account, _ in caps.values()]
+        return caps[-1]  # Forgotten a moment ago.
+    accounts = [cap.account for cap in caps]
     spent, held = spending.totals(transaction, accounts), spending.held_by_others(transaction, call.session_id)
-    for scope, (account, cap) in caps.items():
-        claims = [spent[account], (worst.tokens, worst.cost or 0)]
-        if scope != "agent":
+    for cap in caps:
+        claims = [spent[cap.account], (worst.tokens, worst.cost or 0)]
+        if cap.scope != "agent":
             claims.append((kept.tokens, kept.cost or 0))
+        if cap.shared_by:
+            family = spending.held_by_others(transaction, call.session_id, log.family(transaction, cap.shared_by))
+            claims += [(tokens, cost) for _, tokens, cost in family]
         claims += [
             (tokens, cost)
             for channel, tokens, cost in held
-            if scope == "month" or (scope == "channel" and channel == call.channel)
+            if cap.scope == "month" or (cap.scope == "channel" and channel == call.channel)
         ]
-        if sum(tokens for tokens, _ in claims) > cap.tokens or sum(cost for _, cost in claims) > cap.usd:
-            return scope
+        if sum(tokens for tokens, _ in claims) > cap.budget.tokens or sum(cost for _, cost in claims) > cap.budget.usd:
+            return cap
     calls.begin(transaction, call)
     spending.add(transaction, accounts, worst.tokens, worst.cost or 0)
     if call.session_id:

@@ -4,7 +4,6 @@ import logging
 import time
 from functools import partial
 
-from orchestration import replies, schemas
 from orchestration.budgets.ledger import OverBudget, Payer
 from orchestration.classrooms import DEFAULT_MODEL
 from orchestration.errors import Refusal
@@ -15,6 +14,7 @@ from orchestration.models.errors import ProviderError, TooLong, UnusableReply
 from orchestration.models.provider import Message, size
 from orchestration.models.structured import ask_for
 from orchestration.sessions import Sessions
+from orchestration.tasks import fields, shapes
 from orchestration.text.words import clip
 from storage import memories
 from storage.database import Database
@@ -40,7 +40,7 @@ async def remember_sessions(database: Database, sessions: Sessions, channel: str
             state = (await sessions.get(session_id)).state
         except Refusal:  # Forgotten meanwhile.
             continue
-        memory = summaries.memory_of(state) if state.turns else None
+        memory = summaries.memory_of(state) if state.contributions and not state.start.above else None
         await database.write(partial(memories.remember, session_id=session_id, seq=state.seq, memory=memory))
     return len(due)
 
@@ -60,10 +60,10 @@ async def _roll_up_one(database: Database, door: Door, channel: str, period: mem
     if not sources:
         return
     request = Request(
-        Payer(f"roll-up:{name}", "memory", channel), DEFAULT_MODEL, partial(_prompt, sources), schemas.points
+        Payer(f"roll-up:{name}", "memory", channel), DEFAULT_MODEL, partial(_prompt, sources), shapes.points
     )
     try:
-        points, _ = await ask_for(door, request, replies.points)
+        points, _ = await ask_for(door, request, fields.points)
     except (UnusableReply, TooLong):  # Asking again would be paid for at every run.
         points = [clip(source.title, 100) for source in sources[:20]]
     first = sources[0]

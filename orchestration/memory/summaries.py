@@ -46,7 +46,10 @@ def decision_words(state: State) -> str:
     if chosen and chosen != verdict.option:
         return chosen
     top_ideas = "; ".join(group.title for group in verdict.ideas[:3])
-    return ": ".join(filter(None, [verdict.option, verdict.recommendation or top_ideas])) or "No recommendation"
+    return (
+        ": ".join(filter(None, [verdict.option, verdict.recommendation or top_ideas or verdict.outcome]))
+        or "No recommendation"
+    )
 
 
 def status_of(memory: MemoryRow) -> str:
@@ -80,6 +83,7 @@ def _summary(state: State) -> str:
     lines = []
     if verdict := state.verdict:
         lines += [f"The panel advised: {verdict.recommendation}"] if verdict.recommendation else []
+        lines += [f"Outcome: {verdict.outcome}"] if verdict.outcome else []
         lines += [f"Reason: {reason}" for reason in verdict.reasons[:3]]
         lines += [f"Idea: {group.title}" for group in verdict.ideas[:5]]
         lines += [f"Dissent, for {entry.position}: {entry.argument}" for entry in verdict.dissent[:2]]
@@ -89,7 +93,7 @@ def _summary(state: State) -> str:
         lines += [f"Agreed: {point}" for point in latest.agreed[:3]]
         lines += [f"Disputed: {point}" for point in latest.disputed[:3]]
     else:
-        lines += [f"{turn.payload.agent}: {turn.payload.text}" for turn in state.turns[-4:]]
+        lines += [f"{said.payload.agent}: {said.payload.text}" for said in state.contributions[-4:]]
     if vote := tally.final_vote(state):
         lines.append("Vote: " + ", ".join(f"{option} {len(agents)}" for option, agents in vote.items()))
     lines += [f"{note.by.name} said: {note.text}" for note in state.notes[-MOST_NOTES:]]

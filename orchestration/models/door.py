@@ -37,6 +37,8 @@ class Request:
     # The JSON schema of the reply, given whether lengths should be bounded too.
     schema: Callable[[bool], dict[str, Any]] | None = None
     temperature: float | None = None
+    # The schema is someone's own: it cannot be sent as strict, and a refusal of it says nothing about the provider.
+    own_schema: bool = False
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,7 @@ class Door:
 
     async def prepare(self, classroom: Classroom) -> None:
         """Fetch and load the embedded models that a classroom needs, so that its first turn does not wait."""
-        for name in dict.fromkeys(map(classroom.model_of, classroom.members)):
+        for name in dict.fromkeys(map(classroom.model_of, classroom.callers)):
             if (model := self.catalog.get(name)).embedded:
                 await self._embedded.server(model)
 
@@ -111,7 +113,10 @@ class Door:
 
     def _body(self, model: Model, dialect: Dialect, request: Request) -> Body:
         schema = request.schema(model.embedded) if request.schema else None
-        return provider.request_body(model, dialect, request.messages(self._room(model)), schema, request.temperature)
+        messages = request.messages(self._room(model))
+        return provider.request_body(
+            model, dialect, messages, schema, request.temperature, strict=not request.own_schema
+        )
 
     async def _with_retries(self, model: Model, attempt: Callable[[], Awaitable[T]]) -> T:
         for retries in range(model.entry.retries):
@@ -145,7 +150,8 @@ class Door:
                 else:
                     raise
             else:
-                self._dialects[model.name] = dialect
+                if not request.own_schema:
+                    self._dialects[model.name] = dialect
                 return completion
 
     async def _attempt(

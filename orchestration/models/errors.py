@@ -15,9 +15,12 @@ class ProviderError(Exception):
 class UnusableReply(Exception):
     """A reply came, and nothing could be made of it. `prose` is its text, if it was at least plain words."""
 
-    def __init__(self, message: str, prose: str = "") -> None:
+    def __init__(self, message: str, prose: str = "", last_text: str = "", problem: str = "") -> None:
         super().__init__(message)
         self.prose = prose
+        # The last reply as it came, and what was wrong with it.
+        self.last_text = last_text
+        self.problem = problem
 
 
 class TooLong(ProviderError):

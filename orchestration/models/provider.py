@@ -110,14 +110,20 @@ def size(messages: list[Message]) -> int:
 
 
 def request_body(
-    model: Model, dialect: Dialect, messages: list[Message], schema: dict[str, Any] | None, temperature: float | None
+    model: Model,
+    dialect: Dialect,
+    messages: list[Message],
+    schema: dict[str, Any] | None,
+    temperature: float | None,
+    *,
+    strict: bool,
 ) -> dict[str, Any]:
     body: dict[str, Any] = {"model": model.id, "messages": messages, dialect.limit_parameter: model.output_limit}
     temperature = model.entry.temperature if temperature is None else temperature
     if temperature is not None and dialect.takes_temperature:
         body["temperature"] = temperature
     if schema and dialect.takes_schema:
-        named = {"name": schema["title"], "strict": True, "schema": schema}
+        named = {"name": re.sub(r"[^A-Za-z0-9_-]", "_", schema["title"])[:64], "strict": strict, "schema": schema}
         body["response_format"] = {"type": "json_schema", "json_schema": named}
     return model.entry.extra | body
 

@@ -17,7 +17,7 @@ T = TypeVar("T")
 _THOUGHT = "(?:think|thinking|thought|reasoning)"
 # A closed block, a block that the output limit cut off, and one whose opening tag was in the chat template.
 _REASONING = (rf"<{_THOUGHT}>.*?</{_THOUGHT}>", rf"<{_THOUGHT}>.*", rf"\A.*</{_THOUGHT}>")
-_OBJECT_START = re.compile(r"""\{\s*["'“]?\w+["'”]?\s*:""")
+_OBJECT_START = re.compile(r"""\{\s*["'“]?[\w][\w .-]{0,60}["'”]?\s*:""")
 
 
 def without_reasoning(text: str) -> str:
@@ -31,7 +31,7 @@ async def ask_for(door: Door, request: Request, read: Callable[[dict[str, Any]],
     reply = await door.ask(request)
     text = _text_of(reply)
     try:
-        return read(_parse(text, reply)), reply
+        return read(_parse(text, reply, request)), reply
     except ValueError as error:
         correction: list[Message] = [
             {"role": "assistant", "content": text},
@@ -46,13 +46,14 @@ async def ask_for(door: Door, request: Request, read: Callable[[dict[str, Any]],
     repair = await door.ask(replace(request, messages=corrected))
     repaired = _text_of(repair)
     try:
-        return read(_parse(repaired, repair)), repair
+        return read(_parse(repaired, repair, request)), repair
     except ValueError as error:
         # Text that the limit cut off may be private reasoning whose closing tag never came.
         if "length" in (reply.finish_reason, repair.finish_reason):
             raise UnusableReply("Its reply hit the output limit. Raise the model's `max_tokens`.") from error
         prose = next((said for said in (text, repaired) if words.tokens(said) and not _OBJECT_START.search(said)), "")
-        raise UnusableReply("Its reply could not be read." if repaired else "Its reply was blank.", prose) from error
+        why = "Its reply could not be read." if repaired else "Its reply was blank."
+        raise UnusableReply(why, prose, repaired, str(error)) from error
 
 
 def _text_of(reply: Reply) -> str:
@@ -61,7 +62,7 @@ def _text_of(reply: Reply) -> str:
     return without_reasoning(reply.text)
 
 
-def _parse(text: str, reply: Reply) -> dict[str, Any]:
+def _parse(text: str, reply: Reply, request: Request) -> dict[str, Any]:
     if reply.finish_reason == "length" and not text.endswith("}"):  # Mending it would make half a word a vote.
         raise ValueError("it was cut off, so be much shorter")
     if not (start := _OBJECT_START.search(text)):
@@ -73,4 +74,4 @@ def _parse(text: str, reply: Reply) -> dict[str, Any]:
     value = value[0] if isinstance(value, list) and value else value
     if not isinstance(value, dict):
         raise ValueError("it holds no JSON object")
-    return {str(key).strip().lower(): field for key, field in value.items()}
+    return value if request.own_schema else {str(key).strip().lower(): field for key, field in value.items()}

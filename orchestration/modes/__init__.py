@@ -2,20 +2,30 @@
 
 from collections.abc import Callable
 
-from orchestration.modes import debate
+from orchestration.classrooms import Mode
+from orchestration.modes import conflicts, coordinator, debate, nesting, pipeline, review, solo
 from orchestration.state import State
 from orchestration.steps import Answer, Compact, Compare, Recall, Record, Step
 
-MODES: dict[str, Callable[[State], list[Step]]] = {"debate": debate.next_steps}
+MODES: dict[Mode, Callable[[State], list[Step]]] = {
+    "debate": debate.next_steps,
+    "pipeline": pipeline.next_steps,
+    "coordinator": coordinator.next_steps,
+    "review": review.next_steps,
+    "auto": solo.auto,
+    "chat": solo.chat,
+}
 
 
 def next_steps(state: State) -> list[Step]:
     """The mode's steps, under the rules that hold in every mode."""
+    steps = [] if state.ended or state.failure else _with_room_made(state, _wanted(state))
     if state.start.channel and state.decision and state.decision.outcome == "approved" and state.rivals is None:
-        return [Compare(key="compare")]
-    if state.ended or state.failure:
-        return []
-    steps = _wanted(state)
+        steps.append(Compare(key="compare"))
+    return [*nesting.next_steps(state), *(step for step in steps if not nesting.is_delegated(state, step))]
+
+
+def _with_room_made(state: State, steps: list[Step]) -> list[Step]:
     waiting = {overflow.step: overflow.up_to for overflow in state.overflows}
     ready = [step for step in steps if step.key not in waiting]
     if up_to := min((waiting[step.key] for step in steps if step.key in waiting), default=None):
@@ -30,10 +40,11 @@ def _wanted(state: State) -> list[Step]:
         for note, agent in state.owed_answers
         if note.seq > (state.paused_seq or 0)
     ]
-    if state.status == "waiting":
+    if state.paused_seq or state.request:
         return answers
-    if state.start.channel and state.recalled is None:
+    if state.start.channel and state.recalled is None and state.classroom.mode != "chat" and not state.start.above:
         return [*answers, Recall(key="recall")]
-    steps = MODES[state.classroom.mode](state)
-    # The session moves on only after the answers, so that the others get to read them.
-    return answers + [step for step in steps if not (answers and isinstance(step, Record))]
+    # The session moves on only after answers and conflicts, so that the others get to read what came of them.
+    unsettled = answers or conflicts.to_settle(state)
+    steps = (step for step in MODES[state.classroom.mode](state) if not (unsettled and isinstance(step, Record)))
+    return [*answers, *conflicts.next_steps(state), *steps]

@@ -2,7 +2,7 @@
 
 from orchestration import tally
 from orchestration.state import State
-from orchestration.text.novelty import says_something_new
+from orchestration.text.novelty import same_points, says_something_new
 from orchestration.verdict import StopReason
 
 # Agreement in the blind round goes unchallenged only if every agent is at least this sure.
@@ -16,6 +16,8 @@ def reason_to_stop(state: State) -> StopReason | None:
     if _may_stop_early(state):
         if _is_consensus(state):
             return "consensus"
+        if 2 * len({turn.agent for turn in state.turns_in(state.round) if turn.moves_to_close}) > len(state.available):
+            return "completed"
         if state.round > 1 and not _brought_news(state):
             return "no_new_points"
     return "max_rounds" if state.round >= state.round_limit else None
@@ -27,15 +29,15 @@ def is_stalemate(state: State) -> bool:
     before, latest = state.summaries[-2:]
     if latest.payload.round != state.round or state.newest_note > before.seq:
         return False
-    old, new = before.payload.disputed, latest.payload.disputed
-    return bool(old and new) and not any(
-        says_something_new(dispute, others) for disputes, others in ((new, old), (old, new)) for dispute in disputes
-    )
+    return same_points(before.payload.disputed, latest.payload.disputed)
 
 
 def _may_stop_early(state: State) -> bool:
     heard = {turn.payload.agent: turn.payload.heard for turn in state.turns}
-    everyone_heard_people = all(seq >= state.newest_note or agent in state.sitting_out for agent, seq in heard.items())
+    excused = state.sitting_out | {passed.agent for passed in state.passes if passed.number == state.round}
+    if state.newest_note > state.round_seq:  # It may have passed before the note came.
+        excused = state.sitting_out
+    everyone_heard_people = all(seq >= state.newest_note or agent in excused for agent, seq in heard.items())
     return state.classroom.stop_early and everyone_heard_people
 
 
@@ -43,10 +45,11 @@ def _is_consensus(state: State) -> bool:
     if tally.standing(state) != "consensus":
         return False
     turns = state.turns_in(state.round)
-    if not len(turns) == len(tally.latest_positions(state)) == sum(bool(turn.position) for turn in turns):
+    silenced = state.sitting_out | {passed.agent for passed in state.missed_turns if passed.number == state.round}
+    if silenced & tally.latest_positions(state).keys() or not all(turn.position for turn in turns):
         return False  # Someone's position is old or unclear.
     if state.round == 1:
-        return len(turns) == len(state.classroom.agents) and all((turn.confidence or 0) >= SURE for turn in turns)
+        return len(turns) == len(state.classroom.speakers) and all((turn.confidence or 0) >= SURE for turn in turns)
     return True
 
 

@@ -70,6 +70,20 @@ def says_something_new(text: str, earlier: Sequence[str], names: Sequence[str] =
     return False
 
 
+def echoes(text: str, earlier: str) -> bool:
+    """Whether the text makes a point, and only one that `earlier` made."""
+    return says_something_new(text, []) and not says_something_new(text, [earlier])
+
+
+def same_points(these: Sequence[str], those: Sequence[str]) -> bool:
+    pairs = ((these, those), (those, these))
+    return bool(these and those) and all(
+        point in others or (says_something_new(point, []) and not says_something_new(point, others))
+        for points, others in pairs
+        for point in points
+    )
+
+
 @lru_cache(maxsize=4096)
 def _claims(text: str) -> tuple[_Claim, ...]:
     claims = []

@@ -28,7 +28,7 @@ def load(content):
 
 def test_own_classrooms_join_the_built_in_ones():
     config = load(CLEAN)
-    assert list(config.classrooms) == ["decision", "architecture", "premortem", "review"]
+    assert "decision" in config.classrooms and config.classrooms["review"].mode == "debate"
     assert config.classrooms["review"].agents[0].role == "Argues from cost.\nAlways."
 
 
@@ -124,3 +124,20 @@ def test_every_example_in_the_manual_loads():
 def test_a_built_in_can_be_adjusted_without_rewriting_its_agents():
     adjusted = load("classrooms: {premortem: {approvers: [U1]}}").classrooms["premortem"]
     assert adjusted == load_config(None).classrooms["premortem"].model_copy(update={"approvers": ("U1",)})
+
+
+@pytest.mark.parametrize(
+    ("classroom", "fault"),
+    [
+        ("mode: pipeline, agents: [{name: A, role: r, after: [B]}, {name: B, role: r, after: [A]}]", "A → B → A"),
+        ("mode: pipeline, agents: [{name: Facts, role: r}, {name: B, role: r, after: [Fact]}]", "Did you mean “Facts”"),
+        ("agents: [{name: A, role: r, after: []}]", "needs `mode: pipeline`"),
+        ("mode: review, agents: [{name: A, role: r}]", "at least one reviewer"),
+        ("mode: pipeline, agents: [{name: A, role: r, output: {type: nothing}}]", "no JSON schema"),
+        ("agents: [{name: A, classroom: decision, briefing: b}]", "takes no `briefing`"),
+    ],
+)
+def test_a_classroom_that_could_not_run_is_refused(folder, classroom, fault):
+    (folder / "c.yaml").write_text(f"classrooms:\n  mine: {{{classroom}}}\n", encoding="utf-8")
+    with pytest.raises(Refusal, match=f"line 2.*{fault}"):
+        load_config(folder / "c.yaml")

@@ -27,6 +27,10 @@ class Call:
     @property
     def kind(self):
         fields = {"argument": "turn", "agreed": "summary", "would_overturn": "verdict", "answer": "answer"}
+        fields |= {"result": "work", "comment": "review", "subtasks": "plan", "next": "floor", "choice": "profile"}
+        fields |= {name: name for name in ("restatement", "understood", "synthesis", "keep", "agents")}
+        if "fits this JSON schema" in self.prompt:
+            return "output"
         if '- "points"' in self.prompt:
             return "roll_up" if "overview of these sessions" in self.prompt else "compaction"
         return next((kind for field, kind in fields.items() if f'- "{field}"' in self.prompt), "frame")
@@ -46,6 +50,14 @@ def turn(argument, position="Postgres", confidence=0.7, **more):
     return {"argument": argument, "position": position, "confidence": confidence, **more}
 
 
+def work(result, confidence=0.9, **more):
+    return {"result": result, "confidence": confidence, **more}
+
+
+def subtask(name, agent, *after, **more):
+    return {"id": name, "title": f"Part {name}", "instruction": f"Do {name}.", "agent": agent, "after": after, **more}
+
+
 def point(agent, round_number):
     return f"{agent} measured {round_number}00 writes per second."
 
@@ -61,6 +73,23 @@ def default_reply(call):
             return {"answer": f"{call.agent} answers directly."}
         case "compaction" | "roll_up":
             return {"points": [f"The {call.kind} says that load matters"]}
+        case "work":
+            return work(f"All of {call.agent}'s work.", conclusion=f"{call.agent} is done.")
+        case "review":
+            return {"comment": "Sound.", "decision": "pass", "changes": []}
+        case "plan":
+            first = [subtask("T1", "Ada"), subtask("T2", "Bo"), subtask("T3", "Cy", "T1")]
+            return {"done": True} if "Results:" in call.prompt else {"subtasks": first}
+        case "synthesis":
+            return {"synthesis": "The parts, joined.", "recommendation": "Go ahead in two steps.", "risks": []}
+        case "restatement":
+            return {"restatement": f"{call.agent} will deliver a table."}
+        case "understood":
+            return {"understood": True}
+        case "agents":
+            return {"agents": [{"name": name, "role": f"Looks at {name.lower()}."} for name in ("Law", "Support")]}
+        case "floor" | "keep" | "profile" | "output":
+            return "Hard to say."
         case "summary":
             disputed = [f"Whether load reaches {call.round}000 requests"]
             return {"agreed": ["Money needs transactions"], "refuted": [], "disputed": disputed, "goal": "Settle load"}
@@ -171,7 +200,8 @@ def _violation(body):
         return "a message is blank, or has a field such as name"
     if ("max_tokens" in body) == ("max_completion_tokens" in body):
         return "exactly one output limit must be set"
-    if "response_format" in body and not _is_strict(body["response_format"]["json_schema"]["schema"]):
+    named = body.get("response_format", {}).get("json_schema")
+    if named and named["strict"] and not _is_strict(named["schema"]):
         return "a strict schema must require all its properties and allow no others"
     return None
 

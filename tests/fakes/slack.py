@@ -79,7 +79,14 @@ class FakeSlack(SlackApi):
     async def submit(self, user="UANN", view=None, **typed):
         """Submit the newest form. Returns its errors."""
         answer = await self.send("interactive", self._form_payload("view_submission", user, view, typed))
+        if answer and answer["response_action"] == "update":
+            return self.views_update({"view_id": (view or self.views[-1])["id"], "view": answer["view"]})
         return answer and answer["errors"]
+
+    async def press(self, label, user="UANN"):
+        """A button in the newest form."""
+        actions = [block_kit.controls(self.views[-1])[label] | {"block_id": "b"}]
+        await self.send("interactive", self._form_payload("block_actions", user, None, {}) | {"actions": actions})
 
     async def change(self, user="UANN", **typed):
         """Change fields of the newest form, without submitting it."""

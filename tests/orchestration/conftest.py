@@ -3,17 +3,38 @@ import asyncio
 import pytest
 
 from bot.ask import Ask
-from orchestration import actions, events, runner
-from orchestration.modes import next_steps
+from bot.cli.family import Family
+from orchestration import actions, events
 from tests.fakes.loopback import until
 
 ANN, BEN = events.Person(id="UANN", name="Ann"), events.Person(id="UBEN", name="Ben")
+FAMILIES = {}
 
 
 async def rest(session):
-    """The state once the session has ended or needs a person."""
-    await until(lambda: not next_steps(session.state))
+    """The state once the session, with all that are nested in it, has ended or needs a person."""
+    await until(lambda: FAMILIES[session.id].at_rest)
     return session.state
+
+
+async def child_of(session, agent):
+    def find():
+        return next(
+            (
+                s
+                for s in FAMILIES[session.id].sessions.values()
+                if [a.member for a in s.state.start.above][-1:] == [agent]
+            ),
+            None,
+        )
+
+    return await until(find)
+
+
+def attend(homeroom, session):
+    """Run it as the terminal does, whatever its channel."""
+    FAMILIES[session.id] = family = Family(homeroom, session, shown=False, runs=True)
+    return asyncio.create_task(family.run())
 
 
 @pytest.fixture
@@ -27,13 +48,13 @@ async def begin(model, configure, open_app):
             configure(**classroom)
             start.homeroom = await open_app()
         homeroom = start.homeroom
-        started = homeroom.plan(Ask(question), ANN, admin=False, channel=channel)
+        started = await homeroom.plan(Ask(question), ANN, admin=False, channel=channel)
         session = await actions.start(homeroom.sessions, started)
-        session.mark_shown(10**9)
-        tasks.append(asyncio.create_task(runner.run(session, homeroom.services)))
+        tasks.append(attend(homeroom, session))
         return session
 
     yield start
     for task in tasks:
         task.cancel()
     await asyncio.gather(*tasks, return_exceptions=True)
+    FAMILIES.clear()

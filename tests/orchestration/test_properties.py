@@ -79,7 +79,7 @@ def result(step, state, random):
             return events.Summarized(
                 agent="Moderator", round=step.round, agreed=[], refuted=[], disputed=["x y"], goal="g"
             )
-    return events.Concluded(agent="Moderator", verdict=conclude(state, "No reply.", [], USAGE, starter=False))
+    return events.Concluded(agent="Moderator", verdict=conclude(state, USAGE, "No reply.", starter=False))
 
 
 async def play(log, random):

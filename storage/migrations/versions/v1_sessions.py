@@ -1,4 +1,4 @@
-"""Format 1: sessions, their logs and calls, channels, Slack delivery, spending, memory and schedules."""
+"""Format 1: sessions, their logs and calls, channels, classrooms, Slack delivery, spending, memory and schedules."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -13,6 +13,7 @@ def upgrade() -> None:
         sa.Column("id", sa.String, primary_key=True),
         sa.Column("launch_key", sa.String, nullable=False, unique=True),
         sa.Column("channel", sa.String, index=True),
+        sa.Column("parent", sa.String, sa.ForeignKey("sessions.id"), index=True),
         sa.Column("status", sa.String, nullable=False, index=True),
         sa.Column("last_seq", sa.Integer, nullable=False),
         sa.Column("settled", sa.Boolean, nullable=False, index=True),
@@ -57,6 +58,13 @@ def upgrade() -> None:
         sa.Column("classroom", sa.String),
         sa.Column("display", sa.String, nullable=False),
         sa.Column("brief", sa.String, nullable=False),
+    )
+    op.create_table(
+        "classrooms",
+        sa.Column("name", sa.String, primary_key=True),
+        sa.Column("owner", sa.String, nullable=False),
+        sa.Column("version", sa.Integer, nullable=False),
+        sa.Column("definition", sa.JSON, nullable=False),
     )
     op.create_table(
         "threads",

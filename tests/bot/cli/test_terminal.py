@@ -131,3 +131,18 @@ async def test_estimate_budget_and_extend(cli, model, configure):
     assert (code, report["stop_reason"]) == (0, "budget") and report["usage"]["cost"] <= 0.13 and "--extend" in err
     report = json.loads((await cli("resume", report["id"], "--extend", "--yes", "--json"))[1])
     assert (report["stop_reason"], report["rounds"], report["budget"]["usd"]) == ("max_rounds", 6, 1)
+
+
+async def test_nested_sessions_run_and_wait_in_the_terminal(cli, model, configure):
+    inner = {"mode": "pipeline", "agents": [{"name": "Ada", "role": "Drafts.", "approval": True}]}
+    configure(mode="pipeline", agents=[{"name": "Part", "classroom": "inner"}], others={"inner": inner})
+    code, out, err = await cli("ask", QUESTION, "--json")
+    report = json.loads(out)
+    assert (code, report["status"]) == (0, "waiting") and "in the session of Part" in err
+    code, out, _ = await cli("resume", report["children"][0], "--yes")
+    assert code == 0 and "Part › Ada" in out and "Approved by" in out and len(model.calls) == 1
+
+
+async def test_chat_answers_piped_text(cli, model, configure):
+    code, out, _ = await cli("chat", "test/bo", typed="Why Postgres?")
+    assert code == 0 and "Bo answers directly" in out and "Why Postgres?" in model.calls[0].prompt

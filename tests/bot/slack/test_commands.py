@@ -106,7 +106,7 @@ async def test_a_channel_keeps_its_classroom_and_brief_and_shares_neither(bot, s
     await slack.command("brief")
     await slack.submit(text="Six engineers, all on AWS")
     await bot.start()
-    assert "architecture (in use here)" in await slack.command("list")
+    assert "architecture (debate, in use here)" in await slack.command("list")
     await slack.command("Queue or cron? --rounds 1")
     await slack.card_says("Waiting for a decision")
     assert all("Six engineers" in call.prompt for call in model.calls) and model.of("turn", "Operator")

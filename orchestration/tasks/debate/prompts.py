@@ -1,9 +1,11 @@
 """What each member is asked to do."""
 
 from orchestration import tally
-from orchestration.memory.in_session import Prompt, quote
+from orchestration.memory.in_session import Prompt, quote, section, summed_up
 from orchestration.state import State
-from orchestration.steps import BLIND, Answer, Speak, Summarize
+from orchestration.steps import BLIND, Answer, Choose, Speak, Summarize
+from orchestration.tasks import ground
+from orchestration.tasks.debate.schemas import PEOPLE
 
 
 def frame(state: State) -> Prompt:
@@ -26,12 +28,18 @@ def turn(state: State, step: Speak) -> Prompt:
     agent = state.classroom.member(step.agent)
     if step.round == 1:
         task = "Open the debate. Give your own answer, with the two strongest reasons that your role sees."
+    elif step.cuts_in_on:
+        task = (
+            f"This is round {step.round}, and not your turn. Cut in only to correct something just said that would "
+            'mislead the others. You may do so once a round. Otherwise your move is "pass".'
+        )
     else:
         task = (
             f"This is round {step.round}. Take one specific point that another member made, say who made it, "
             "and rebut it or build on it with something not yet said. "
             'If you have nothing to add, your argument is just "Nothing new."'
         )
+        task += _put_to(state, step)
     if state.notes:
         task += f" Take into account what the team said last: {quote(state.notes[-1].text)}"
     fields = ['- "argument": what you say to the panel, in the first person, at most 120 words']
@@ -45,8 +53,29 @@ def turn(state: State, step: Speak) -> Prompt:
         if held := tally.latest_positions(state).get(agent.name):
             task += f" You hold {quote(held.position or '')}. Change that for a better argument, never to fit in."
             fields.append('- "change_reason": if your position changed, the point that changed it; otherwise ""')
-    fields.append('- "confidence": a number from 0 to 1 for how sure you are. Keep it out of the argument')
+    if step.round > 1:
+        fields.append('- "to": the member who should answer you, or ""')
+        fields.append('- "move": "speak"; "pass" to say nothing; or "close" if the debate is ready for its verdict')
+    fields += ground.instructions(state)
     return Prompt(state, agent, step.reads_to, "\n".join([task, "Reply with a JSON object:", *fields]), rebuts=True)
+
+
+def _put_to(state: State, step: Speak) -> str:
+    turns = [turn.payload for turn in state.turns if turn.seq <= step.reads_to]
+    last_own = max((turn.round for turn in turns if turn.agent == step.agent), default=0)
+    askers = dict.fromkeys(turn.agent for turn in turns if turn.to == step.agent and turn.round >= last_own)
+    asked = f" The moderator asks you: {quote(state.floor.question)}" if state.floor.question else ""
+    return asked + (f" {' and '.join(askers)} addressed you, so answer that first." if askers else "")
+
+
+def choice(state: State, step: Choose) -> Prompt:
+    people = f', or "{PEOPLE}" if only the people who asked can settle the point at issue' if step.people_too else ""
+    task = (
+        "Choose who speaks next: whoever was addressed, or can move the debate furthest.\n"
+        f'Reply with a JSON object:\n- "next": one of {", ".join(map(quote, step.among))}{people}\n'
+        '- "question": what you want to hear from them, in one sentence'
+    )
+    return Prompt(state, state.classroom.moderator, state.seq, task)
 
 
 def _position_fields(options: list[str]) -> str:
@@ -63,9 +92,20 @@ def answer(state: State, step: Answer) -> Prompt:
         f"{step.note.by.name} on the team has addressed you: {quote(step.note.text)}\n"
         'Reply with a JSON object:\n- "answer": your direct answer to that, in the first person, at most 120 words'
     )
+    member = state.classroom.member(step.agent)
+    if state.classroom.mode not in ("debate", "chat"):
+        return Prompt(state, member, state.seq, task, material=_work_so_far(state, step.agent))
     # Until the blind round is over, not even an answer may read the others.
-    blind = state.round <= 1 and not state.closed and len(state.turns) < len(state.classroom.agents)
-    return Prompt(state, state.classroom.member(step.agent), BLIND if blind else state.seq, task)
+    opening = state.round <= 1 and not state.closed and len(state.turns) < len(state.classroom.speakers)
+    return Prompt(state, member, BLIND if opening and state.classroom.mode == "debate" else state.seq, task)
+
+
+def _work_so_far(state: State, agent: str) -> str:
+    lines = [quote(f"{task.id}, for {task.agent}: {task.title}") for task in state.subtasks]
+    for product in {event.payload.task: event.payload for event in state.products}.values():
+        lines.append(summed_up(product) + (f" In full: {quote(product.text)}" if product.agent == agent else ""))
+    own = [review.payload for review in state.reviews if review.payload.agent == agent]
+    return section("The work so far:", [*lines, *(f"Your review: {quote(' '.join(r.changes))}" for r in own[-1:])])
 
 
 def summary(state: State, step: Summarize) -> Prompt:

@@ -1,0 +1,67 @@
+"""Running a session and those nested in it in this terminal."""
+
+import asyncio
+from contextlib import suppress
+
+from filelock import Timeout
+
+from bot.cli.transcript import Transcript
+from bot.wiring import Homeroom
+from orchestration import runner
+from orchestration.modes import next_steps
+from orchestration.sessions import POLL_SECONDS, Session
+
+
+class Family:
+    def __init__(self, homeroom: Homeroom, root: Session, *, shown: bool, runs: bool) -> None:
+        """Unless it `runs` them, it only follows what `serve` does."""
+        self.root = root
+        self.sessions: dict[str, Session] = {}
+        self.changed = asyncio.Event()
+        self._homeroom = homeroom
+        self._shown = shown
+        self._runs = runs
+        self._transcripts: list[Transcript] = []
+        self._tasks = asyncio.TaskGroup()
+
+    @property
+    def at_rest(self) -> bool:
+        """Nothing more happens without a person."""
+        states = [session.state for session in self.sessions.values()]
+        started = {child.delegated.child for state in states for child in state.children if child.relayed_seq}
+        return self.sessions.keys() >= {self.root.id, *started} and not any(map(next_steps, states))
+
+    async def run(self) -> None:
+        """Until cancelled."""
+        async with self._tasks:
+            await self._tend(self.root)
+
+    def show(self) -> None:
+        for transcript in self._transcripts:
+            transcript.catch_up()
+
+    async def _tend(self, session: Session) -> None:
+        if self._shown:
+            self._transcripts.append(Transcript(session))
+        if self._runs:
+            self._tasks.create_task(self._run_when_ours(session))
+        self.sessions[session.id], tended = session, set()
+        while True:
+            change = session.next_change()
+            self.show()
+            self.changed.set()
+            if session.shown_seq < session.state.seq:
+                session.mark_shown(session.state.seq)
+            for child in session.state.children:
+                if child.relayed_seq and (child_id := child.delegated.child) not in tended:
+                    tended.add(child_id)
+                    self._tasks.create_task(self._tend(await self._homeroom.sessions.get(child_id)))
+            await change.wait()
+
+    async def _run_when_ours(self, session: Session) -> None:
+        """For as long as no other terminal does."""
+        lock = self._homeroom.database.lock(session.id)
+        while True:
+            with suppress(Timeout), lock:
+                await runner.run(session, self._homeroom.services)
+            await asyncio.sleep(POLL_SECONDS)

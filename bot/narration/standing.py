@@ -1,0 +1,76 @@
+"""Where a session stands, in a few plain words."""
+
+from orchestration import events
+from orchestration.models.weights import STARTER_FILE
+from orchestration.modes import coordinator, pipeline
+from orchestration.state import State
+
+_AT_WORK = {"auto": "Choosing who works on it", "chat": "Answering", "review": "Drafting and reviewing"}
+
+
+def describe(state: State) -> str:
+    if state.failure:
+        return "Out of budget" if state.out_of_budget else "Failed"
+    if state.lapsed:
+        return "Closed after seven quiet days" if state.classroom.mode == "chat" else "Lapsed undecided"
+    if state.decision:
+        return describe_decision(state.decision, state)
+    if state.stopped_by:
+        return f"Stopped by {state.stopped_by.name}"
+    if state.ended:
+        return "Finished"
+    if state.status == "waiting":
+        return _waiting(state)
+    if state.closed:
+        return "Writing the verdict"
+    if state.classroom.mode == "debate":
+        return "Debating" if state.round else "Framing the question"
+    return _AT_WORK.get(state.classroom.mode, "Working")
+
+
+def progress(state: State) -> str:
+    rounds = f"Round {state.round} of {state.round_limit}" if state.round else ""
+    match state.classroom.mode:
+        case "pipeline" if len(state.classroom.agents) > 1:
+            return f"{len(pipeline.walk(state)[0])} of {len(state.classroom.agents)} stages"
+        case "pipeline":
+            return ""
+        case "coordinator" if state.subtasks:
+            return f"{rounds} · {len(coordinator.walk(state)[0])} of {len(state.subtasks)} subtasks"
+    return rounds
+
+
+def describe_models(state: State) -> str:
+    by_model: dict[str, list[str]] = {}
+    for name, model in state.models.items():
+        label = f"{model} (only shows the flow)" if f"{model}.gguf" == STARTER_FILE else model
+        by_model.setdefault(label, []).append(name)
+    if len(by_model) == 1:
+        return next(iter(by_model))
+    return "; ".join(f"{', '.join(names)} on {model}" for model, names in by_model.items())
+
+
+def describe_decision(decided: events.Decided, state: State) -> str:
+    name, note = decided.by.name, f": {decided.note}" if decided.note else ""
+    if held := next((ruling.held for ruling in state.rulings if ruling.decided == decided), None):
+        if held.topic == "conflict":
+            took = "took the new" if decided.outcome == "approved" else "kept the current"
+            return f"{name} {took} value of “{held.title}”{note}"
+        return f"“{held.title}” {decided.outcome.replace('_', ' ')} by {name}{note}"
+    if decided.outcome != "approved":
+        return f"{decided.outcome.replace('_', ' ').capitalize()} by {name}{note}"
+    if not state.verdict:
+        return f"Round {state.released_round} approved by {name}"
+    instead = ", which was not the recommendation" if decided.option != state.verdict.option else ""
+    return f"Approved by {name}" + (f": {decided.option}{instead}" if decided.option else "")
+
+
+def _waiting(state: State) -> str:
+    if state.request:
+        return "Waiting for a decision" if state.verdict else f"Round {state.round} waits for approval"
+    if state.paused_seq:
+        return "Waiting for the team's answer" if state.floor.with_people else "Paused"
+    if state.holds:
+        return f"Waiting for a decision on {', '.join(f'“{hold.payload.title}”' for hold in state.holds)}"
+    below = [child.delegated.agent for child in state.children if child.open and child.waiting]
+    return f"Waiting for a person in the session of {', '.join(below)}" if below else "Reply to talk"

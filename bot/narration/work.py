@@ -1,0 +1,91 @@
+"""What members contribute, in words."""
+
+from bot.narration.markdown import bullets, inline, literal, paragraphs
+from orchestration import claims, events
+from orchestration.state import State
+from orchestration.verdict import Claim
+
+
+def claim(made: Claim) -> str:
+    board = f" · whiteboard: {made.key}" if made.key else ""
+    return f"{inline(made.text)} *({literal(claims.label(made) + board)})*"
+
+
+def body(said: events.Contribution) -> str:
+    parts = [said.text]
+    match said:
+        case events.Spoke(ideas=[_, *_]):
+            parts.append(_numbered("Top ideas", said.ideas))
+        case events.Reviewed():
+            parts = [f"**{'Pass' if said.passed else 'Reject'}.** {said.text}"]
+            parts.append(_numbered("Suggestions" if said.passed else "Changes, most important first", said.changes))
+        case events.Produced():
+            parts = [said.text or "(No result.)", bullets("Sources", map(inline, said.sources))]
+    # An unclosed code fence would swallow what follows.
+    parts[0] += "\n```" if parts[0].count("```") % 2 and (said.claims or any(parts[1:])) else ""
+    return paragraphs(*parts, bullets("Relies on", map(claim, said.claims)))
+
+
+def footnote(said: events.Contribution, state: State) -> str:
+    parts = [f"Round {said.round}"]
+    if isinstance(said, events.Produced):
+        again = sum(product.payload.title == said.title for product in state.products) > 1
+        parts = [*([said.title] if said.title != said.agent else []), *(["done again"] if again else [])]
+    if isinstance(said, events.Spoke):
+        parts += _stance(said, state)
+    if said.confidence is not None:
+        parts.append(f"{said.confidence:.0%} sure")
+    if said.affects:
+        parts.append(f"affects {said.affects}")
+    if said.model != state.models.get(said.agent, ""):
+        parts.append(f"on {said.model}")
+    if said.compacted:
+        parts.append("memory compacted to fit its model")
+    return " · ".join(parts)
+
+
+def plan(planned: events.Planned) -> str:
+    subtasks = [
+        f"**{task.id}: {literal(task.title)}** · {literal(task.agent)}"
+        + (f", after {', '.join(task.after)}" if task.after else "")
+        + f"\n  {inline(task.instruction)}"
+        for task in planned.subtasks
+    ]
+    listed = bullets("Plan" if planned.round == 1 else f"Plan for round {planned.round}", subtasks)
+    return paragraphs(listed or "The results are enough.", bullets("Mended by Homeroom", map(literal, planned.repairs)))
+
+
+def hold(held: events.Held) -> str:
+    """Plain text: why a person is needed, and what each button does."""
+    if held.topic == "conflict":
+        return (
+            f"A conflict on the whiteboard's “{held.title}” needs a person. {held.why} "
+            "Approve takes the new value; Reject keeps the current one."
+        )
+    reject = "Reject ends the session" if held.vital else "Reject goes on without it"
+    why = (
+        f"needs a person. {held.why} Approve goes on with it as it is"
+        if held.why
+        else "waits for approval. Approve goes on"
+    )
+    return f"“{held.title}” {why}; Send back has it done again; {reject}."
+
+
+def choice(chose: events.Chose) -> str:
+    profile = ", ".join(value if name == "field" else f"{value} {name}" for name, value in chose.profile.items())
+    return f"Chose {chose.choice}. {chose.why}" + (f" ({profile})" if profile else "")
+
+
+def _stance(turn: events.Spoke, state: State) -> list[str]:
+    parts = ["cutting in"] if turn.cut_in else []
+    if not state.open_ended:
+        earlier = [each.payload.position for each in state.turns[:-1] if each.payload.agent == turn.agent]
+        moved = [before for before in list(filter(None, earlier))[-1:] if before != turn.position]
+        parts.append(" → ".join([*moved, turn.position]) if turn.position else "no vote cast")
+    return [*parts, *([f"to {turn.to}"] if turn.to else []), *(["moves to close"] if turn.moves_to_close else [])]
+
+
+def _numbered(title: str, items: list[str]) -> str:
+    return (
+        "\n".join([f"**{title}**", *(f"{n}. {inline(item)}" for n, item in enumerate(items, start=1))]) if items else ""
+    )

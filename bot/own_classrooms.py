@@ -1,0 +1,120 @@
+"""Making, changing and deleting the classrooms that live in the database, for any form."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import ValidationError
+
+from bot.config import MOST_CLASSROOMS, Config, check_classroom_name
+from bot.config_file import explain_error
+from orchestration.classrooms import AGENT_KEY_MODES, Classroom
+from orchestration.directory import Directory
+from orchestration.errors import Refusal
+from storage import channels, classrooms
+from storage.database import Transaction
+from storage.tables import ClassroomRow
+
+# What a copy leaves behind: only whoever controls the config may hand these out.
+_NOT_COPIED = {"briefing"}
+
+
+class FieldRefusal(Refusal):
+    """`path` is where in the definition the fault is."""
+
+    def __init__(self, message: str, *path: str | int) -> None:
+        super().__init__(message)
+        self.path = path
+
+
+@dataclass(frozen=True)
+class Editor:
+    id: str
+    admin: bool
+
+    def may_change(self, row: ClassroomRow) -> bool:
+        return self.admin or row.owner == self.id
+
+
+def directory(transaction: Transaction, config: Config) -> Directory:
+    """The config's name wins over a stored classroom's."""
+    stored = (row for row in classrooms.all_stored(transaction) if row.name not in config.classrooms)
+    own = {row.name: Classroom.model_validate(row.definition) for row in stored}
+    return Directory(config.classrooms | own, config.default_classroom)
+
+
+def stored_row(transaction: Transaction, config: Config, name: str) -> ClassroomRow | None:
+    return None if name in config.classrooms else transaction.get(ClassroomRow, name)
+
+
+def copy_of(classroom: Classroom) -> dict[str, Any]:
+    left_out: dict[str, Any] = {"agents": {"__all__": _NOT_COPIED}, "moderator": _NOT_COPIED}
+    return classroom.model_dump(mode="json", exclude_defaults=True, exclude=left_out)
+
+
+def without_foreign_keys(definition: dict[str, Any]) -> dict[str, Any]:
+    """Without the agents' keys that its mode has no use for, as after a change of mode."""
+    foreign = {key for key, modes in AGENT_KEY_MODES.items() if definition.get("mode", "debate") not in modes}
+    agents = [{key: agent[key] for key in agent if key not in foreign} for agent in definition["agents"]]
+    return definition | {"agents": agents}
+
+
+def save(
+    transaction: Transaction, config: Config, by: Editor, name: str, definition: dict[str, Any], version: int
+) -> None:
+    """`version` is the one that the form was opened on, or 0 for a new classroom."""
+    known, row = directory(transaction, config), stored_row(transaction, config, name)
+    if version:
+        _check_may_change(row, by, version)
+    else:
+        _check_new_name(known, name)
+    classroom = _validated(definition)
+    changed = Directory({**known.classrooms, name: classroom}, known.default)
+    for each in (name, *_containing(known, name)):
+        changed.nested_in(each)
+    stored = classroom.model_dump(mode="json", exclude_defaults=True)
+    owner = row.owner if row else by.id
+    classrooms.save(transaction, ClassroomRow(name=name, owner=owner, version=version + 1, definition=stored))
+
+
+def delete(transaction: Transaction, config: Config, by: Editor, name: str, version: int) -> None:
+    _check_may_change(stored_row(transaction, config, name), by, version)
+    if outer := _containing(directory(transaction, config), name):
+        raise Refusal(f"“{name}” is a member of {', '.join(outer)}. Take it out there first.")
+    classrooms.remove(transaction, name)
+    channels.stop_using(transaction, name)
+
+
+def _containing(known: Directory, name: str) -> list[str]:
+    return [outer for outer, room in known.classrooms.items() if any(a.classroom == name for a in room.agents)]
+
+
+def _check_may_change(row: ClassroomRow | None, by: Editor, version: int) -> None:
+    if row is None:
+        raise Refusal("This classroom has been deleted.")
+    if not by.may_change(row):
+        raise Refusal("Only whoever made this classroom, or an admin, can change it.")
+    if row.version != version:
+        raise Refusal("Someone has changed this classroom since you opened it. Copy your text, and open it again.")
+
+
+def _check_new_name(known: Directory, name: str) -> None:
+    try:
+        check_classroom_name(name)
+    except ValueError as error:
+        raise FieldRefusal(f"{error}.", "name") from error
+    if name.casefold() in (other.casefold() for other in known.classrooms):
+        raise FieldRefusal(f"There is already a classroom “{name}”. Choose another name.", "name")
+    if len(known.classrooms) >= MOST_CLASSROOMS:
+        raise Refusal(f"The limit of {MOST_CLASSROOMS} classrooms is reached. Delete one first.")
+
+
+def _validated(definition: dict[str, Any]) -> Classroom:
+    if not definition.get("agents"):
+        raise FieldRefusal("A classroom needs an agent. Give one a name and a role.", "agents", 0, "name")
+    if definition.get("mode") == "chat":
+        raise FieldRefusal("`chat` is a command, not a mode for a classroom.", "mode")
+    try:
+        return Classroom.model_validate(definition)
+    except ValidationError as invalid:
+        error = invalid.errors()[0]
+        raise FieldRefusal(explain_error(error, Classroom), *error["loc"]) from invalid

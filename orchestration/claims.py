@@ -1,0 +1,33 @@
+"""Claims keep their mark and their source, whoever repeats them and however the talk is summed up."""
+
+import json
+import time
+from collections.abc import Iterable, Sequence
+
+from orchestration.text.novelty import echoes
+from orchestration.verdict import Claim
+
+_MARKS = {"fact": "fact", "guess": "guess", "to_confirm": "to confirm"}
+
+
+def label(claim: Claim) -> str:
+    expired = claim.expires_at is not None and claim.expires_at <= time.time()
+    parts = ["expired, to confirm" if expired else _MARKS[claim.mark], f"by {claim.author}"]
+    return ", ".join([*parts, *([f"source: {claim.source}"] if claim.source else [])])
+
+
+def for_prompt(claim: Claim) -> str:
+    return json.dumps(f"{claim.text} [{label(claim)}]", ensure_ascii=False)
+
+
+def inherit(claim: Claim, earlier: Sequence[Claim]) -> Claim:
+    """Repeating a guess does not make it a fact."""
+    if first := next((old for old in earlier if echoes(claim.text, old.text)), None):
+        return first.model_copy(update={"text": claim.text, "key": claim.key, "base": claim.base})
+    return claim
+
+
+def marked(sentence: str, claims: Iterable[Claim]) -> str:
+    """The sentence, with the mark of a claim that it rests on."""
+    source = next((claim for claim in claims if echoes(sentence, claim.text) or echoes(claim.text, sentence)), None)
+    return f"{sentence} [{label(source)}]" if source and f"by {source.author}" not in sentence else sentence

@@ -1,0 +1,39 @@
+"""A stale write on the whiteboard: its writer reads again, and if it insists, the moderator or a person decides."""
+
+from orchestration import events
+from orchestration.classrooms import WhiteboardRules
+from orchestration.state import State
+from orchestration.steps import Arbitrate, Record, Reread, Step
+from orchestration.whiteboard import Conflict
+
+
+def to_settle(state: State) -> list[Conflict]:
+    """The oldest on each key. Those still open at the end become caveats."""
+    if state.closed or state.out_of_budget or state.wrap_up_seq:
+        return []
+    return list({conflict.claim.key: conflict for conflict in reversed(state.board.conflicts)}.values())
+
+
+def next_steps(state: State) -> list[Step]:
+    # Reading the entry again would show an agent what another said in the blind round.
+    if state.round == 1 and state.frame and _blind_round_is_open(state):
+        return []
+    held = {hold.payload.subject for hold in state.holds}
+    return [_step(state, conflict) for conflict in to_settle(state) if conflict.id not in held]
+
+
+def _blind_round_is_open(state: State) -> bool:
+    done = {turn.payload.agent for turn in state.turns} | {passed.agent for passed in state.missed_turns}
+    return any(agent.name not in done for agent in state.available)
+
+
+def _step(state: State, conflict: Conflict) -> Step:
+    if not (conflict.insisted or conflict.writer in state.sitting_out):
+        return Reread(key=f"reread:{conflict.id}", agent=conflict.writer, conflict=conflict)
+    if not state.board.is_for_a_person(conflict, state.classroom.whiteboard or WhiteboardRules()):
+        return Arbitrate(key=f"arbitrate:{conflict.id}", conflict=conflict)
+    key = conflict.claim.key
+    current = state.board.entries()[key]
+    why = f"It says “{current.claim.text}” ({current.author}). {conflict.writer} would write “{conflict.claim.text}”."
+    held = events.Held(agent=conflict.writer, topic="conflict", subject=conflict.id, title=key, why=why, vital=False)
+    return Record(key=f"hold:{conflict.id}", payload=held)

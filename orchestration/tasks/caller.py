@@ -1,0 +1,120 @@
+"""One step's way to its model: whose call it is, who pays, and what the prompt says of earlier sessions."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Generic, TypeVar
+
+from orchestration import steps
+from orchestration.budgets.estimate import TURN_ALLOWANCE
+from orchestration.budgets.ledger import Charge, Ledger, Payer
+from orchestration.classrooms import Agent
+from orchestration.memory.channel import ChannelMemory
+from orchestration.memory.in_session import Prompt, View
+from orchestration.models.door import Door, Reply, Request
+from orchestration.models.errors import TooLong
+from orchestration.models.provider import Message
+from orchestration.models.structured import ask_for
+from orchestration.sessions import Session, Sessions
+from orchestration.state import State
+from orchestration.tasks.fields import Fields
+from orchestration.tasks.shapes import Schema
+
+T = TypeVar("T", covariant=True)
+R = TypeVar("R")
+
+
+@dataclass(frozen=True)
+class Services:
+    door: Door
+    ledger: Ledger
+    memory: ChannelMemory
+    sessions: Sessions
+
+
+@dataclass(frozen=True)
+class Question(Generic[T]):
+    prompt: Callable[[State], Prompt]
+    # Given whether lengths should be bounded.
+    schema: Callable[[bool], Schema]
+    read: Callable[[Fields], T]
+    # The schema is someone's own, so it is not sent as strict, and the reply's keys are left as they are.
+    own_schema: bool = False
+
+
+class NeedsCompaction(Exception):
+    def __init__(self, up_to: int) -> None:
+        self.up_to = up_to
+
+
+class Caller:
+    def __init__(
+        self, step: steps.Step, session: Session, services: Services, last: Callable[[State], Question[Any] | None]
+    ) -> None:
+        """`last` gives the call that the session must still be able to afford at its end, if its mode has one."""
+        self.step = step
+        self.session = session
+        self.services = services
+        classroom = session.state.classroom
+        self.member = classroom.member(step.agent) if isinstance(step, steps.AgentStep) else classroom.moderator
+        self.model = classroom.model_of(self.member)
+        # The state behind the last prompt sent, or else the one that the step started from.
+        self.state = session.state
+        self._last = last
+        self._background: list[str] = []
+        self._compacted = False
+        self._reply: Reply | None = None
+
+    @property
+    def agent(self) -> Agent:
+        return self.state.classroom.agent(self.member.name)
+
+    @property
+    def starter(self) -> bool:
+        return bool(self._reply and self._reply.starter)
+
+    def signature(self) -> dict[str, Any]:
+        """The fields that every contribution has."""
+        model = self._reply.model if self._reply else self.state.models.get(self.member.name, "")
+        about = {"agent": self.member.name, "round": max(self.state.round, 1), "heard": self.state.newest_note}
+        return about | {"model": model, "starter": self.starter, "compacted": self._compacted}
+
+    async def ask(self, question: Question[R]) -> R:
+        """Raises ProviderError, UnusableReply, OverBudget or NeedsCompaction."""
+
+        def messages(room: int) -> list[Message]:
+            self.state = self.session.state
+            composed, self._compacted = question.prompt(self.state).fit(self._background, room, said_above)
+            return composed
+
+        self._background = await self.services.memory.background(self.state)
+        said_above = await self.services.memory.notes_above(self.state)
+        request = Request(self.payer(), self.model, messages, question.schema, self.member.temperature)
+        try:
+            value, self._reply = await ask_for(
+                self.services.door, replace(request, own_schema=question.own_schema), question.read
+            )
+        except TooLong:
+            prompt = question.prompt(self.state)
+            uncovered = View.compact(self.state, prompt.reads_to).said if prompt.material is None else []
+            if uncovered and not (self.state.out_of_budget or self.state.cannot_compact):
+                raise NeedsCompaction(uncovered[-1].seq) from None
+            raise
+        return value
+
+    def payer(self) -> Payer:
+        state, member = self.session.state, self.member
+        own_cap = member.budget if isinstance(member, Agent) else None
+        payer = Payer(self.step.key, member.name, state.start.channel, state.id, state.budget, own_cap)
+        payer = replace(payer, above=tuple(state.start.above), nested=bool(state.start.above or state.start.nested))
+        verdict_to_come = not (state.verdict or isinstance(self.step, steps.Conclude))
+        return replace(payer, keep_back=partial(self._verdict_charge, payer)) if verdict_to_come else payer
+
+    def _verdict_charge(self, payer: Payer) -> Charge:
+        state, door = self.session.state, self.services.door
+        if not (question := self._last(state)):
+            return Charge()
+        name, prompt = state.classroom.model_of(state.classroom.moderator), question.prompt(state)
+        now = door.worst_case(Request(payer, name, lambda room: prompt.fit(self._background, room)[0], question.schema))
+        tokens = (now.input_tokens + TURN_ALLOWANCE * len(state.classroom.agents), now.output_tokens)
+        return Charge(*tokens, door.catalog.get(name).cost(*tokens))

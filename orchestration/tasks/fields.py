@@ -1,0 +1,80 @@
+"""Reading the fields of a model's reply, forgivingly. A ValueError is worded for the model, which gets to repair it."""
+
+import re
+from typing import Any
+
+from orchestration.models.structured import without_reasoning
+from orchestration.tasks import shapes
+from orchestration.text import words
+
+Fields = dict[str, Any]
+
+NOTHING = re.compile(r"\W*(?:none|null|n/?a|nothing|无|没有|暂无)?\W*", re.IGNORECASE)
+_WORDED_CONFIDENCE = {"low": 0.3, "medium": 0.6, "high": 0.85, "低": 0.3, "中": 0.6, "高": 0.85}
+_BOUNDS = (shapes.WORK_CHARACTERS, shapes.SPEECH_CHARACTERS, shapes.SENTENCE_CHARACTERS)
+
+
+def text(value: Any) -> str:
+    if isinstance(value, dict | list):
+        return " ".join(map(text, value.values() if isinstance(value, dict) else value)).strip()
+    if isinstance(value, bool):
+        return "Yes" if value else "No"
+    said = "" if value is None else str(value)
+    if len(said) in _BOUNDS:  # The schema's bound cut it off: end on its last whole sentence.
+        whole = re.match(r".*(?:[.!?](?=\s|$)|[。！？])", said, re.DOTALL)
+        said = whole[0] if whole else said + "…"
+    return without_reasoning(said)
+
+
+def required(fields: Fields, name: str) -> str:
+    if not words.tokens(said := text(fields.get(name))):
+        raise ValueError(f'"{name}" is missing or empty')
+    return said
+
+
+def line(value: Any) -> str:
+    return words.one_line(text(value))
+
+
+def phrase(value: Any) -> str:
+    return words.clip(unescaped(value).strip(" \"'“”*_").rstrip(".。"), shapes.PHRASE_CHARACTERS)
+
+
+def unescaped(value: Any) -> str:
+    return re.sub(r"\\(?=\W|_)|\*\*|`", "", text(value))
+
+
+def items(value: Any, most: int) -> list[str]:
+    lines = map(line, value if isinstance(value, list) else [value])
+    return list(dict.fromkeys(each for each in lines if not NOTHING.fullmatch(each)))[:most]
+
+
+def records(value: Any) -> list[Fields]:
+    listed = value if isinstance(value, list) else [value]
+    return [{str(key).lower(): each[key] for key in each} for each in listed if isinstance(each, dict)]
+
+
+def yes(value: Any) -> bool:
+    return line(value).lower().rstrip(".。") in ("yes", "true", "是")
+
+
+def name_among(value: Any, names: list[str]) -> str | None:
+    """The one name that the value holds, however it is dressed up."""
+    spaced = {name.replace("_", " "): name for name in names}
+    found = words.names_in(unescaped(value).replace("_", " "), list(spaced))
+    return spaced[found[0]] if len(found) == 1 else None
+
+
+def confidence(value: Any) -> float | None:
+    said = line(value).lower()
+    if not (number := re.search(r"\d*\.?\d+", said)):
+        return _WORDED_CONFIDENCE.get(said)
+    amount = float(number[0])
+    scale = 100 if "%" in said or amount > 10 else 10 if amount > 1 else 1
+    return min(amount / scale, 1)
+
+
+def points(fields: Fields) -> list[str]:
+    if not (listed := items(fields.get("points"), 12)):
+        raise ValueError('"points" is empty')
+    return listed

@@ -1,0 +1,18 @@
+"""Classrooms that people made in forms."""
+
+from sqlmodel import col, delete, select
+
+from storage.database import Transaction
+from storage.tables import ClassroomRow
+
+
+def all_stored(transaction: Transaction) -> list[ClassroomRow]:
+    return list(transaction.exec(select(ClassroomRow).order_by(col(ClassroomRow.name))))
+
+
+def save(transaction: Transaction, row: ClassroomRow) -> None:
+    transaction.merge(row)
+
+
+def remove(transaction: Transaction, name: str) -> None:
+    transaction.exec(delete(ClassroomRow).where(col(ClassroomRow.name) == name))

@@ -1,0 +1,100 @@
+"""Classrooms inside classrooms, and `auto`."""
+
+import itertools
+
+import pytest
+
+from orchestration import actions
+from orchestration.errors import Refusal
+from orchestration.memory.forgetting import forget
+from tests.conftest import AGENTS
+from tests.fakes.loopback import until
+from tests.fakes.model import error
+from tests.orchestration.conftest import ANN, child_of, rest
+
+EDITOR = {"name": "Editor", "role": "Edits."}
+INNER = {"agents": AGENTS, "max_rounds": 2}
+
+
+def outer(inner=None, **more):
+    agents = [{"name": "Panel", "classroom": "inner", "role": "Picks the database."}, EDITOR]
+    return {"mode": "pipeline", "agents": agents, "others": {"inner": INNER | (inner or {})}} | more
+
+
+async def test_the_parent_gets_only_the_report_and_pays_for_all(begin, model):
+    session = await begin(**outer())
+    await actions.steer(session, ANN, "Stay in Frankfurt")
+    state = await rest(session)
+    editor = model.of("work")[0].prompt
+    assert "Run billing on one managed database" in editor and "Dissent, for DynamoDB" in editor
+    assert "Ada measured" not in editor and "Frankfurt" in model.of("verdict")[0].prompt
+    assert state.verdict.usage.calls == len(model.calls) and (await child_of(session, "Panel")).state.ended
+
+
+async def test_a_classroom_can_debate_and_review_as_a_member(begin):
+    state = await rest(await begin(**outer(mode="debate", max_rounds=1)))
+    assert state.verdict.final_vote == {"Postgres": ["Panel", "Editor"]}
+    state = await rest(await begin(**outer(mode="review", max_rounds=1, agents=outer()["agents"][::-1])))
+    assert state.reviews[0].payload.agent == "Panel" and not state.reviews[0].payload.passed
+
+
+async def test_interrupt_resume_and_stop_reach_down(begin, model):
+    model.hold(lambda call: call.kind == "turn")
+    session = await begin(**outer())
+    child = await child_of(session, "Panel")
+    await until(lambda: model.in_flight == 3)
+    await actions.interrupt(session, ANN)
+    await until(lambda: child.state.paused_seq and not model.in_flight)
+    await actions.resume(session, ANN)
+    await until(lambda: model.in_flight == 3)
+    await actions.stop(session, ANN)
+    await until(lambda: child.state.stopped_by == ANN and not model.in_flight)
+
+
+async def test_the_parent_waits_while_a_child_needs_a_person(begin, model):
+    model.script = lambda call: error(404)
+    session = await begin(**outer())
+    assert (await rest(session)).status == "waiting"
+    model.script = lambda call: None
+    await actions.resume(session, ANN)
+    assert (await rest(session)).verdict.outcome == "2 of 2 stages done"
+
+
+async def test_the_budget_reaches_down(begin, model):
+    tight = {"budget": {"tokens": 12_000}, "models": {"default": {"max_tokens": 100}}}
+    session = await begin(**outer({"max_rounds": 50, "stop_early": False}, **tight))
+    await rest(session)
+    assert (await child_of(session, "Panel")).state.stop_reason == "budget" and 120 * len(model.calls) <= 12_000
+
+
+async def test_forgetting_takes_the_nested_sessions_too(begin, stored):
+    session = await begin("Zanzibar?", **outer())
+    await rest(session)
+    await forget(begin.homeroom.database, begin.homeroom.sessions, lambda _: [session.id])
+    assert b"Zanzibar" not in stored()
+
+
+@pytest.mark.parametrize(
+    ("chain", "fault"),
+    [("aba", "itself: a → b → a"), ("aa", "itself: a → a"), ("abcde", "at most 3 deep"), ("a?", "no classroom “\\?”")],
+)
+async def test_impossible_nesting_is_refused_at_load(begin, chain, fault):
+    rooms = {"e": INNER} | {a: {"agents": [{"name": "In", "classroom": b}]} for a, b in itertools.pairwise(chain)}
+    with pytest.raises(Refusal, match=fault):
+        await begin(others=rooms)
+
+
+@pytest.mark.parametrize(
+    ("profile", "choice", "calls"),
+    [
+        ({"choice": "Editor", "risk": "low"}, "Editor", 2),
+        ({"choice": "**panel**"}, "Panel", 9),
+        ({"choice": "Editor", "risk": "high"}, "Panel", 9),
+        ("No idea.", "Panel", 10),
+    ],
+)
+async def test_auto_picks_one_agent_or_a_classroom_and_keeps_its_approvers(begin, model, profile, choice, calls):
+    model.script = lambda call: profile if call.kind == "profile" else None
+    state = await rest(await begin(**outer({"approval": "never"}, mode="auto", approvers=["UBEN"])))
+    assert (state.chosen.choice, len(model.calls), state.children) == (choice, calls, ())
+    assert state.request and state.classroom.approvers == ("UBEN",)
