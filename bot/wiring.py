@@ -57,6 +57,8 @@ class Homeroom:
         name, classroom = directory.named(ask.classroom)
         if ask.chat is not None:
             name, agent = directory.agent_named(ask.chat, name)
+            if not admin:  # Anyone could simply ask the agent for it.
+                agent = agent.model_copy(update={"briefing": None})
             classroom, question = directory.classrooms[name].alone(agent, "chat"), f"A chat with {agent.name}"
         nested = {} if ask.chat else directory.nested_in(name)
         classroom = classroom.with_limits(ask.rounds, ask.every)

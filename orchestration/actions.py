@@ -82,8 +82,7 @@ async def wrap_up(session: Session, by: Person, action_id: str | None = None) ->
         _refuse_if_ended(state)
         if state.verdict:
             _refuse_if_deciding(state)
-        if state.open_requests:
-            _check_approver(state, by)
+        _check_may_cut_short(state, by)
         if state.classroom.mode == "chat":
             raise Refusal("A chat has no verdict. Stop ends it.")
         if not (state.paused_seq or state.failure or state.request) and (state.wrap_up_seq or state.closed):
@@ -96,8 +95,7 @@ async def wrap_up(session: Session, by: Person, action_id: str | None = None) ->
 async def stop(session: Session, by: Person, action_id: str | None = None) -> None:
     def check(state: State) -> Payload:
         _refuse_if_ended(state)
-        if state.open_requests:  # Stopping now would take the decision away from the approvers.
-            _check_approver(state, by)
+        _check_may_cut_short(state, by)
         return events.Stopped(by=by)
 
     await session.append(check, action_id)
@@ -183,6 +181,15 @@ def check_may_decide(state: State, by: Person, request: int) -> None:
     if request not in state.open_requests:
         raise Refusal("That is not waiting for a decision any more.")
     _check_approver(state, by)
+
+
+def _check_may_cut_short(state: State, by: Person) -> None:
+    """Ending it now would take a decision away from the approvers, here or below."""
+    if state.open_requests:
+        _check_approver(state, by)
+    for child in state.children:
+        if child.open and state.start.channel and child.deciders and by.id not in child.deciders:
+            raise Refusal(f"A decision waits in the session of {child.delegated.agent}. Only its approvers can end it.")
 
 
 def _check_approver(state: State, by: Person) -> None:

@@ -10,9 +10,12 @@ from orchestration.verdict import Claim
 _MARKS = {"fact": "fact", "guess": "guess", "to_confirm": "to confirm"}
 
 
+def has_expired(claim: Claim) -> bool:
+    return claim.expires_at is not None and claim.expires_at <= time.time()
+
+
 def label(claim: Claim) -> str:
-    expired = claim.expires_at is not None and claim.expires_at <= time.time()
-    parts = ["expired, to confirm" if expired else _MARKS[claim.mark], f"by {claim.author}"]
+    parts = ["expired, to confirm" if has_expired(claim) else _MARKS[claim.mark], f"by {claim.author}"]
     return ", ".join([*parts, *([f"source: {claim.source}"] if claim.source else [])])
 
 
@@ -22,9 +25,10 @@ def for_prompt(claim: Claim) -> str:
 
 def inherit(claim: Claim, earlier: Sequence[Claim]) -> Claim:
     """Repeating a guess does not make it a fact."""
-    if first := next((old for old in earlier if echoes(claim.text, old.text)), None):
-        return first.model_copy(update={"text": claim.text, "key": claim.key, "base": claim.base})
-    return claim
+    first = next((old for old in earlier if not has_expired(old) and echoes(claim.text, old.text)), None)
+    if first is None or (first.mark == "fact" and claim.mark != "fact"):
+        return claim
+    return first.model_copy(update={"text": claim.text, "key": claim.key, "base": claim.base})
 
 
 def marked(sentence: str, claims: Iterable[Claim]) -> str:

@@ -8,6 +8,7 @@ from orchestration.state import State
 from orchestration.text import options, words
 from orchestration.verdict import Conclusion, Reasoning, Usage, Verdict
 
+_CUT_SHORT = ("budget", "wrapped_up")
 _EVERYONE = r"(?:everyone|everybody|all of us|(?:we|they) all|(?:all|both)(?: \w+){0,3} (?:agents|members|panell?ists))"
 _CLAIMS_AGREEMENT = re.compile(
     r"\bunanim|\b(?:reached|there is|by|clear|broad|full) (?:a )?consensus|\bthe consensus is"
@@ -63,13 +64,17 @@ def common_caveats(state: State, own: list[str], *, starter: bool) -> list[str]:
     caveats = [STARTER_WARNING] if starter or any(each.starter for each in said) else []
     caveats += [f"{name} used up its own budget and sat out." for name in sorted(state.sitting_out)]
     caveats += own
+    for name, report in {child.delegated.agent: child.report for child in state.children if child.report}.items():
+        if below := report.verdict:
+            cut_short = [f"It ended early ({below.stop_reason.replace('_', ' ')})."] * (below.stop_reason in _CUT_SHORT)
+            caveats += [f"In {name}: {said}" for said in (*cut_short, *below.caveats) if said != STARTER_WARNING]
     caveats += [
         f"{conflict.writer} disputes the whiteboard's “{conflict.claim.key}”: {conflict.claim.text}"
         for conflict in state.board.conflicts
     ]
     if state.newest_note > max(each.heard for each in said):
-        what = "count" if state.turns else "result"
-        caveats.append(f"{state.notes[-1].by.name} replied after the last turn, so the {what} does not reflect that.")
+        what = "the count does not" if state.turns and not state.children else "the result may not"
+        caveats.append(f"{state.notes[-1].by.name} replied after the last turn, so {what} reflect that.")
     return caveats
 
 

@@ -202,6 +202,8 @@ class Delegated(ByAgent):
     child: str
     question: str
     given: str
+    # The newest note that the nested session is sure to have in its prompts.
+    heard: int
 
 
 class Relayed(Fact):
@@ -216,6 +218,7 @@ class ChildWaits(Fact):
     kind: Literal["child_waits"] = "child_waits"
     child: str
     waiting: bool
+    deciders: tuple[str, ...]
 
 
 class Reported(Fact):

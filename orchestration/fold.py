@@ -21,6 +21,8 @@ def replay(log: list[Event[Payload]]) -> State:
 
 def fold(state: State, event: Event[Payload]) -> State:
     after = _changed(replace(state, seq=event.seq, updated_at=event.at), event)
+    if after.children and isinstance(said := event.payload, events.Contribution | events.Passed | events.OutOfBudget):
+        after = _report_taken(after, said.member if isinstance(said, events.OutOfBudget) else said.agent)
     if after.ended != state.ended:
         after = replace(after, ended_at=event.at if after.ended else None, holds=())
     # A Resume reaches down even if only a session below had halted.
@@ -84,7 +86,7 @@ def _changed(state: State, event: Event[Any]) -> State:
         case events.Relayed():
             return _child(state, payload.child, relayed_seq=payload.control, discarded=payload.order == "stop")
         case events.ChildWaits():
-            return _child(state, payload.child, waiting=payload.waiting)
+            return _child(state, payload.child, waiting=payload.waiting, deciders=payload.deciders)
         case events.Reported():
             return _child(state, payload.child, report=payload)
         case events.Told():
@@ -129,7 +131,7 @@ def _changed(state: State, event: Event[Any]) -> State:
 
 def _chose(state: State, chose: events.Chose) -> State:
     room, budget = chose.classroom, state.budget
-    if budget == state.classroom.budget:  # Nobody set one for this session, so the lower of the two binds.
+    if not budget.exceeds(state.classroom.budget):  # Unless an admin has raised it, the lower of the two binds.
         budget = Budget(usd=min(budget.usd, room.budget.usd), tokens=min(budget.tokens, room.budget.tokens))
     state = replace(state, chosen=chose, classroom=room, models=chose.models, round_limit=room.max_rounds)
     return replace(state, budget=budget, owed_answers=())
@@ -152,6 +154,11 @@ def _floor_used(state: State, agent: str) -> State:
 def _child(state: State, child_id: str, **changes: Any) -> State:
     children = (replace(c, **changes) if c.delegated.child == child_id else c for c in state.children)
     return replace(state, children=tuple(children))
+
+
+def _report_taken(state: State, member: str) -> State:
+    due = (c for c in state.children if c.report and not (c.taken or c.discarded) and c.delegated.agent == member)
+    return _child(state, child.delegated.child, taken=True) if (child := next(due, None)) else state
 
 
 def _answered(state: State, note_seq: int, agent: str) -> State:
@@ -224,6 +231,11 @@ def _ruled(state: State, decided: events.Decided) -> State:
         return replace(state, board=state.board.settle(held.subject, decided.outcome == "approved", state.seq))
     if decided.outcome == "rejected" and held.vital:
         return replace(state, ended=True, stopped_by=decided.by, failure=None)
+    if decided.outcome == "rejected":  # What it claimed goes with it.
+        task = next(product.payload.task for product in state.products if held.subject == f"product:{product.seq}")
+        made = [claim for product in state.products if product.payload.task == task for claim in product.payload.claims]
+        kept = tuple(claim for claim in state.claims if claim not in made)
+        return replace(state, claims=kept, board=state.board.without(made))
     return state
 
 

@@ -39,9 +39,13 @@ class Child:
     # The seq of the last change of control that it has been told of. 0 until it has been started.
     relayed_seq: int = 0
     waiting: bool = False
+    # The approvers of the decisions that wait in it.
+    deciders: tuple[str, ...] = ()
     report: events.Reported | None = None
     # It was stopped, or gave nothing, so the step may be delegated anew.
     discarded: bool = False
+    # Its report has become its member's contribution, or its pass.
+    taken: bool = False
 
     @property
     def open(self) -> bool:
@@ -218,6 +222,15 @@ class State:
     @property
     def available(self) -> list[Agent]:
         return [agent for agent in self.classroom.speakers if agent.name not in self.sitting_out]
+
+    @property
+    def reports_due(self) -> list[str]:
+        """The steps whose nested sessions are at work, or have a verdict that is not yet a contribution here."""
+        return [
+            child.delegated.step
+            for child in self.children
+            if not (child.discarded or child.taken or (child.open and child.waiting))
+        ]
 
     @property
     def subtasks(self) -> list[events.Subtask]:

@@ -30,10 +30,12 @@ class Conflict:
 class Board:
     # Every version, so that a blind turn can be shown the board as it was.
     history: tuple[Entry, ...] = ()
+    withdrawn: tuple[Entry, ...] = ()
     conflicts: tuple[Conflict, ...] = ()
 
     def entries(self, up_to: int | None = None) -> dict[str, Entry]:
-        return {entry.claim.key: entry for entry in self.history if up_to is None or entry.seq <= up_to}
+        standing = (entry for entry in self.history if entry not in self.withdrawn)
+        return {entry.claim.key: entry for entry in standing if up_to is None or entry.seq <= up_to}
 
     def write(self, writer: str, claim: Claim, seq: int, now: float) -> "Board":
         current = self.entries().get(claim.key)
@@ -55,6 +57,12 @@ class Board:
         conflict = next(conflict for conflict in self.conflicts if conflict.id == conflict_id)
         board = replace(self, conflicts=tuple(other for other in self.conflicts if other is not conflict))
         return board._set(conflict.writer, conflict.claim, seq) if take_new else board
+
+    def without(self, claims: list[Claim]) -> "Board":
+        """Their entries are withdrawn, except where a conflict is being settled against one."""
+        disputed = {conflict.claim.key for conflict in self.conflicts}
+        gone = (e for e in self.history if e.claim in claims and e.claim.key not in disputed)
+        return replace(self, withdrawn=(*self.withdrawn, *gone))
 
     def is_for_a_person(self, conflict: Conflict, rules: WhiteboardRules) -> bool:
         both = f"{conflict.claim.text} {self.entries()[conflict.claim.key].claim.text}"

@@ -124,7 +124,7 @@ def why_it_stopped(verdict: Verdict, state: State) -> str:
 
 
 def _whiteboard(verdict: Verdict) -> str:
-    return bullets("Whiteboard", (f"{claim(entry.claim)}, version {entry.version}" for entry in verdict.whiteboard))
+    return bullets("Whiteboard", (claim(entry.claim, entry.version) for entry in verdict.whiteboard))
 
 
 def _one_per_option(dissent: list[Dissent]) -> list[Dissent]:

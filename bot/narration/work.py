@@ -6,9 +6,9 @@ from orchestration.state import State
 from orchestration.verdict import Claim
 
 
-def claim(made: Claim) -> str:
-    board = f" · whiteboard: {made.key}" if made.key else ""
-    return f"{inline(made.text)} *({literal(claims.label(made) + board)})*"
+def claim(made: Claim, version: int = 0) -> str:
+    key = f"**{literal(made.key)}**{f' (version {version})' if version else ''}: " if made.key else ""
+    return f"{key}{inline(made.text)} *({literal(claims.label(made))})*"
 
 
 def body(said: events.Contribution) -> str:

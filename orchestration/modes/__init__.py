@@ -47,4 +47,6 @@ def _wanted(state: State) -> list[Step]:
     # The session moves on only after answers and conflicts, so that the others get to read what came of them.
     unsettled = answers or conflicts.to_settle(state)
     steps = (step for step in MODES[state.classroom.mode](state) if not (unsettled and isinstance(step, Record)))
+    if state.wrap_up_seq and state.contributions and not (state.closed or state.out_of_budget) and state.reports_due:
+        return [*answers, *(step for step in steps if step.key in state.reports_due)]  # Nothing new is begun.
     return [*answers, *conflicts.next_steps(state), *steps]

@@ -12,8 +12,8 @@ def next_steps(state: State) -> list[Step]:
     if (last := course.ending(state)) is not None:
         return last
     done, steps = walk(state)
-    if state.wrap_up_seq and done:
-        return [course.close(state, "wrapped_up")]
+    if state.wrap_up_seq and done and (last := course.wrap_up(state)):
+        return last
     if len(done) < len(state.subtasks):
         return steps if state.classroom.parallel else steps[:1]
     if state.round == state.released_round:
@@ -53,7 +53,6 @@ def _progress(state: State, subtask: Subtask, inputs: list[Done]) -> Done | list
         title=f"{subtask.id}: {subtask.title}",
         instruction=" ".join([f"Do this subtask, and no other: {subtask.title}. {subtask.instruction}", *corrections]),
         inputs=work.usable(inputs),
-        # Running a whole classroom again is for a person to ask.
         min_confidence=0 if agent.classroom else state.classroom.min_confidence,
     )
     return work.progress(state, assignment)

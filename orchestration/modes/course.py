@@ -16,8 +16,13 @@ def ending(state: State) -> list[Step] | None:
     if state.out_of_budget:
         return [close_for_budget(state, state.out_of_budget)]
     if state.wrap_up_seq and state.contributions and state.contributions[0].seq < state.wrap_up_seq:
-        return [close(state, "wrapped_up")]
+        return wrap_up(state)
     return None
+
+
+def wrap_up(state: State) -> list[Step] | None:
+    """None while a nested session is still writing its verdict, or that is still to be taken in."""
+    return None if state.reports_due else [close(state, "wrapped_up")]
 
 
 def close(state: State, reason: StopReason) -> Step:

@@ -17,8 +17,8 @@ def next_steps(state: State) -> list[Step]:
     done, steps = walk(state)
     if len(done) == len(state.classroom.agents):
         return [course.close(state, "completed")]
-    if state.wrap_up_seq and done:
-        return [course.close(state, "wrapped_up")]
+    if state.wrap_up_seq and done and (last := course.wrap_up(state)):
+        return last
     if not (steps or state.holds or state.board.conflicts):  # All that is left needs an agent that sits out.
         return [course.close_for_budget(state, "agent")]
     return steps if state.classroom.parallel else steps[:1]

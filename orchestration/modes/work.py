@@ -36,7 +36,9 @@ def progress(state: State, assignment: Assignment) -> Done | list[Step]:
     if in_conflict or any(hold.payload.subject == subject for hold in state.holds):
         return []
     shortfall = _shortfall(latest.payload, assignment)
-    if shortfall and assignment.min_confidence is not None and len(current) == 1:
+    # Running a whole classroom again is for a person to ask.
+    may_redo = assignment.min_confidence is not None and not state.classroom.agent(assignment.agent).classroom
+    if shortfall and may_redo and len(current) == 1:
         return work(f"{shortfall} Check it, mend what is weak, and say honestly how sure you are.")
     if not (shortfall or assignment.needs_approval):
         return Done(latest)

@@ -12,6 +12,7 @@ from orchestration.verdict import Claim, Mark
 from orchestration.whiteboard import key_of
 
 MOST_CLAIMS = 3
+_COPIED_LABEL = re.compile(r" ?\[(?:fact|guess|to confirm|expired), [^\]]*\]?")
 
 
 def instructions(state: State) -> list[str]:
@@ -46,7 +47,7 @@ def read(reply: Fields, state: State, author: str, reads_to: int) -> Fields:
     versions = {key: entry.version for key, entry in state.board.entries(reads_to).items()}
     claims: dict[str, Claim] = {}
     for each in fields.records(reply.get("claims"))[:MOST_CLAIMS]:
-        if not (text := clip(fields.line(each.get("text")), shapes.SENTENCE_CHARACTERS)):
+        if not (text := clip(_COPIED_LABEL.sub("", fields.line(each.get("text"))), shapes.SENTENCE_CHARACTERS)):
             continue
         key = key_of(_something(each.get("key"))) if state.classroom.has_whiteboard else ""
         source = _something(each.get("source"))

@@ -23,11 +23,16 @@ async def delegate(caller: Caller, step: Delegable) -> events.Payload:
         await caller.services.ledger.keep_back(caller.payer())
         question, given = _brief(caller, step)
         return events.Delegated(
-            agent=step.agent, step=step.key, child=secrets.token_hex(5), question=question, given=given
+            agent=step.agent,
+            step=step.key,
+            child=secrets.token_hex(5),
+            question=question,
+            given=given,
+            heard=caller.state.newest_note,
         )
     report = child.report
-    if report.verdict:
-        return _as_contribution(caller, step, report.verdict)
+    if report.verdict and (report.verdict.result or report.verdict.standing != "result"):
+        return _as_contribution(caller, step, report.verdict).model_copy(update={"heard": child.delegated.heard})
     if report.out_of_budget == "above":
         raise OverBudget("agent" if caller.agent.budget else "above" if caller.state.start.above else "session")
     if report.out_of_budget in ("channel", "month"):
@@ -60,7 +65,7 @@ async def relay(caller: Caller, step: steps.Relay) -> events.Payload:
         if state.order == "stop":
             return events.Stopped(by=state.stopped_by or _ABOVE)
         if state.order == "pause":
-            return None if halted or below.request else events.Interrupted(by=_ABOVE)
+            return None if halted else events.Interrupted(by=_ABOVE)
         if state.order == "wrap_up" and not (below.wrap_up_seq or below.closed):
             return events.WrappedUp(by=_ABOVE)
         return events.Resumed(by=_ABOVE) if halted else None
@@ -71,9 +76,11 @@ async def relay(caller: Caller, step: steps.Relay) -> events.Payload:
 
 async def tell(caller: Caller, step: steps.Tell) -> events.Payload:
     state = caller.state
-    news: events.Payload = events.ChildWaits(child=state.id, waiting=step.standing == "waiting")
+    own = state.classroom.approvers if state.open_requests else ()
+    deciders = (*own, *(each for child in state.children if child.open for each in child.deciders))
+    news: events.Payload = events.ChildWaits(child=state.id, waiting=step.standing == "waiting", deciders=deciders)
     if step.standing == "done":
-        ended = f"was stopped by {state.stopped_by.name}" if state.stopped_by else "ended with no verdict"
+        ended = f"was stopped by {state.stopped_by.name}" if state.stopped_by else "ended with no result"
         why = state.failure or f"Its session {ended}."
         news = events.Reported(child=state.id, verdict=state.verdict, why=why, out_of_budget=state.out_of_budget)
     parent = await caller.services.sessions.get(state.start.above[-1].session)
@@ -85,6 +92,7 @@ def _started(caller: Caller, child: Child) -> events.Started:
     state, start, delegated = caller.state, caller.state.start, child.delegated
     member = state.classroom.agent(delegated.agent)
     classroom = start.nested[name := member.classroom or ""]
+    classroom = classroom.model_copy(update={"approvers": classroom.approvers or state.classroom.approvers})
     above = Above(session=state.id, member=member.name, budget=state.budget, member_budget=member.budget)
     return launch.started(
         caller.services.door,
@@ -131,7 +139,7 @@ def _as_contribution(caller: Caller, step: Delegable, verdict: Verdict) -> event
     if isinstance(step, steps.Work):
         return work.produced(caller, step.assignment, said | {"conclusion": upshot, "data": verdict.data})
     if isinstance(step, steps.Review):
-        passed = fields.name_among(verdict.option or words.clip(upshot, 20), ["pass", "reject"]) == "pass"
+        passed = review.DECISIONS.get(next(iter(words.tokens(verdict.option or upshot)), ""), False)
         changes = [] if passed else [upshot, *verdict.reasons][: review.MOST_CHANGES]
         return events.Reviewed(**caller.signature() | said, passed=passed, changes=changes)
     ballot, ideas = caller.state.options(), [group.title for group in verdict.ideas[:3]] or [fields.phrase(upshot)]
@@ -145,6 +153,7 @@ def _report_text(verdict: Verdict, upshot: str) -> str:
     """All that the session above ever sees. It keeps the dissent and the caveats."""
     vote = ", ".join(f"{option} {len(agents)}" for option, agents in verdict.final_vote.items())
     points = [
+        *([f"Outcome: {verdict.outcome}"] if verdict.outcome else []),
         *verdict.reasons,
         *(group.title for group in verdict.ideas),
         *([f"Vote: {vote}"] if vote else []),

@@ -11,7 +11,7 @@ from orchestration.tasks.caller import Caller, Question
 from orchestration.tasks.fields import Fields
 
 MOST_CHANGES = 5
-_DECISIONS = {"pass": True, "passed": True, "通过": True, "reject": False, "rejected": False, "不通过": False}
+DECISIONS = {"pass": True, "passed": True, "通过": True, "reject": False, "rejected": False, "不通过": False}
 
 
 async def review(caller: Caller, step: steps.Review) -> events.Payload:
@@ -54,7 +54,7 @@ def _schema(state: State, bounded: bool) -> shapes.Schema:
 
 
 def _read(caller: Caller, reply: Fields) -> Fields:
-    passed = _DECISIONS.get(fields.phrase(reply.get("decision")).lower())
+    passed = DECISIONS.get(fields.phrase(reply.get("decision")).lower())
     changes = fields.items(reply.get("changes"), MOST_CHANGES)
     if passed is None:
         raise ValueError('"decision" must be "pass" or "reject"')

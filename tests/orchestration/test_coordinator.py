@@ -72,7 +72,14 @@ async def test_a_read_back_is_corrected_before_the_work(begin, model):
     assert "will deliver a table" in model.calls[2].prompt and "A list, no table" in model.calls[3].prompt
 
 
-@pytest.mark.parametrize("reply", [lambda: work("Perhaps.", 0.69), lambda: work("Perhaps.", None), lambda: error(404)])
+@pytest.mark.parametrize(
+    "reply",
+    [
+        lambda: work("Perhaps.", 0.69, claims=[{"text": "Perhaps 9", "key": "k"}]),
+        lambda: work("Perhaps.", None),
+        lambda: error(404),
+    ],
+)
 async def test_a_weak_result_is_redone_once_and_then_goes_to_a_person(begin, model, reply):
     model.script = lambda call: reply() if call.agent == "Ada" else None
     session = await begin(mode="coordinator")

@@ -9,7 +9,7 @@ from orchestration.errors import Refusal
 from orchestration.memory.forgetting import forget
 from tests.conftest import AGENTS
 from tests.fakes.loopback import until
-from tests.fakes.model import error
+from tests.fakes.model import error, work
 from tests.orchestration.conftest import ANN, child_of, rest
 
 EDITOR = {"name": "Editor", "role": "Edits."}
@@ -98,3 +98,28 @@ async def test_auto_picks_one_agent_or_a_classroom_and_keeps_its_approvers(begin
     state = await rest(await begin(**outer({"approval": "never"}, mode="auto", approvers=["UBEN"])))
     assert (state.chosen.choice, len(model.calls), state.children) == (choice, calls, ())
     assert state.request and state.classroom.approvers == ("UBEN",)
+
+
+async def test_a_nested_reviewer_passes_only_by_saying_so(begin, model):
+    model.script = lambda call: work("Unsafe.", conclusion="Do not pass this draft.") if call.agent == "Cy" else None
+    config = outer({"mode": "pipeline"}, mode="review", max_rounds=1, agents=outer()["agents"][::-1])
+    assert (await rest(await begin(**config))).verdict.outcome == "Draft 1 did not pass review"
+
+
+async def test_approvers_bind_down_and_up(begin):
+    session = await begin(**outer({"approval": "every_round"}, approvers=["UBEN"]))
+    await rest(session)
+    child = await child_of(session, "Panel")
+    for act in (actions.decide(child, ANN, child.state.request, "approved"), actions.stop(session, ANN)):
+        with pytest.raises(Refusal, match="approvers"):
+            await act
+
+
+async def test_wrap_up_takes_the_nested_verdicts_first_and_says_that_they_were_cut_short(begin, model):
+    model.hold(lambda call: (call.kind, call.round) == ("turn", 2))
+    agents = [outer()["agents"][0], AGENTS[0] | {"after": []}, EDITOR | {"after": ["Panel", "Ada"]}]
+    session = await begin(**outer(agents=agents))
+    await until(lambda: model.of("turn", round=2) and session.state.products)
+    await actions.wrap_up(session, ANN)
+    verdict = (await rest(session)).verdict
+    assert verdict.outcome == "2 of 3 stages done" and "In Panel: It ended early (wrapped up)." in verdict.caveats
