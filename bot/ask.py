@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from orchestration.errors import Refusal
+from orchestration.events import Attachment
 from orchestration.text.words import fold_case
 
 
@@ -17,6 +18,7 @@ class Ask:
     budget: float | None = None
     # In place of a question: the agent to talk with.
     chat: str | None = None
+    files: tuple[Attachment, ...] = ()
 
 
 def parse_budget(typed: str | None) -> float | None:

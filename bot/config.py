@@ -16,6 +16,7 @@ from orchestration.directory import Directory
 from orchestration.errors import Refusal, suggest
 from orchestration.memory.channel import MemoryOptions
 from orchestration.models.catalog import MULTILINGUAL, ModelEntry
+from orchestration.tools.sources import PYTHON, SandboxOptions, Source, check_source_name
 
 # Slack's limit on the options of a menu.
 MOST_CLASSROOMS = 100
@@ -41,6 +42,8 @@ class Config(Definition):
     classrooms: Annotated[
         dict[Annotated[str, AfterValidator(check_classroom_name)], Classroom], Field(max_length=MOST_IN_THE_FILE)
     ] = {}
+    tools: dict[Annotated[str, AfterValidator(check_source_name)], Source] = {}
+    sandbox: SandboxOptions = SandboxOptions()
     admins: tuple[MemberId, ...] = ()
     budgets: WorkspaceBudgets = WorkspaceBudgets()
     memory: MemoryOptions = MemoryOptions()
@@ -60,7 +63,9 @@ def load_config(path: Path | None) -> Config:
                     written[name] = keys | written[name]
     own = file.validate(Config)
     config = own.model_copy(update={"classrooms": builtin.classrooms | own.classrooms})
-    if problems := [file.describe(key, problem) for key, problem in _broken_references(config)]:
+    if problems := [
+        file.describe(key, problem) for key, problem in (*_broken_references(config), *_broken_grants(config))
+    ]:
         raise Refusal("\n".join(problems))
     return config
 
@@ -94,3 +99,17 @@ def _broken_references(config: Config) -> Iterator[tuple[KeyPath, str]]:
         if model is not None and model not in known:
             offered = [*known, MULTILINGUAL] if key[0] == "memory" else known
             yield key, f"There is no model “{model}” under `models`. Add it there. {suggest(model, offered)}"
+
+
+def _broken_grants(config: Config) -> Iterator[tuple[KeyPath, str]]:
+    for name, classroom in config.classrooms.items():
+        for index, agent in enumerate(classroom.agents):
+            for place, grant in enumerate(agent.tools):
+                key, (source, _, tool) = ("classrooms", name, "agents", index, "tools", place), grant.partition(".")
+                if source != PYTHON and source not in config.tools:
+                    yield key, f"There is no “{source}” under `tools`. {suggest(source, [PYTHON, *config.tools])}"
+                elif source == PYTHON or config.tools[source].function:
+                    if tool:
+                        yield key, f"“{source}” is a single tool. Grant it by that name alone."
+                elif not tool or "*" in tool:
+                    yield key, f"Grant a server's tools one by one, as {source}.NAME. `homeroom doctor` lists them."

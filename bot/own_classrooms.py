@@ -15,7 +15,7 @@ from storage.database import Transaction
 from storage.tables import ClassroomRow
 
 # What a copy leaves behind: only whoever controls the config may hand these out.
-_NOT_COPIED = {"briefing"}
+_NOT_COPIED = {"briefing", "tools"}
 
 
 class FieldRefusal(Refusal):
@@ -68,6 +68,8 @@ def save(
     else:
         _check_new_name(known, name)
     classroom = _validated(definition)
+    if any(agent.tools for agent in classroom.agents):
+        raise Refusal("Only the config file can grant tools.")
     changed = Directory({**known.classrooms, name: classroom}, known.default)
     for each in (name, *_containing(known, name)):
         changed.nested_in(each)

@@ -9,19 +9,21 @@ from functools import partial
 from bot import own_classrooms
 from bot.ask import Ask
 from bot.config import Config, load_config
-from bot.settings import Settings
+from bot.settings import CONFIG_FILE, Settings
 from orchestration import launch
 from orchestration.budgets.caps import Budget
 from orchestration.budgets.ledger import Ledger
 from orchestration.directory import Directory
 from orchestration.errors import Refusal
 from orchestration.events import Person, Started
+from orchestration.files.store import Files
 from orchestration.memory.channel import ChannelMemory
 from orchestration.models.catalog import Catalog
 from orchestration.models.door import Door
 from orchestration.models.embedded import Embedded
 from orchestration.sessions import Sessions
 from orchestration.tasks.caller import Services
+from orchestration.tools.toolbox import Toolbox
 from storage.database import Database
 
 
@@ -34,13 +36,15 @@ class Homeroom:
     door: Door
     ledger: Ledger
     memory: ChannelMemory
+    toolbox: Toolbox
+    files: Files
 
     @property
     def services(self) -> Services:
-        return Services(self.door, self.ledger, self.memory, self.sessions)
+        return Services(self.door, self.ledger, self.memory, self.sessions, self.toolbox, self.files)
 
-    async def directory(self) -> Directory:
-        return await self.database.read(partial(own_classrooms.directory, config=self.config))
+    async def directory(self, channel: str | None = None) -> Directory:
+        return (await self.database.read(partial(own_classrooms.directory, config=self.config))).for_channel(channel)
 
     async def plan(
         self,
@@ -53,7 +57,7 @@ class Homeroom:
         follows: str | None = None,
     ) -> Started:
         """The first event of the session asked for."""
-        directory, question = await self.directory(), ask.question
+        directory, question = await self.directory(channel), ask.question
         name, classroom = directory.named(ask.classroom)
         if ask.chat is not None:
             name, agent = directory.agent_named(ask.chat, name)
@@ -64,7 +68,14 @@ class Homeroom:
         classroom = classroom.with_limits(ask.rounds, ask.every)
         if classroom.mode == "auto":  # The flags are meant for whichever it chooses.
             nested = {key: room.with_limits(ask.rounds, ask.every) for key, room in nested.items()}
-        about = {"by": by, "classroom_name": name, "channel": channel, "brief": brief, "follows": follows}
+        about = {
+            "by": by,
+            "classroom_name": name,
+            "channel": channel,
+            "brief": brief,
+            "follows": follows,
+            "files": ask.files,
+        }
 
         def started(budget: Budget) -> Started:
             return launch.started(self.door, classroom, nested, budget, question, **about)
@@ -79,6 +90,11 @@ class Homeroom:
         return started(Budget(usd=min(budget.usd, month.usd), tokens=min(budget.tokens, month.tokens)))
 
 
+def open_toolbox(settings: Settings, config: Config) -> Toolbox:
+    folder = (settings.config_file or CONFIG_FILE).absolute().parent
+    return Toolbox(config.tools, config.sandbox, folder, settings.variables)
+
+
 @asynccontextmanager
 async def open_homeroom(settings: Settings, announce: Callable[[str], None]) -> AsyncIterator[Homeroom]:
     """`announce` is given what the operator should know, such as a download."""
@@ -88,10 +104,12 @@ async def open_homeroom(settings: Settings, announce: Callable[[str], None]) -> 
     ledger = Ledger(database, config.budgets)
     door = Door(Catalog(config.models, settings.variables), Embedded(settings.model_cache, announce), ledger)
     memory = ChannelMemory(database, sessions, door, config.memory)
+    toolbox = open_toolbox(settings, config)
     following = asyncio.create_task(sessions.follow_other_processes())
     try:
-        yield Homeroom(settings, config, database, sessions, door, ledger, memory)
+        yield Homeroom(settings, config, database, sessions, door, ledger, memory, toolbox, Files(database))
     finally:
         following.cancel()
+        await toolbox.aclose()
         await door.close()
         await database.close()

@@ -5,7 +5,7 @@
 
 import secrets
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from orchestration import events, limits
@@ -17,6 +17,7 @@ from orchestration.text import words
 from storage import memories
 from storage.database import Transaction
 
+_HOMEROOM = Person(id="homeroom", name="Homeroom")
 _PAST_TENSE: dict[Outcome, str] = {"approved": "approved", "sent_back": "sent back", "rejected": "rejected"}
 
 
@@ -34,12 +35,18 @@ async def start(
     action_id: str | None = None,
     alongside: Callable[[Transaction, str], None] | None = None,
 ) -> Session:
+    limits.check_files(len(started.files))
     started = started.model_copy(update={"question": check_question(started.question)})
     return await sessions.create(started, action_id or secrets.token_hex(8), alongside)
 
 
 async def steer(
-    session: Session, by: Person, text: str, action_id: str | None = None, message: str | None = None
+    session: Session,
+    by: Person,
+    text: str,
+    action_id: str | None = None,
+    message: str | None = None,
+    files: Sequence[events.Attachment] = (),
 ) -> None:
     text = words.clean(text)
     limits.check_length("reply", text)
@@ -48,9 +55,10 @@ async def steer(
         _refuse_if_ended(state)
         if len(state.notes) >= limits.REPLIES:
             raise Refusal(f"A session takes {limits.REPLIES} replies. Wrap this one up and start a follow-up.")
+        limits.check_files(len(state.attachments) + len(files))
         room = state.classroom
         named = [room.agents[0].name] if room.mode == "chat" else words.names_in(text, [m.name for m in room.callers])
-        return events.Steered(by=by, text=text, named=named, message=message) if text else None
+        return events.Steered(by=by, text=text, named=named, message=message, files=[*files]) if text else None
 
     await session.append(check, action_id)
 
@@ -109,23 +117,27 @@ async def decide(
     *,
     option: str | None = None,
     note: str = "",
+    admin: bool = False,
     action_id: str | None = None,
 ) -> None:
     """Answer a verdict, a held round or a hold. Approving without an `option` approves the recommended one."""
     note = words.clean(note)
     limits.check_length("note", note)
 
+    await expire_calls(session)
+
     def check(state: State) -> Payload:
-        check_may_decide(state, by, request)
+        check_may_decide(state, by, request, admin=admin)
         if outcome == "sent_back" and not note:
             raise Refusal("Say what the classroom should look at again.")
         if outcome == "sent_back" and state.out_of_budget in ("session", "agent"):
             raise Refusal("There is no budget left for another round. Extend it, or ask again with a larger one.")
-        if outcome == "sent_back" and any(h.seq == request and h.payload.topic == "conflict" for h in state.holds):
-            raise Refusal("Approve takes the proposed value, and Reject keeps the current one.")
+        topic = _topic(state, request)
+        if outcome == "sent_back" and topic in ("conflict", "tool", "unknown"):
+            raise Refusal("This can only be approved or rejected.")
         if option and not (state.verdict and option in state.options()):
             raise Refusal(f"“{option}” is not an option that can be approved here.")
-        chosen = (option or state.verdict.option) if state.verdict and outcome == "approved" else None
+        chosen = (option or state.verdict.option) if state.verdict and outcome == "approved" and not topic else None
         return events.Decided(by=by, request=request, outcome=outcome, option=chosen, note=note)
 
     await session.append(check, action_id)
@@ -166,21 +178,41 @@ async def chase(session: Session) -> None:
     """Remind once of a decision that is waiting, and in the end let it lapse."""
 
     def check(state: State) -> Payload | None:
-        if state.due_at is None or time.time() < state.due_at:
-            return None
-        return events.Lapsed() if time.time() >= (state.lapses_at or 0) else events.Reminded()
+        if state.lapses_at and state.lapses_at <= time.time():
+            return events.Lapsed()
+        return events.Reminded() if state.reminder_at and state.reminder_at <= time.time() else None
 
+    await expire_calls(session)
     await session.append(check)
 
 
-def check_may_decide(state: State, by: Person, request: int) -> None:
+async def expire_calls(session: Session) -> None:
+    """Reject the tool calls that have waited too long for approval."""
+
+    def check(state: State) -> Payload | None:
+        expired = next((seq for seq, moment in state.expiries.items() if moment <= time.time()), None)
+        why = f"Nobody approved it within {state.classroom.tool_approval_hours:g} hours."
+        return events.Decided(by=_HOMEROOM, request=expired, outcome="rejected", note=why) if expired else None
+
+    for _ in session.state.expiries:
+        await session.append(check)
+
+
+def check_may_decide(state: State, by: Person, request: int, *, admin: bool = False) -> None:
     for earlier in state.decisions:
         if earlier.request == request:
-            raise Refusal(f"This was already {_PAST_TENSE[earlier.outcome]} by {earlier.by.name}.")
+            why = f" {earlier.note}" if earlier.by == _HOMEROOM else ""
+            raise Refusal(f"This was already {_PAST_TENSE[earlier.outcome]} by {earlier.by.name}.{why}")
     _refuse_if_ended(state)
     if request not in state.open_requests:
         raise Refusal("That is not waiting for a decision any more.")
     _check_approver(state, by)
+    if _topic(state, request) in ("tool", "unknown") and not (admin or by.id in state.classroom.approvers):
+        raise Refusal("This classroom names no approvers, so only an admin can decide on a tool call.")
+
+
+def _topic(state: State, request: int) -> str | None:
+    return next((hold.payload.topic for hold in state.holds if hold.seq == request), None)
 
 
 def _check_may_cut_short(state: State, by: Person) -> None:

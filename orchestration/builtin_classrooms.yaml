@@ -142,6 +142,24 @@ classrooms:
         avatar: ":mag:"
         role: Rejects claims with no support, promises that cannot be kept, and whatever was asked for and is missing.
 
+  analysis:
+    description: Answers a question about attached data with code, and has it checked.
+    mode: review
+    max_rounds: 3
+    agents:
+      - name: Engineer
+        avatar: ":computer:"
+        tools: [python]
+        role: >-
+          Computes the answer from the attached files with the python tool, and never by eye. Minds each file's
+          delimiter, byte-order mark and decimal commas, and counts the rows that it skips. Saves one labelled chart.
+          Reports the figures in a small table, then the conclusion.
+      - name: Reviewer
+        avatar: ":mag:"
+        role: >-
+          Checks the code and its output against the files. Rejects figures that no call printed, rows that were
+          dropped unsaid, and a conclusion that the figures do not bear.
+
   auto:
     description: Picks one agent or the fitting classroom for each question.
     mode: auto
@@ -155,3 +173,4 @@ classrooms:
       - {name: brief, classroom: brief}
       - {name: project, classroom: project}
       - {name: review, classroom: review}
+      - {name: analysis, classroom: analysis}

@@ -26,7 +26,7 @@ def for_prompt(claim: Claim) -> str:
 def inherit(claim: Claim, earlier: Sequence[Claim]) -> Claim:
     """Repeating a guess does not make it a fact."""
     first = next((old for old in earlier if not has_expired(old) and echoes(claim.text, old.text)), None)
-    if first is None or (first.mark == "fact" and claim.mark != "fact"):
+    if first is None or claim.checked or (first.mark == "fact" and claim.mark != "fact"):
         return claim
     return first.model_copy(update={"text": claim.text, "key": claim.key, "base": claim.base})
 

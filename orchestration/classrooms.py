@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field, JsonValue, model_validator
 
 from orchestration import limits, output_schemas
 from orchestration.budgets.caps import Budget
-from orchestration.definitions import Definition, MemberId
+from orchestration.definitions import ChannelId, Definition, MemberId
 from orchestration.errors import Refusal, suggest
 from orchestration.graphs import find_cycle
 
@@ -23,7 +23,7 @@ AGENT_KEY_MODES: dict[str, tuple[Mode, ...]] = {
     "output": ("pipeline", "review"),
     **dict.fromkeys(("can_speak", "can_interrupt", "max_consecutive", "subscribe"), ("debate",)),
 }
-_NOT_FOR_A_CLASSROOM = ("model", "temperature", "briefing", "output", "can_interrupt", "subscribe")
+_NOT_FOR_A_CLASSROOM = ("model", "temperature", "briefing", "output", "can_interrupt", "subscribe", "tools")
 
 
 def _check_avatar(avatar: str) -> str:
@@ -74,6 +74,7 @@ class Agent(Member):
     budget: Budget | None = None
     # The name of the classroom that does this member's work, in a session of its own.
     classroom: str | None = None
+    tools: Annotated[tuple[str, ...], Field(max_length=50)] = ()
     skills: Annotated[tuple[Name, ...], Field(max_length=20)] = ()
     after: tuple[Name, ...] | None = None
     approval: bool = False
@@ -120,6 +121,10 @@ class Classroom(Definition):
     whiteboard: WhiteboardRules | None = None
     approval: Literal["never", "final", "every_round"] = "final"
     approvers: tuple[MemberId, ...] = ()
+    # Empty for any.
+    channels: tuple[ChannelId, ...] = ()
+    max_tool_steps: Annotated[int, Field(ge=1, le=30)] = 6
+    tool_approval_hours: Annotated[float, Field(gt=0, le=168)] = 24
     model: str = DEFAULT_MODEL
     budget: Budget = Budget.of(1)
     moderator: Moderator = Moderator()
@@ -147,8 +152,10 @@ class Classroom(Definition):
                     raise ValueError(f"{agent.name} has `{key}`, which needs `mode: {modes[0]}`. Change one of them")
         if not self.speakers:
             raise ValueError("Every agent has `can_speak: false`. Let at least one speak")
-        if self.mode == "review" and (len(self.agents) < 2 or any(agent.output for agent in self.agents[1:])):
-            raise ValueError("A review needs an author, then at least one reviewer. Only the author takes `output`")
+        if self.mode == "review" and len(self.agents) < 2:
+            raise ValueError("A review needs an author, then at least one reviewer")
+        if self.mode == "review" and any(agent.output for agent in self.agents[1:]):
+            raise ValueError("In a review only the author, who is listed first, takes `output`")
         if cycle := find_cycle({agent.name: agent.after or () for agent in self.agents}):
             raise ValueError(f"The stages wait for each other: {' → '.join(cycle)}. Take one `after` out")
         return self
@@ -170,6 +177,10 @@ class Classroom(Definition):
     def has_whiteboard(self) -> bool:
         # Debaters are there to disagree, and settling each clash on a whiteboard would cost calls.
         return self.mode != "debate" or self.whiteboard is not None
+
+    def serves(self, channel: str | None) -> bool:
+        """The terminal has no channel, and may ask any."""
+        return not (channel and self.channels) or channel in self.channels
 
     def member(self, name: str) -> Member:
         return next(member for member in self.members if member.name == name)

@@ -64,6 +64,15 @@ def common_caveats(state: State, own: list[str], *, starter: bool) -> list[str]:
     caveats = [STARTER_WARNING] if starter or any(each.starter for each in said) else []
     caveats += [f"{name} used up its own budget and sat out." for name in sorted(state.sitting_out)]
     caveats += own
+    misciting = {each.agent: None for each in said if each.evidence and each.evidence.false_citations}
+    caveats += [f"{name} cited a tool call that never ran." for name in misciting]
+    caveats += [
+        f"It is not known whether {r.tool} ({r.id}) went through." for r in state.tool_records if r.error == "Unknown"
+    ]
+    for ruling in (ruling for ruling in state.rulings if ruling.held.topic == "conflict"):
+        chose = "the new" if ruling.decided.outcome == "approved" else "the earlier"
+        caveats.append(f"On “{ruling.held.title}”, {ruling.decided.by.name} chose {chose} value. {ruling.held.why}")
+    caveats += [attached.problem for attached in state.attached if attached.problem]
     for name, report in {child.delegated.agent: child.report for child in state.children if child.report}.items():
         if below := report.verdict:
             cut_short = [f"It ended early ({below.stop_reason.replace('_', ' ')})."] * (below.stop_reason in _CUT_SHORT)

@@ -2,6 +2,7 @@
 
 import re
 from typing import Annotated
+from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, ConfigDict
 
@@ -18,4 +19,28 @@ def _check_member_id(user: str) -> str:
     return user
 
 
+def _check_channel_id(channel: str) -> str:
+    if not re.fullmatch(r"[CG][A-Z0-9]+", channel):
+        raise ValueError("Give the channel's ID, such as C012AB3CD (at the foot of its details): a name can be changed")
+    return channel
+
+
+ChannelId = Annotated[str, AfterValidator(_check_channel_id)]
 MemberId = Annotated[str, AfterValidator(_check_member_id)]
+
+
+def check_address(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+        raise ValueError("Give a whole address, such as https://llm.example.com/v1")
+    return url
+
+
+def _check_variable(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,39}", name):
+        raise ValueError("Give the name of an environment variable, such as CHEAP_KEY, and put the key itself in .env")
+    return name
+
+
+Address = Annotated[str, AfterValidator(check_address)]
+Variable = Annotated[str, AfterValidator(_check_variable)]

@@ -13,6 +13,7 @@ from orchestration.text.words import fold_case
 class Directory:
     classrooms: Mapping[str, Classroom]
     default: str
+    elsewhere: frozenset[str] = frozenset()
 
     def named(self, name: str | None) -> tuple[str, Classroom]:
         """A classroom with its name as it is spelt. Phones capitalise, so case does not matter."""
@@ -20,7 +21,23 @@ class Directory:
         for known in (name, *self.classrooms):
             if known in self.classrooms and known.casefold() == name.casefold():
                 return known, self.classrooms[known]
+        if name.casefold() in map(str.casefold, self.elsewhere):
+            raise Refusal(
+                f"The classroom “{name}” is kept to other channels. Choose from: {', '.join(self.classrooms)}."
+            )
         raise Refusal(f"There is no classroom “{name[:60]}”. {suggest(name, self.classrooms)}")
+
+    def for_channel(self, channel: str | None) -> "Directory":
+        """Without those that are kept to other channels, or that cannot work without one of them."""
+        rooms = {name: room for name, room in self.classrooms.items() if room.serves(channel)}
+        for _ in range(limits.NESTING):
+            for name, room in list(rooms.items()):
+                left = [a for a in room.agents if a.classroom in rooms or a.classroom not in self.classrooms]
+                if left and room.mode == "auto":
+                    rooms[name] = room.model_copy(update={"agents": left})
+                elif len(left) < len(room.agents):
+                    del rooms[name]
+        return Directory(rooms, self.default, frozenset(self.classrooms.keys() - rooms.keys()))
 
     def nested_in(self, name: str) -> dict[str, Classroom]:
         """Every classroom that one contains, at any depth. Raises Refusal if they cannot be nested so."""
@@ -45,8 +62,8 @@ class Directory:
         return found
 
     def agent_named(self, typed: str, first: str | None) -> tuple[str, Agent]:
-        """By `AGENT` or `CLASSROOM/AGENT`, with its classroom's name. The classroom `first` is searched first."""
-        rooms = sorted(self.classrooms.items(), key=lambda item: item[0] != (first or self.default))
+        """By `AGENT` or `CLASSROOM/AGENT`, with its classroom's name. `first` is searched first, then the newest."""
+        rooms = sorted([*self.classrooms.items()], key=lambda item: item[0] != (first or self.default))
         agents = [(name, agent) for name, room in rooms for agent in room.agents if not agent.classroom]
         wanted = fold_case(" ".join(typed.split()).strip('"“”`@'))
         for name, agent in agents:

@@ -7,7 +7,7 @@ from pydantic import Field, JsonValue, TypeAdapter
 
 from orchestration.budgets.caps import Above, Budget, Scope
 from orchestration.classrooms import Classroom
-from orchestration.verdict import Claim, Estimate, Fact, StopReason, Verdict
+from orchestration.verdict import Claim, Estimate, Fact, MadeFile, StopReason, ToolRecord, Verdict
 
 
 class Person(Fact):
@@ -21,6 +21,13 @@ class ByPerson(Fact):
 
 class ByAgent(Fact):
     agent: str
+
+
+class Attachment(Fact):
+    id: str
+    name: str
+    # Where to fetch it, in the terms of the place where it was attached. None if it came with its bytes.
+    source: str | None
 
 
 class Started(ByPerson):
@@ -41,6 +48,7 @@ class Started(ByPerson):
     # For a nested session: those that it is in, the outermost first, and what it is given to work on.
     above: list[Above] = []
     given: str = ""
+    files: list[Attachment] = []
 
 
 class Recalled(Fact):
@@ -89,12 +97,63 @@ class FloorGiven(ByAgent):
     question: str = ""
 
 
+class Attached(Fact):
+    kind: Literal["attached"] = "attached"
+    file: str
+    note: str = ""
+    # Why it could not be read.
+    problem: str | None = None
+
+
+class ToolCall(Fact):
+    id: str
+    tool: str
+    arguments: dict[str, JsonValue]
+    # It needs no approval.
+    safe: bool
+    # The type and text of the error, for a call that is not to run at all.
+    refusal: tuple[str, str] | None = None
+
+
+class ToolsRequested(ByAgent):
+    kind: Literal["tools_requested"] = "tools_requested"
+    step: str
+    calls: list[ToolCall]
+
+
+class ToolStarted(Fact):
+    """An approved call is about to be made. It is never made again."""
+
+    kind: Literal["tool_started"] = "tool_started"
+    call: str
+
+
+class ToolReturned(Fact):
+    kind: Literal["tool_returned"] = "tool_returned"
+    call: str
+    # The error's type.
+    error: str | None
+    text: str
+    ran: bool
+    files: list[MadeFile] = []
+    # The tools that its code called.
+    inner: list[str] = []
+
+
+class Evidence(Fact):
+    calls: list[ToolRecord]
+    # Granted tools that could not be used, and why.
+    withheld: dict[str, str]
+    false_citations: list[str]
+
+
 class Contribution(ByAgent):
     round: int
     text: str
     confidence: float | None = None
     affects: str = ""
     claims: list[Claim] = []
+    evidence: Evidence | None = None
     # The seq of the newest note from a person that was in the prompt.
     heard: int = 0
     model: str
@@ -181,10 +240,10 @@ class Arbitrated(ByAgent):
 
 
 class Held(ByAgent):
-    """One product, or one conflict, waits for a person."""
+    """A product, a conflict, a tool call or the unknown outcome of one waits for a person."""
 
     kind: Literal["held"] = "held"
-    topic: Literal["approval", "shortfall", "conflict"]
+    topic: Literal["approval", "shortfall", "conflict", "tool", "unknown"]
     subject: str
     title: str
     why: str
@@ -228,6 +287,8 @@ class Reported(Fact):
     # For a report with no verdict.
     why: str
     out_of_budget: Scope | None
+    tools: list[ToolRecord]
+    files: list[MadeFile]
 
 
 class Told(Fact):
@@ -240,6 +301,7 @@ class Answered(ByAgent):
     note: int
     to: Person
     text: str
+    evidence: Evidence | None = None
 
 
 class Summarized(ByAgent):
@@ -316,6 +378,7 @@ class Steered(ByPerson):
     # The person's own message, in the terms of the place where they wrote it.
     message: str | None = None
     edited_at: float = 0
+    files: list[Attachment] = []
 
 
 class Revised(Fact):
@@ -394,6 +457,10 @@ Payload = (
     | ChildWaits
     | Reported
     | Told
+    | Attached
+    | ToolsRequested
+    | ToolStarted
+    | ToolReturned
     | Answered
     | Summarized
     | Passed

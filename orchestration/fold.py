@@ -7,7 +7,7 @@ from typing import Any, assert_never, cast
 from orchestration import events
 from orchestration.budgets.caps import Budget
 from orchestration.events import Event, Payload
-from orchestration.state import Child, Floor, Note, Ruling, State
+from orchestration.state import Child, Floor, Note, Ruling, State, ToolUse
 
 
 def replay(log: list[Event[Payload]]) -> State:
@@ -16,7 +16,7 @@ def replay(log: list[Event[Payload]]) -> State:
     state = State(
         first.session, start, first.at, room, start.models, room.max_rounds, start.budget, updated_at=first.at
     )
-    return reduce(fold, log[1:], state)
+    return reduce(fold, log[1:], replace(state, attachments=tuple(start.files)))
 
 
 def fold(state: State, event: Event[Payload]) -> State:
@@ -81,6 +81,15 @@ def _changed(state: State, event: Event[Any]) -> State:
             return _out_of_budget(state, payload)
         case events.Passed():
             return _passed(state, payload)
+        case events.Attached():
+            return replace(state, attached=(*state.attached, payload))
+        case events.ToolsRequested():
+            uses = (ToolUse(payload.agent, payload.step, event.seq, call) for call in payload.calls)
+            return replace(state, tool_uses=(*state.tool_uses, *uses))
+        case events.ToolStarted():
+            return _tool_use(state, payload.call, started=True)
+        case events.ToolReturned():
+            return _tool_use(state, payload.call, result=payload)
         case events.Delegated():
             return replace(state, children=(*state.children, Child(payload)))
         case events.Relayed():
@@ -96,7 +105,9 @@ def _changed(state: State, event: Event[Any]) -> State:
         case events.RoundHeld():
             return replace(state, request=event.seq, requested_at=event.at)
         case events.Closed():
-            return replace(state, closed=payload.reason, holds=())
+            return replace(
+                state, closed=payload.reason, holds=tuple(h for h in state.holds if h.payload.topic == "unknown")
+            )
         case events.Concluded():
             # A nested session's verdict is a report to the session above, whose own verdict is the one to approve.
             waits = state.classroom.approval != "never" and not state.start.above
@@ -156,6 +167,11 @@ def _child(state: State, child_id: str, **changes: Any) -> State:
     return replace(state, children=tuple(children))
 
 
+def _tool_use(state: State, call_id: str, **changes: Any) -> State:
+    uses = (replace(use, **changes) if use.call.id == call_id else use for use in state.tool_uses)
+    return replace(state, tool_uses=tuple(uses))
+
+
 def _report_taken(state: State, member: str) -> State:
     due = (c for c in state.children if c.report and not (c.taken or c.discarded) and c.delegated.agent == member)
     return _child(state, child.delegated.child, taken=True) if (child := next(due, None)) else state
@@ -195,6 +211,7 @@ def _steered(state: State, steered: events.Steered) -> State:
     # Until the verdict is written, news from a person reopens a debate that had only run dry.
     ran_dry = state.closed in ("consensus", "no_new_points", "stalemate") and state.classroom.mode == "debate"
     state = replace(state, closed=None if ran_dry and state.verdict is None else state.closed)
+    state = replace(state, attachments=(*state.attachments, *steered.files))
     if state.floor.with_people:
         state = replace(state, paused_seq=None, floor=replace(state.floor, with_people=False))
     return replace(state, notes=(*state.notes, note), owed_answers=owed) if steered.text else state
@@ -226,7 +243,10 @@ def _with_note(state: State, decided: events.Decided) -> State:
 def _ruled(state: State, decided: events.Decided) -> State:
     held = next(hold.payload for hold in state.holds if hold.seq == decided.request)
     holds = tuple(hold for hold in state.holds if hold.seq != decided.request)
-    state = replace(_with_note(state, decided), holds=holds, rulings=(*state.rulings, Ruling(held, decided)))
+    state = replace(state, holds=holds, rulings=(*state.rulings, Ruling(held, decided)))
+    if held.topic in ("tool", "unknown"):  # A reason goes to the agent with the call's outcome.
+        return state
+    state = _with_note(state, decided)
     if held.topic == "conflict":
         return replace(state, board=state.board.settle(held.subject, decided.outcome == "approved", state.seq))
     if decided.outcome == "rejected" and held.vital:

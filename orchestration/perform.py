@@ -8,8 +8,20 @@ from orchestration import claims, events, steps, tally
 from orchestration.budgets.ledger import OverBudget
 from orchestration.sessions import Session
 from orchestration.state import State
-from orchestration.tasks import auto, conflicts, coordinator, nesting, review, secretary, verdicts, work
-from orchestration.tasks.caller import Caller, NeedsCompaction, Services
+from orchestration.tasks import (
+    attachments,
+    auto,
+    conflicts,
+    coordinator,
+    evidence,
+    nesting,
+    review,
+    secretary,
+    tool_runs,
+    verdicts,
+    work,
+)
+from orchestration.tasks.caller import Caller, NeedsCompaction, NeedsTools, Services
 from orchestration.tasks.debate import turns
 from orchestration.text import options
 
@@ -31,6 +43,8 @@ _TASKS: dict[type[steps.Step], _Task] = {
     steps.Confirm: coordinator.confirm,
     steps.Reread: conflicts.reread,
     steps.Arbitrate: conflicts.arbitrate,
+    steps.RunTool: tool_runs.run,
+    steps.TakeIn: attachments.take_in,
     steps.Relay: nesting.relay,
     steps.Tell: nesting.tell,
     steps.Conclude: verdicts.conclude,
@@ -45,11 +59,16 @@ async def perform(step: steps.Step, session: Session, services: Services) -> eve
     nested = isinstance(step, steps.Speak | steps.Work | steps.Review) and caller.agent.classroom
     task: _Task = nesting.delegate if nested else _TASKS[type(step)]
     try:
-        return await task(caller, step)
+        result = await task(caller, step)
+    except NeedsTools as needs:
+        return needs.requested
     except NeedsCompaction as overflow:
         return events.Overflowed(step=step.key, up_to=overflow.up_to)
     except OverBudget as over:
         return events.OutOfBudget(scope=over.scope, member=caller.member.name)
+    if isinstance(result, evidence.Said) and not nested:
+        return evidence.with_evidence(result, await caller.lineage(), step.key, caller.withheld)
+    return result
 
 
 def settle(result: events.Payload, state: State) -> events.Payload:

@@ -28,6 +28,8 @@ def report(state: State, usage: Usage) -> dict[str, Any]:
         "conclusions": [each.model_dump() for each in state.verdict.conclusions] if state.verdict else [],
         "verdict": state.verdict.model_dump(mode="json") if state.verdict else None,
         "decision": decision.model_dump(mode="json", exclude={"kind", "request"}) if decision else None,
+        "tools": [record.model_dump() for record in state.tool_records],
+        "files": [file.model_dump() for file in state.files_made],
         "lapsed": state.lapsed,
         "budget": state.budget.model_dump(),
         "usage": usage.model_dump(mode="json"),

@@ -7,7 +7,7 @@ from orchestration import events
 from orchestration.budgets.caps import Budget, Scope
 from orchestration.classrooms import Agent, Classroom
 from orchestration.events import Event
-from orchestration.verdict import Claim, StopReason, Verdict
+from orchestration.verdict import Claim, MadeFile, StopReason, ToolRecord, Verdict
 from orchestration.whiteboard import Board
 
 REMIND_AFTER_SECONDS = 24 * 3600
@@ -50,6 +50,17 @@ class Child:
     @property
     def open(self) -> bool:
         return not (self.report or self.discarded)
+
+
+@dataclass(frozen=True)
+class ToolUse:
+    agent: str
+    step: str
+    # The seq of the event that asked for it, with any others.
+    batch: int
+    call: events.ToolCall
+    started: bool = False
+    result: events.ToolReturned | None = None
 
 
 @dataclass(frozen=True)
@@ -98,6 +109,9 @@ class State:
     plans: tuple[Event[events.Planned], ...] = ()
     read_backs: tuple[events.Restated | events.Confirmed, ...] = ()
     answers: tuple[Event[events.Answered], ...] = ()
+    tool_uses: tuple[ToolUse, ...] = ()
+    attachments: tuple[events.Attachment, ...] = ()
+    attached: tuple[events.Attached, ...] = ()
 
     summaries: tuple[Event[events.Summarized], ...] = ()
     summarized_round: int = 0
@@ -185,7 +199,13 @@ class State:
     @property
     def waiting_since(self) -> float | None:
         """When the oldest decision that still waits was asked for."""
-        return min([*(hold.at for hold in self.holds), *([self.requested_at] if self.request else [])], default=None)
+        return min(
+            [
+                *(hold.at for hold in self.holds if hold.payload.topic != "tool"),
+                *([self.requested_at] if self.request else []),
+            ],
+            default=None,
+        )
 
     @property
     def lapses_at(self) -> float | None:
@@ -193,10 +213,20 @@ class State:
         return None if since is None else since + LAPSE_AFTER_SECONDS
 
     @property
-    def due_at(self) -> float | None:
-        """When a waiting decision gets its reminder or, after that, lapses."""
+    def reminder_at(self) -> float | None:
         since = self.waiting_since
-        return self.lapses_at if since is None or since == self.reminded_for else since + REMIND_AFTER_SECONDS
+        return None if since is None or since == self.reminded_for else since + REMIND_AFTER_SECONDS
+
+    @property
+    def expiries(self) -> dict[int, float]:
+        """When each tool call that waits for approval expires, by its hold's seq."""
+        seconds = self.classroom.tool_approval_hours * 3600
+        return {hold.seq: hold.at + seconds for hold in self.holds if hold.payload.topic == "tool"}
+
+    @property
+    def due_at(self) -> float | None:
+        """When time alone next changes something."""
+        return min(filter(None, [self.reminder_at, self.lapses_at, *self.expiries.values()]), default=None)
 
     @property
     def extendable(self) -> bool:
@@ -235,6 +265,27 @@ class State:
     @property
     def subtasks(self) -> list[events.Subtask]:
         return [subtask for plan in self.plans for subtask in plan.payload.subtasks]
+
+    @property
+    def tool_records(self) -> list[ToolRecord]:
+        """Those of the sessions that have reported to it too. A call that was cut off is of unknown outcome."""
+        records = [record for child in self.children if child.report for record in child.report.tools]
+        for use in self.tool_uses:
+            if use.result or use.started:
+                result = use.result or events.ToolReturned(call=use.call.id, error="Unknown", text="", ran=True)
+                outcome = result.model_dump(include={"ran", "error", "inner"})
+                records.append(ToolRecord(id=use.call.id, agent=use.agent, tool=use.call.tool, **outcome))
+        return records
+
+    @property
+    def files_made(self) -> list[MadeFile]:
+        """The newest of each name."""
+        made = [file for child in self.children if child.report for file in child.report.files]
+        made += [file for use in self.tool_uses if use.result for file in use.result.files]
+        return list({file.name: file for file in made}.values())
+
+    def tool_use(self, call_id: str) -> ToolUse:
+        return next(use for use in self.tool_uses if use.call.id == call_id)
 
     def child_for(self, step_key: str) -> Child | None:
         return next((c for c in self.children if c.delegated.step == step_key and not c.discarded), None)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from orchestration.events import Payload, Produced, Standing, Subtask
+from orchestration.events import Attachment, Payload, Produced, Standing, Subtask, ToolCall
 from orchestration.state import Child, Note
 from orchestration.whiteboard import Conflict
 
@@ -153,3 +153,17 @@ class Tell(Step):
     """Let the session above know how this one stands."""
 
     standing: Standing
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunTool(AgentStep):
+    call: ToolCall
+
+
+@dataclass(frozen=True, kw_only=True)
+class TakeIn(Step):
+    file: Attachment
+
+
+# The steps in which an agent gives its own view: it has its tools and the files, or its classroom does the step.
+Turn = Speak | Work | Review | Answer

@@ -48,6 +48,8 @@ class Claim(Fact):
     key: str = ""
     base: int = 0
     expires_at: float | None = None
+    # Its source is a tool call that succeeded.
+    checked: bool = False
 
 
 class Entry(Fact):
@@ -57,6 +59,22 @@ class Entry(Fact):
     claim: Claim
     version: int
     seq: int
+
+
+class ToolRecord(Fact):
+    id: str
+    agent: str
+    tool: str
+    ran: bool
+    error: str | None
+    # The tools that its code called.
+    inner: list[str]
+
+
+class MadeFile(Fact):
+    id: str
+    name: str
+    size: int
 
 
 class Conclusion(Fact):

@@ -6,7 +6,7 @@ from sqlmodel import col, delete, select, update
 
 from storage import log, memories
 from storage.database import Transaction, mark_erasure
-from storage.tables import CallRow, EventRow, MessageRow, SessionRow, SpendRow, ThreadRow
+from storage.tables import CallRow, EventRow, FileRow, MessageRow, SessionRow, SpendRow, ThreadRow
 
 
 def forget_session(transaction: Transaction, session_id: str) -> None:
@@ -18,7 +18,7 @@ def forget_session(transaction: Transaction, session_id: str) -> None:
 
 def _erase(transaction: Transaction, session_id: str) -> None:
     memories.erase(transaction, session_id, keep_decision=False)
-    for table in (EventRow, CallRow, ThreadRow):
+    for table in (EventRow, CallRow, FileRow, ThreadRow):
         transaction.exec(delete(table).where(col(table.session_id) == session_id))
     transaction.exec(delete(MessageRow).where(col(MessageRow.owner) == session_id))
     # A range, not LIKE, which SQLite would answer with a scan. ";" follows ":".

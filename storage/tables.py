@@ -65,6 +65,18 @@ class CallRow(SQLModel, table=True):
     cost: float | None
 
 
+class FileRow(SQLModel, table=True):
+    __tablename__ = "files"
+
+    id: str = Field(primary_key=True)
+    session_id: str = Field(foreign_key="sessions.id", index=True)
+    name: str
+    # What agents are shown of it.
+    text: str = ""
+    image: bytes = b""
+    data: bytes
+
+
 class ChannelRow(SQLModel, table=True):
     __tablename__ = "channels"
 

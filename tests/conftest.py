@@ -1,6 +1,7 @@
 import asyncio
 import json
 import os
+import shutil
 import sys
 from contextlib import AsyncExitStack
 from datetime import UTC, datetime, timedelta
@@ -20,6 +21,7 @@ hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, 
 hypothesis_settings.load_profile("seeded")
 
 AGENTS = [{"name": name, "role": f"Argues as {name}."} for name in ("Ada", "Bo", "Cy")]
+SHOP = {"refund": {"function": "shop:refund"}, "stock": {"function": "shop:stock", "safe": True}}
 FREE = {"input": 0, "output": 0}
 
 
@@ -59,13 +61,26 @@ async def slack(monkeypatch):
 def configure():
     """Write a config whose default classroom, `test`, has Ada, Bo and Cy and the given keys."""
 
-    def write(*, models=None, slack=None, memory=None, budgets=None, admins=(), others=None, **classroom):
+    def write(
+        *,
+        models=None,
+        slack=None,
+        memory=None,
+        budgets=None,
+        admins=(),
+        others=None,
+        tools=None,
+        sandbox=None,
+        **classroom,
+    ):
         config = {
             "default_classroom": "test",
             "models": {"vectors": {"model": "vectors", "retries": 0, "price": FREE}, **(models or {})},
             "memory": {"embeddings": "vectors", **(memory or {})},
             "budgets": budgets or {},
             "admins": admins,
+            "tools": tools or {},
+            "sandbox": sandbox or {},
             "slack": {"posts_per_second": 1000, **(slack or {})},
             "classrooms": {"test": {"agents": AGENTS, "max_rounds": 2, **classroom}, **(others or {})},
         }
@@ -87,6 +102,15 @@ def clock():
                 traveller.shift(timedelta(**span))
 
         yield move
+
+
+@pytest.fixture
+def shop(folder, monkeypatch):
+    """A module of tools beside the config. Returns the refunds that have really been made."""
+    shutil.copy(Path(__file__).parent / "fakes/shop.py", folder)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    yield lambda: (folder / "refunds").read_text().splitlines() if (folder / "refunds").exists() else []
+    sys.modules.pop("shop", None)
 
 
 @pytest.fixture

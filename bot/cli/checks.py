@@ -1,17 +1,19 @@
 """`doctor`: try everything that a debate depends on."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator
+from contextlib import aclosing, asynccontextmanager
 from functools import partial
 
-from rich.text import Text
-
-from bot.cli.shell import EXIT_FAILED, PLAIN_ERRORS, announce, out
+from bot.cli.findings import show
+from bot.cli.shell import EXIT_FAILED, announce
+from bot.cli.tool_checks import check_tools
 from bot.config import Config, load_config
 from bot.settings import Settings
+from bot.slack.manifest import FILE_SCOPES
 from bot.slack.service import check_tokens, http_session
 from bot.slack.timing import Timing
+from bot.wiring import open_toolbox
 from orchestration.budgets.ledger import Payer
 from orchestration.classrooms import DEFAULT_MODEL
 from orchestration.models.catalog import Catalog
@@ -40,17 +42,9 @@ async def _check_all(settings: Settings) -> bool:
         if name != config.memory.embeddings:
             passed.append(await show(f"Model {name}", partial(check_model, settings, config, name)))
     passed.append(await show("Memory", partial(_check_embeddings, settings, config)))
+    async with aclosing(open_toolbox(settings, config)) as toolbox:
+        passed.append(await check_tools(config, toolbox))
     return all(passed)
-
-
-async def show(subject: str, check: Callable[[], Awaitable[str]]) -> bool:
-    try:
-        passed, finding = True, await check()
-    except PLAIN_ERRORS as error:
-        passed, finding = False, str(error)
-    mark = ("✓ ", "green") if passed else ("✗ ", "red")
-    out.print(Text.assemble(mark, (f"{subject}: ", "bold"), finding), soft_wrap=True)
-    return passed
 
 
 async def _check_database(settings: Settings) -> str:
@@ -64,6 +58,8 @@ async def _check_slack(settings: Settings) -> str:
         _, identity = await check_tokens(settings, http)
     transport = "Socket Mode" if settings.slack_app_token else "HTTP mode (only Slack can try the signing secret)"
     scopes = "scopes not reported" if identity.scopes is None else "all scopes granted"
+    if missing := [scope for scope in FILE_SCOPES if not identity.has(scope)]:
+        scopes = f"no files until the app is given {' and '.join(missing)}"
     return f"@{identity.user_name} in {identity.team}, {scopes}, {transport}"
 
 

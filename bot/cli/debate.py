@@ -4,6 +4,8 @@ import asyncio
 import json
 import sys
 from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
 
 from bot.ask import Ask
 from bot.cli import costs, keyboard, shell
@@ -12,20 +14,41 @@ from bot.cli.shell import operator
 from bot.narration import spending
 from bot.narration.standing import describe
 from bot.wiring import Homeroom
-from orchestration import actions
+from orchestration import actions, limits
 from orchestration.errors import Refusal
+from orchestration.events import Attachment
+from orchestration.files import reading
+from orchestration.files.store import attachment
 from orchestration.report import report
 from orchestration.sessions import Session
 from orchestration.state import State
+from storage import files
+from storage.database import Transaction
+from storage.tables import FileRow
 
 
-async def ask(homeroom: Homeroom, asked: Ask, yes: bool, as_json: bool) -> int:
+async def ask(homeroom: Homeroom, asked: Ask, paths: list[Path], yes: bool, as_json: bool) -> int:
     actions.check_question(asked.question)
-    return await _attend(homeroom, await _start(homeroom, asked), yes, as_json)
+    limits.check_files(len(paths))
+    contents = {attachment(path.name): _read(path) for path in paths}
+    return await _attend(
+        homeroom, await _start(homeroom, replace(asked, files=tuple(contents)), contents), yes, as_json
+    )
+
+
+def _read(path: Path) -> bytes:
+    """Checked now, so that a file that cannot be used costs nothing."""
+    try:
+        with path.expanduser().open("rb") as file:
+            data = file.read(limits.FILE_BYTES + 1)
+    except OSError as error:
+        raise Refusal(f"{path} cannot be read: {error.strerror}. Check the path after --file.") from None
+    reading.read(path.name, data)
+    return data
 
 
 async def chat(homeroom: Homeroom, agent: str) -> int:
-    session = await _start(homeroom, Ask("", chat=agent))
+    session = await _start(homeroom, Ask("", chat=agent), {})
     if not _interactive():
         await actions.steer(session, operator(), sys.stdin.read())
     try:
@@ -44,17 +67,23 @@ async def resume(homeroom: Homeroom, session_id: str, extend: bool, yes: bool, a
     if extend:
         await actions.extend(session, operator(), admin=True)
     for each in await homeroom.sessions.family(session):
+        await actions.expire_calls(each)
         if not each.state.ended and (each.state.paused_seq or each.state.failure):
             await actions.resume(each, operator())
     return await _attend(homeroom, session, yes, as_json)
 
 
-async def _start(homeroom: Homeroom, asked: Ask) -> Session:
+async def _start(homeroom: Homeroom, asked: Ask, contents: dict[Attachment, bytes]) -> Session:
     plan = await homeroom.plan(asked, operator(), admin=True)
     for classroom in (plan.classroom, *plan.nested.values()):
         await homeroom.door.prepare(classroom)
+
+    def store(transaction: Transaction, session_id: str) -> None:
+        for file, data in contents.items():
+            files.save(transaction, FileRow(id=file.id, session_id=session_id, name=file.name, data=data))
+
     # Planned again, since only now is it known which embedded model serves.
-    return await actions.start(homeroom.sessions, await homeroom.plan(asked, operator(), admin=True))
+    return await actions.start(homeroom.sessions, await homeroom.plan(asked, operator(), admin=True), alongside=store)
 
 
 def _interactive() -> bool:
@@ -78,6 +107,8 @@ async def _attend(homeroom: Homeroom, session: Session, yes: bool, as_json: bool
         state = session.state
         if (not state.ended or state.extendable) and state.classroom.mode != "chat":
             shell.announce(_how_to_go_on(state))
+    if state.files_made:
+        shell.announce(f"Save its files with: homeroom files {state.id} --to FOLDER")
     await costs.warn_near_monthly_cap(homeroom)
     if as_json:
         print(json.dumps(report(state, await homeroom.ledger.usage(session.id)), indent=2))
@@ -91,7 +122,7 @@ async def _watch(family: Family, yes: bool, interactive: bool) -> None:
         await family.changed.wait()
         family.changed.clear()
         for session in list(family.sessions.values()) if yes else []:
-            # A result that fell short, or a conflict, needs a person who has looked at it.
+            # A tool call, a conflict or a result that fell short needs a person who has looked at it.
             routine = [hold.seq for hold in session.state.holds if hold.payload.topic == "approval"]
             if request := session.state.request or next(iter(routine), None):
                 await actions.decide(session, operator(), request, "approved")

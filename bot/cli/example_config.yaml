@@ -16,6 +16,9 @@
 #     price: {input: 0.40, output: 1.20}  # US dollars per million tokens
 #     fallback: default       # tried when this one fails
 
+# tools:                      # an agent gets one only through its own `tools`, as in [git.git_log]
+#   git: {command: [uvx, mcp-server-git], safe: [git_log]}
+
 # classrooms:
 #   hiring:
 #     description: Weighs a hiring decision.

@@ -86,14 +86,14 @@ async def obey(session: Session, person: Person, line: str) -> None:
     elif word not in _DECISIONS:
         raise Refusal(f"There is no /{word}. {suggest(f'/{word}', [f'/{name}' for name in (*_CONTROLS, *_DECISIONS)])}")
     elif not state.open_requests:
-        raise Refusal("Nothing is waiting for a decision. /wrap asks for the verdict now.")
+        raise Refusal(f"Nothing is waiting for a decision. {_hints(state)}")
     elif word == "approve":
         option = match_option(rest, state.options()) if rest else None
         if rest and not option:
             raise Refusal(f"“{rest}” is not one of the options. {suggest(rest, state.options() or ['/approve'])}")
-        await actions.decide(session, person, state.open_requests[0], "approved", option=option)
+        await actions.decide(session, person, state.open_requests[0], "approved", option=option, admin=True)
     else:
-        await actions.decide(session, person, state.open_requests[0], _DECISIONS[word], note=rest)
+        await actions.decide(session, person, state.open_requests[0], _DECISIONS[word], note=rest, admin=True)
 
 
 def _situation(state: State) -> str:
@@ -107,7 +107,10 @@ def _hints(state: State) -> str:
     if state.classroom.mode == "chat":
         return "Type to talk · Ctrl-D ends the chat"
     if state.holds:
-        return f"For “{state.holds[0].payload.title}”: /approve · /back NOTE · /reject [REASON] · Ctrl-D decides later"
+        held = state.holds[0].payload
+        back = " · /back NOTE" if held.topic in ("approval", "shortfall") else ""
+        which = f"“{held.title}”" + (f" ({held.subject})" if held.topic in ("tool", "unknown") else "")
+        return f"For {which}: /approve{back} · /reject [REASON] · Ctrl-D decides later"
     if state.request:
         return "/approve [OPTION] · /back NOTE · /reject [REASON] · Ctrl-D decides later"
     if state.paused_seq:

@@ -1,6 +1,7 @@
 """The commands and their flags. Each imports its code when it runs, which keeps `--help` quick."""
 
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -19,13 +20,13 @@ ClassroomName = Annotated[
     str | None,
     typer.Option(
         metavar="NAME",
-        help="decision (the default), architecture, premortem, brief, project, review, auto, or your own.",
+        help="decision (the default), architecture, premortem, brief, project, review, analysis, auto, or your own.",
     ),
 ]
 Rounds = Annotated[int | None, typer.Option(metavar="N", help="Stop after N rounds at the latest.")]
 Every = Annotated[int | None, typer.Option(metavar="N", help="Sum up every N rounds; 0 for never.")]
 Budget = Annotated[str | None, typer.Option(metavar="USD", help="Spend at most this, not the classroom's budget.")]
-Yes = Annotated[bool, typer.Option("--yes", "-y", help="Approve verdicts without asking.")]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Approve verdicts without asking, but never tool calls.")]
 Json = Annotated[bool, typer.Option("--json", help="Print only the report, as one JSON object.")]
 
 
@@ -36,21 +37,24 @@ class Format(StrEnum):
 
 @app.command()
 def ask(
-    question: Annotated[list[str], typer.Argument(metavar="QUESTION", help="What the classroom should debate.")],
+    question: Annotated[list[str], typer.Argument(metavar="QUESTION", help="What the classroom should work on.")],
     classroom: ClassroomName = None,
     rounds: Rounds = None,
     every: Every = None,
     budget: Budget = None,
+    files: Annotated[
+        list[Path] | None, typer.Option("--file", metavar="PATH", help="Attach text, CSV, PDF or an image. Repeatable.")
+    ] = None,
     yes: Yes = False,
     as_json: Json = False,
 ) -> None:
-    """Debate a question in this terminal."""
+    """Put a question to a classroom, in this terminal."""
     from bot.ask import Ask, parse_budget
     from bot.cli import debate, shell
 
     with shell.plain_errors():
         asked = Ask(" ".join(question), classroom, rounds, every, parse_budget(budget))
-    shell.run(lambda homeroom: debate.ask(homeroom, asked, yes, as_json))
+    shell.run(lambda homeroom: debate.ask(homeroom, asked, files or [], yes, as_json))
 
 
 @app.command()
@@ -108,6 +112,16 @@ def export(session_id: SessionId, file_format: Annotated[Format, typer.Option("-
     from bot.cli import records, shell
 
     shell.run(lambda homeroom: records.export(homeroom, session_id, as_json=file_format is Format.json))
+
+
+@app.command()
+def files(
+    session_id: SessionId, to: Annotated[Path, typer.Option(metavar="FOLDER", help="Where to save them.")] = Path()
+) -> None:
+    """Save the files that a session's code made."""
+    from bot.cli import records, shell
+
+    shell.run(lambda homeroom: records.save_files(homeroom, session_id, to))
 
 
 @app.command()

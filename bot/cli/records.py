@@ -3,6 +3,7 @@
 import json
 import sys
 from datetime import UTC, datetime
+from pathlib import Path
 
 from filelock import Timeout
 from rich.table import Table
@@ -12,6 +13,7 @@ from bot.cli.shell import out
 from bot.narration.document import document
 from bot.narration.standing import describe
 from bot.wiring import Homeroom
+from orchestration.errors import Refusal
 from orchestration.report import event_record, report
 from orchestration.state import State
 from orchestration.text.words import clip
@@ -54,3 +56,21 @@ async def export(homeroom: Homeroom, session_id: str, *, as_json: bool) -> None:
     else:
         text = document(session.events, usage)
     sys.stdout.buffer.write(text.encode())
+
+
+async def save_files(homeroom: Homeroom, session_id: str, folder: Path) -> None:
+    state = (await homeroom.sessions.find(session_id)).state
+    if not state.files_made:
+        out.print("This session made no files.")
+    for made in state.files_made:
+        if row := await homeroom.files.get(made.id):
+            try:
+                folder.expanduser().mkdir(parents=True, exist_ok=True)
+                # Never over another file: a model chose the name.
+                with (target := folder.expanduser() / made.name).open("xb") as file:
+                    file.write(row.data)
+            except OSError as error:
+                raise Refusal(
+                    f"{made.name} cannot be saved: {error.strerror}. Choose another folder with --to."
+                ) from None
+            out.print(str(target), soft_wrap=True)

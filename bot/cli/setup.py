@@ -10,7 +10,7 @@ from importlib.resources import files
 import typer
 from dotenv import set_key
 
-from bot.cli import checks
+from bot.cli import checks, findings
 from bot.cli.shell import announce, out
 from bot.config import load_config
 from bot.settings import CONFIG_FILE, ENV_FILE, Settings
@@ -59,7 +59,7 @@ def _until_it_works(subject: str, ask: Callable[[], Answers], check: Callable[[S
     while True:
         answers = ask()
         trial = Settings({name: value for name, value in {**Settings.load().variables, **answers}.items() if value})
-        if asyncio.run(checks.show(subject, partial(check, trial))):
+        if asyncio.run(findings.show(subject, partial(check, trial))):
             break
     ENV_FILE.touch(mode=0o600)
     ENV_FILE.chmod(0o600)

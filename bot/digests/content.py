@@ -96,7 +96,7 @@ def _decision(entry: _Entry) -> str:
 def _waiting(entry: _Entry, zone: ZoneInfo) -> str:
     state = entry.state
     what = verdicts.title(state.verdict) if state.verdict else describe(state)
-    lapses = datetime.fromtimestamp(state.lapses_at or 0, zone)
+    lapses = datetime.fromtimestamp(state.lapses_at or max(state.expiries.values()), zone)
     return f"{entry.title} · {literal(what)} · lapses on {lapses:%A %Y-%m-%d}"
 
 

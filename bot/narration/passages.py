@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 
-from bot.narration import spending, verdicts, work
+from bot.narration import spending, tools, verdicts, work
 from bot.narration.markdown import bullets, inline, literal, paragraphs
 from bot.narration.standing import describe, describe_decision
 from orchestration import events
 from orchestration.budgets.caps import explain
 from orchestration.classrooms import Member
+from orchestration.modes.pipeline import sent_back_to
 from orchestration.state import State
 
 
@@ -29,7 +30,10 @@ def narrate(payload: events.Payload, state: State, *, alone: bool = False) -> li
         case events.Contribution():
             return [Passage(work.body(payload), speaker, work.footnote(payload, state))]
         case events.Answered():
-            return [Passage(payload.text, speaker, f"Answering {payload.to.name}")]
+            footnote = " · ".join(filter(None, [f"Answering {payload.to.name}", tools.evidence_line(payload.evidence)]))
+            return [Passage(paragraphs(tools.warning(payload.evidence), payload.text), speaker, footnote)]
+        case events.Held(topic="tool" | "unknown"):
+            return [*map(Passage, tools.approval(payload, state))]
         case events.Summarized():
             return [Passage(_summary(payload), speaker)]
         case events.FloorGiven() if payload.question:
@@ -53,11 +57,13 @@ def narrate(payload: events.Payload, state: State, *, alone: bool = False) -> li
             ]
         case events.Concluded(verdict=verdict) if verdict.standing == "result":
             seen = not alone and state.classroom.mode != "coordinator"
-            return [Passage(verdicts.result(verdict, whole=not seen), speaker, verdicts.footnote(verdict, state))]
+            return [
+                Passage(verdicts.result(verdict, state, whole=not seen), speaker, verdicts.footnote(verdict, state))
+            ]
         case events.Concluded(verdict=verdict):
             return [
                 Passage(verdicts.headline(verdict), speaker, verdicts.footnote(verdict, state)),
-                Passage(verdicts.detail(verdict), speaker),
+                Passage(verdicts.detail(verdict, state), speaker),
             ]
     notice = _notice(payload, state)
     return [Passage(literal(notice))] if notice else []
@@ -67,6 +73,15 @@ def _notice(payload: events.Payload, state: State) -> str | None:
     match payload:
         case events.Passed(task="summary"):
             return f"{payload.agent} could not sum up, so the turns stay in view. {payload.why}"
+        case events.Attached():
+            return tools.attached(payload, state)
+        case events.ToolReturned():
+            return tools.outcome(payload, state)
+        case events.ChildWaits(waiting=True) if state.order == "run":
+            name = next(child.delegated.agent for child in state.children if child.delegated.child == payload.child)
+            return f"The session of {name} waits for a person."
+        case events.Decided(outcome="sent_back") if state.classroom.mode == "pipeline" and state.shelved_verdict:
+            return f"{describe_decision(payload, state)} (Redoing from {', '.join(sent_back_to(state))}.)"
         case events.Chose():
             return work.choice(payload)
         case events.Reconsidered(insists=False):

@@ -53,6 +53,9 @@ def describe_models(state: State) -> str:
 def describe_decision(decided: events.Decided, state: State) -> str:
     name, note = decided.by.name, f": {decided.note}" if decided.note else ""
     if held := next((ruling.held for ruling in state.rulings if ruling.decided == decided), None):
+        if held.topic == "unknown":
+            went = "went" if decided.outcome == "approved" else "did not go"
+            return f"{name} says that {held.title} {went} through{note}"
         if held.topic == "conflict":
             took = "took the new" if decided.outcome == "approved" else "kept the current"
             return f"{name} {took} value of “{held.title}”{note}"

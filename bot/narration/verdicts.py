@@ -1,7 +1,10 @@
 """A verdict in words: one screen that is enough to decide on, and the detail."""
 
+from collections import Counter
+
 from bot.narration.markdown import bullets, count, inline, literal, paragraphs
 from bot.narration.spending import spent
+from bot.narration.tools import made
 from bot.narration.work import claim
 from orchestration.state import State
 from orchestration.text.words import clip
@@ -67,21 +70,22 @@ def headline(verdict: Verdict) -> str:
     )
 
 
-def result(verdict: Verdict, *, whole: bool) -> str:
+def result(verdict: Verdict, state: State, *, whole: bool) -> str:
     """For a mode with no vote. Unless `whole`, the work itself stands just above."""
     unsure = {c.text: c for each in verdict.conclusions for c in each.claims if c.mark != "fact" and not c.key}
     return paragraphs(
         f"## Verdict: {literal(title(verdict))}",
         inline(verdict.recommendation) if verdict.data is None else None,
-        f"⚠️ {literal(' '.join(verdict.caveats))}" if verdict.caveats else None,
+        bullets("⚠️ Caveats", map(literal, verdict.caveats)),
         bullets("Risks", map(inline, verdict.risks)),
         bullets("Not yet confirmed", map(claim, unsure.values())),
         _whiteboard(verdict),
+        _made(state),
         f"**In full**\n\n{verdict.result}" if whole and verdict.result else None,
     )
 
 
-def detail(verdict: Verdict) -> str:
+def detail(verdict: Verdict, state: State) -> str:
     changes = [
         f"{literal(change.agent)}, round {change.round}: {literal(change.before)} → {literal(change.after)}. "
         + (inline(change.reason) if change.reason else "Gave no reason.")
@@ -110,17 +114,27 @@ def detail(verdict: Verdict) -> str:
         else None,
         bullets("Changed position", changes) or ("Nobody changed position." if verdict.final_vote else None),
         _whiteboard(verdict),
+        _made(state),
         bullets("All caveats", map(literal, verdict.caveats)) if len(" ".join(verdict.caveats)) > 2 * LINE else None,
     )
 
 
 def footnote(verdict: Verdict, state: State) -> str:
     after = "" if state.classroom.mode == "pipeline" else f" after {count(state.last_round, 'round')}"
-    return f"Stopped{after}: {why_it_stopped(verdict, state)} · {spent(verdict.usage)}"
+    verb = "Ended" if verdict.stop_reason == "completed" else "Stopped"
+    return f"{verb}{after}: {why_it_stopped(verdict, state)} · {spent(verdict.usage)}"
 
 
 def why_it_stopped(verdict: Verdict, state: State) -> str:
     return _IN_THIS_MODE.get((state.classroom.mode, verdict.stop_reason), STOP_REASONS[verdict.stop_reason])
+
+
+def _made(state: State) -> str:
+    used = Counter(record.tool for record in state.tool_records if record.ran)
+    listed = literal(", ".join(f"{name} ×{times}" for name, times in used.items()))
+    return paragraphs(
+        listed and f"**Tools used:** {listed}", bullets("Files", (literal(made(f)) for f in state.files_made))
+    )
 
 
 def _whiteboard(verdict: Verdict) -> str:

@@ -1,5 +1,6 @@
 """What members contribute, in words."""
 
+from bot.narration import tools
 from bot.narration.markdown import bullets, inline, literal, paragraphs
 from orchestration import claims, events
 from orchestration.state import State
@@ -23,7 +24,7 @@ def body(said: events.Contribution) -> str:
             parts = [said.text or "(No result.)", bullets("Sources", map(inline, said.sources))]
     # An unclosed code fence would swallow what follows.
     parts[0] += "\n```" if parts[0].count("```") % 2 and (said.claims or any(parts[1:])) else ""
-    return paragraphs(*parts, bullets("Relies on", map(claim, said.claims)))
+    return paragraphs(tools.warning(said.evidence), *parts, bullets("Relies on", map(claim, said.claims)))
 
 
 def footnote(said: events.Contribution, state: State) -> str:
@@ -41,7 +42,7 @@ def footnote(said: events.Contribution, state: State) -> str:
         parts.append(f"on {said.model}")
     if said.compacted:
         parts.append("memory compacted to fit its model")
-    return " · ".join(parts)
+    return " · ".join(filter(None, [*parts, tools.evidence_line(said.evidence)]))
 
 
 def plan(planned: events.Planned) -> str:
@@ -59,7 +60,7 @@ def hold(held: events.Held) -> str:
     """Plain text: why a person is needed, and what each button does."""
     if held.topic == "conflict":
         return (
-            f"A conflict on the whiteboard's “{held.title}” needs a person. {held.why} "
+            f"A conflict on the whiteboard's “{held.title}” needs a person. {held.why}\n"
             "Approve takes the new value; Reject keeps the current one."
         )
     reject = "Reject ends the session" if held.vital else "Reject goes on without it"
@@ -72,7 +73,9 @@ def hold(held: events.Held) -> str:
 
 
 def choice(chose: events.Chose) -> str:
-    profile = ", ".join(value if name == "field" else f"{value} {name}" for name, value in chose.profile.items())
+    profile = ", ".join(
+        value if name == "field" else f"{value} {name}" for name, value in chose.profile.items() if value != "low"
+    )
     return f"Chose {chose.choice}. {chose.why}" + (f" ({profile})" if profile else "")
 
 

@@ -17,7 +17,14 @@ Json = dict[str, Any]
 
 _OUTCOME_UNKNOWN = {"internal_error", "fatal_error", "request_timeout", "service_unavailable"}
 # These methods take no JSON body.
-_FORM_METHODS = {"conversations.history", "conversations.replies", "users.info", "users.list"}
+_FORM_METHODS = {
+    "conversations.history",
+    "conversations.replies",
+    "users.info",
+    "users.list",
+    "files.info",
+    "files.getUploadURLExternal",
+}
 
 
 class SlackError(Exception):
@@ -54,6 +61,9 @@ class Identity:
     # None if the server did not say.
     scopes: frozenset[str] | None
 
+    def has(self, scope: str) -> bool:
+        return self.scopes is None or scope in self.scopes
+
     def link(self, channel: str, ts: str) -> str:
         return f"{self.url.rstrip('/')}/archives/{channel}/p{ts.replace('.', '')}"
 
@@ -62,7 +72,7 @@ class SlackApi:
     def __init__(self, token: str, base_url: str, http: aiohttp.ClientSession) -> None:
         # The SDK's retry would post twice when only the reply was lost.
         self.client = AsyncWebClient(token, base_url, session=http, retry_handlers=[])
-        self._http = http
+        self.http = http
 
     async def call(self, method: str, **arguments: Any) -> Json:
         """One attempt."""
@@ -120,7 +130,7 @@ class SlackApi:
         try:
             if response_url:
                 body = message | {"response_type": "ephemeral", "replace_original": False}
-                async with self._http.post(response_url, json=body) as response:
+                async with self.http.post(response_url, json=body) as response:
                     if response.ok:
                         return
             await self.call_patiently("chat.postEphemeral", channel=channel, user=user, **message)

@@ -59,7 +59,7 @@ def for_state(state: State) -> list[Json]:
 
 
 def for_hold(state: State, seq: int, held: Held) -> Json:
-    names = ("approve", "reject") if held.topic == "conflict" else ("approve", "send_back", "reject")
+    names = ("approve", "send_back", "reject") if held.topic in ("approval", "shortfall") else ("approve", "reject")
     return {"type": "actions", "elements": [_button(name, Target(state.id, seq)) for name in names]}
 
 

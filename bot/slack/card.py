@@ -77,16 +77,17 @@ def _sign(state: State) -> str:
         return "⏹️"
     if state.ended:
         return "❌" if state.decision and state.decision.outcome == "rejected" else "✅"
-    return "🔔" if state.open_requests else "⏸️" if state.paused_seq else "💬"
+    below = any(child.open and child.waiting for child in state.children) and not state.paused_seq
+    return "🔔" if state.open_requests or below else "⏸️" if state.paused_seq else "💬"
 
 
 def _progress(state: State) -> str:
     parts = [] if state.decision and state.verdict else [f"{_sign(state)} {describe(state)}"]
     if state.failure:
         parts.append(state.failure)
-    parts += filter(None, [progress(state)])
+    parts += filter(None, [] if state.verdict and not state.turns else [progress(state)])
     if state.verdict:
-        parts += [f"Stopped because {verdicts.why_it_stopped(state.verdict, state)}"]
+        parts += [f"Stopped because {verdicts.why_it_stopped(state.verdict, state)}"] * (state.closed != "completed")
     elif vote := tally.final_vote(state):
         parts.append(", ".join(f"{option} {len(agents)}" for option, agents in vote.items()))
     return " · ".join(parts)

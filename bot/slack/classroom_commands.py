@@ -13,7 +13,7 @@ from bot.slack import blocks, classroom_forms, forms
 from bot.slack.api import Json, SlackError
 from bot.slack.workspace import Workspace
 from orchestration.budgets.ledger import OverBudget, Payer
-from orchestration.classrooms import Mode
+from orchestration.classrooms import AGENT_KEY_MODES, Mode
 from orchestration.errors import Refusal
 from orchestration.events import Person
 from orchestration.models.errors import ProviderError, UnusableReply
@@ -27,15 +27,27 @@ _NEW = {"name": "", "base": None, "version": 0}
 
 async def edit_form(workspace: Workspace, by: Person, typed: str, carried: Json) -> Json:
     homeroom = workspace.homeroom
-    name, classroom = (await homeroom.directory()).named(typed)
+    name, classroom = (await homeroom.directory(carried["channel"])).named(typed)
     row = await homeroom.database.read(partial(own_classrooms.stored_row, config=homeroom.config, name=name))
     if row and (await _editor(workspace, by)).may_change(row):
         about = {"name": name, "base": name, "version": row.version}
-        return classroom_forms.editor(row.definition, carried | about, f"You are editing “{name}”.")
+        return classroom_forms.editor(
+            row.definition, carried | about, f"You are editing “{name}”.{_unseen(row.definition)}"
+        )
     why = "belongs to someone else" if row else "is built in or from the config file"
     hint = f"“{name}” {why}, so this makes a copy. A copy has no tools and no private briefings."
     about = {"name": f"{name[:35]}-copy", "base": name, "version": 0}
-    return classroom_forms.editor(own_classrooms.copy_of(classroom), carried | about, hint)
+    copy = own_classrooms.copy_of(classroom)
+    return classroom_forms.editor(copy, carried | about, hint + _unseen(copy))
+
+
+def _unseen(definition: dict[str, Any]) -> str:
+    keys = sorted({key for agent in definition["agents"] for key in agent if key in AGENT_KEY_MODES})
+    return (
+        f" Its agents keep their {', '.join(keys)}, not shown here, unless you pick a mode without them."
+        if keys
+        else ""
+    )
 
 
 async def on_first_form(workspace: Workspace, _: Person, view: Json) -> Json:

@@ -9,7 +9,7 @@ from orchestration.classrooms import Classroom
 
 MODES = {
     "debate": "Debate: argue, then vote",
-    "pipeline": "Pipeline: each works on the one before",
+    "pipeline": "Pipeline: fixed stages",
     "coordinator": "Coordinator: a lead splits the task",
     "review": "Review: the first writes, the rest review",
     "auto": "Auto: pick one of them for each question",
@@ -41,7 +41,7 @@ def editor(definition: dict[str, Any], carried: Json, hint: str = "") -> Json:
     fields = [blocks.context(hint)] if hint else []
     if not carried["version"]:
         fields.append(forms.field("name", "Name, one word", forms.text_line(40, "launch-review", carried["name"])))
-    rounds = forms.number(1, definition.get("max_rounds")) | {
+    rounds = forms.number(1, definition.get("max_rounds", Classroom.model_fields["max_rounds"].default)) | {
         "is_decimal_allowed": False,
         "max_value": str(limits.ROUNDS),
     }

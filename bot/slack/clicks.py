@@ -20,22 +20,23 @@ async def on_click(workspace: Workspace, by: Person, body: Json) -> None:
     name, action_id = click["action_id"], f"click:{body['trigger_id']}"
     target = Target.parse((click.get("selected_option") or click)["value"])
     session = await _session(workspace, target, body["channel"]["id"])
+    admin = await workspace.people.is_admin(by.id)
     if name in _CONTROLS:
         await _CONTROLS[name](session, by, action_id)
     elif name == "extend":
-        await actions.extend(session, by, admin=await workspace.people.is_admin(by.id), action_id=action_id)
+        await actions.extend(session, by, admin=admin, action_id=action_id)
     elif name in ("replace", "keep_both"):
         assert session.state.rivals and target.option is not None
         earlier = await workspace.homeroom.sessions.get(session.state.rivals[target.option])
         await actions.reconcile(session, earlier, by, supersedes=name == "replace")
     elif name in _FORMS:
         # Checked now as well as at submission, so that nobody types a note in vain.
-        actions.check_may_decide(session.state, by, target.request)
+        actions.check_may_decide(session.state, by, target.request, admin=admin)
         form = _FORMS[name]({"target": str(target), "channel": body["channel"]["id"]})
         await workspace.api.call("views.open", trigger_id=body["trigger_id"], view=form)
     else:
         option = None if target.option is None else session.state.options()[target.option]
-        await actions.decide(session, by, target.request, "approved", option=option, action_id=action_id)
+        await actions.decide(session, by, target.request, "approved", option=option, admin=admin, action_id=action_id)
 
 
 async def on_decision_form(workspace: Workspace, by: Person, view: Json) -> None:
@@ -43,7 +44,15 @@ async def on_decision_form(workspace: Workspace, by: Person, view: Json) -> None
     target = Target.parse(carried["target"])
     session = await _session(workspace, target, carried["channel"])
     outcome, note = _OUTCOMES[view["callback_id"]], values.get(forms.TEXT, "")
-    await actions.decide(session, by, target.request, outcome, note=note, action_id=f"form:{view['id']}")
+    await actions.decide(
+        session,
+        by,
+        target.request,
+        outcome,
+        note=note,
+        admin=await workspace.people.is_admin(by.id),
+        action_id=f"form:{view['id']}",
+    )
 
 
 async def _session(workspace: Workspace, target: Target, channel: str) -> Session:

@@ -92,6 +92,10 @@ def parse(text: str, agents: Collection[str] = ()) -> Ask | Show | Use | Brief |
         name = fold_case(chat[1].split("/")[-1].strip('"“”`@'))
         if len(name.split()) == 1 or name in map(fold_case, agents):
             return Ask("", chat=chat[1])
+    if name := next((name for name in agents if re.match(rf"(?i:chat\s+(?:with\s+)?){re.escape(name)}\W", text)), ""):
+        raise Refusal(
+            f"To talk with {name}, type /homeroom chat {name} and reply there. To debate this text, quote it."
+        )
     found = re.fullmatch(rf"(?is)(digest|recall|forget)(?:(?<=digest)s)?(?:(?:[\s:：]+|(?=[{HAN}]))(.*))?", text)
     if found and (request := _READERS[found[1].lower()](found[2] or "")):
         return request

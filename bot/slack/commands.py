@@ -55,7 +55,7 @@ async def on_command(workspace: Workspace, by: Person, command: Json) -> Json | 
     """Returns what only this person should see, if anything."""
     homeroom, channel = workspace.homeroom, command["channel_id"]
     carried = {"channel": channel, "response_url": command.get("response_url")}
-    directory = await homeroom.directory()
+    directory = await homeroom.directory(channel)
     agents = [agent.name for room in directory.classrooms.values() for agent in room.agents]
     request = parse(await workspace.people.decode(command.get("text") or ""), agents)
     if isinstance(request, Ask) and (request.question or request.chat):

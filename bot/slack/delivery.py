@@ -8,9 +8,9 @@ from typing import TypeVar
 
 from bot.narration import memories
 from bot.narration.markdown import bullets
-from bot.slack import blocks, card, rich_text
+from bot.slack import blocks, card, files, rich_text
 from bot.slack.api import Json, OutcomeUnknown, RateLimited, Refused
-from bot.slack.posts import Act, AskToReconcile, MarkSuperseded, Post, React, Retire, Shown
+from bot.slack.posts import Act, AskToReconcile, MarkSuperseded, Post, React, Retire, Shown, Upload
 from bot.slack.workspace import Workspace
 from orchestration import events
 from orchestration.fold import replay
@@ -62,15 +62,19 @@ class Delivery:
             partial(self._workspace.outbox.post, session.id, card.KEY, channel, None, content)
         )
         if self._thread.delivered_seq == 0:
-            if follows := session.state.start.follows:
-                await self._point_here(follows, "pointer", "The follow-up has started in ", "its own thread")
-            if above := session.state.start.above:
-                await self._point_here(
-                    above[-1].session, "pointer", f"{above[-1].member} is working in ", "its own thread"
-                )
+            await self._point_here("pointer", *await self._origin(), "its own thread")
             await self._save_position()
             self._card = content
         session.mark_shown(self._shown.state.seq)
+
+    async def _origin(self) -> tuple[str | None, str]:
+        """The thread that this session came out of, if any, and what to say there."""
+        start, ts_of = self._session.state.start, self._workspace.outbox.ts_of
+        if start.above:
+            return await ts_of(start.above[-1].session, card.KEY), f"{start.above[-1].member} is working in "
+        if start.follows:
+            return await ts_of(start.follows, card.KEY), "The follow-up has started in "
+        return files.thread_of(start.files), f"{start.by.name} has asked Homeroom about this, in "
 
     async def _follow(self) -> None:
         session = self._session
@@ -129,9 +133,15 @@ class Delivery:
 
     async def _carry_out(self, act: Act) -> None:
         workspace, channel = self._workspace, self._thread.channel
+        thread = None if self._thread.display == "in_channel" else self._card_ts
         match act:
+            case Upload(file=file):
+                try:
+                    await self._persist(partial(files.upload, workspace, self._session.id, channel, thread, file))
+                except Refused as refused:
+                    why = f"Slack refused {file.name} ({refused.code}). `homeroom files {self._session.id}` saves it."
+                    await self._carry_out(Post(f"unsent.{file.id}", [blocks.line(blocks.text(why))]))
             case Post():
-                thread = None if self._thread.display == "in_channel" else self._card_ts
                 message = blocks.message(act.blocks) | act.identity
                 await self._persist(partial(workspace.outbox.post, self._session.id, act.key, channel, thread, message))
             case Retire(post=post):
@@ -144,7 +154,9 @@ class Delivery:
                         await self._carry_out(Post(act.key, [rich_text.block(asked), act.buttons]))
             case MarkSuperseded():
                 lead = f"{act.by} confirmed that this decision is superseded by "
-                await self._point_here(act.earlier, act.key, lead, "a later one")
+                await self._point_here(
+                    act.key, await workspace.outbox.ts_of(act.earlier, card.KEY), lead, "a later one"
+                )
             case React():
                 reaction = {"channel": channel, "timestamp": act.ts, "name": ACKNOWLEDGEMENT}
                 try:
@@ -153,10 +165,10 @@ class Delivery:
                     if str(error) not in ("already_reacted", "message_not_found"):
                         await self._carry_out(act.otherwise)
 
-    async def _point_here(self, earlier: str, key: str, lead: str, label: str) -> None:
-        """Post a link to this session in an earlier one's thread."""
+    async def _point_here(self, key: str, earlier_ts: str | None, lead: str, label: str) -> None:
+        """Post a link to this session in another thread."""
         workspace, channel = self._workspace, self._thread.channel
-        if earlier_ts := await workspace.outbox.ts_of(earlier, card.KEY):
+        if earlier_ts:
             link = {"type": "link", "url": await workspace.link_to(channel, self._session.id), "text": label}
             pointer = blocks.message([blocks.line(blocks.text(lead), link, blocks.text("."))])
             await self._persist(partial(workspace.outbox.post, self._session.id, key, channel, earlier_ts, pointer))

@@ -13,15 +13,22 @@ from orchestration.directory import Directory
 TEXT = "text"
 # A change to one of these is sent to us at once, to keep the launch form's estimate true.
 COST_FIELDS = ("classroom", "rounds", "every", "budget")
+FILES = "files"
 _COST = "cost"
 
 
-def launch(directory: Directory, ask: Ask, cost: str, carried: Json) -> Json:
+def launch(directory: Directory, ask: Ask, cost: str, carried: Json, *, takes_files: bool) -> Json:
     rooms = list(directory.classrooms.items())[:MOST_CLASSROOMS]
     labels = {name: f"{name}: {room.description}" if room.description else name for name, room in rooms}
     rounds = {"is_decimal_allowed": False, "max_value": str(limits.ROUNDS)}
     fields = [
         field(TEXT, "Question", text_area("Postgres or DynamoDB for our billing service?")),
+        *([blocks.context("The agents are given the thread that you chose.")] if "thread" in carried else []),
+        *(
+            [field(FILES, "Files", {"type": "file_input", "max_files": limits.FILES - 1}, optional=True)]
+            if takes_files
+            else []
+        ),
         field("classroom", "Classroom", menu(labels, ask.classroom)),
         field("rounds", "Most rounds", number(1, ask.rounds) | rounds, optional=True),
         field("every", "Rounds between summaries", number(0, ask.every) | rounds, optional=True),
@@ -71,6 +78,10 @@ def submitted(view: Json) -> tuple[dict[str, str], Json]:
         if value := (entry.get("selected_option") or entry).get("value"):
             values[name] = value
     return values, json.loads(view["private_metadata"])
+
+
+def submitted_files(view: Json) -> list[Json]:
+    return list(view["state"]["values"].get(FILES, {}).get(FILES, {}).get("files") or [])
 
 
 def modal(name: str, title: str, verb: str, fields: list[Json], carried: Json) -> Json:

@@ -5,12 +5,13 @@ from functools import partial
 
 from bot.ask import Ask, parse_budget
 from bot.narration import spending
-from bot.slack import forms
+from bot.slack import files, forms
 from bot.slack.api import Json
 from bot.slack.workspace import Workspace
 from orchestration import actions
 from orchestration.errors import Refusal
 from orchestration.events import Person, Started
+from orchestration.files.reading import check_size
 from orchestration.models.errors import ProviderError
 from orchestration.state import State
 from storage import channels, log, threads
@@ -43,9 +44,15 @@ async def launch(
 
 async def launch_form(workspace: Workspace, ask: Ask, by: Person, carried: Json) -> Json:
     plan = await _plan(workspace, ask, by, carried["channel"])
-    return forms.launch(
-        await workspace.homeroom.directory(), replace(ask, classroom=plan.classroom_name), _cost(plan), carried
-    )
+    directory, ask = await workspace.homeroom.directory(carried["channel"]), replace(ask, classroom=plan.classroom_name)
+    return forms.launch(directory, ask, _cost(plan), carried, takes_files=workspace.identity.has("files:read"))
+
+
+async def on_shortcut(workspace: Workspace, by: Person, body: Json) -> None:
+    thread = body["message"].get("thread_ts") or body["message"]["ts"]
+    carried = {"channel": body["channel"]["id"], "response_url": body.get("response_url"), "thread": thread}
+    form = await launch_form(workspace, Ask(""), by, carried)
+    await workspace.api.call("views.open", trigger_id=body["trigger_id"], view=form)
 
 
 async def on_launch_form_change(workspace: Workspace, by: Person, view: Json) -> None:
@@ -59,15 +66,22 @@ async def on_launch_form_change(workspace: Workspace, by: Person, view: Json) ->
 
 async def on_launch_form(workspace: Workspace, by: Person, view: Json) -> None:
     values, carried = forms.submitted(view)
-    action_id = f"form:{view['id']}"
-    await launch(workspace, _asked(values), by, carried["channel"], action_id, response_url=carried["response_url"])
+    action_id, attached = f"form:{view['id']}", forms.submitted_files(view)
+    for file in attached:
+        check_size(file.get("name", "A file"), file.get("size", 0))
+    thread = [files.thread_as_attachment(carried["channel"], carried["thread"])] if "thread" in carried else []
+    ask = replace(_asked(values), files=(*thread, *files.attachments(attached)))
+    await launch(workspace, ask, by, carried["channel"], action_id, response_url=carried["response_url"])
 
 
 async def _plan(workspace: Workspace, ask: Ask, by: Person, channel: str, follows: State | None = None) -> Started:
     chosen = await workspace.homeroom.database.read(partial(channels.get, channel=channel))
     inherited = follows.start.classroom_name if follows else chosen.classroom
-    if not ask.question and inherited not in (await workspace.homeroom.directory()).classrooms:
-        inherited = None  # The form and a chat do not depend on a classroom that is gone.
+    if not ask.question:  # The form and a chat do not depend on a classroom that is gone, or kept elsewhere.
+        directory = await workspace.homeroom.directory(channel)
+        inherited = next(
+            (n for n in (inherited, directory.default, *directory.classrooms) if n in directory.classrooms), None
+        )
     return await workspace.homeroom.plan(
         replace(ask, classroom=ask.classroom or inherited),
         by,

@@ -11,6 +11,7 @@ from slack_sdk.web.async_client import AsyncWebClient
 
 from bot.slack import blocks, classroom_commands, clicks, commands, forms, launch, memory_commands, replies
 from bot.slack.api import Json, SlackError
+from bot.slack.manifest import SHORTCUT
 from bot.slack.people import LookupFailed, readable
 from bot.slack.workspace import Workspace
 from orchestration.errors import Refusal
@@ -64,10 +65,12 @@ def bolt_app(workspace: Workspace) -> AsyncApp:
         await (ack(answer) if answer else ack())
         workspace.work_arrived.set()
 
+    @app.shortcut(SHORTCUT)
     @app.action(re.compile(f"^(?:{'|'.join(clicks.ACTION_IDS)})$"))
     async def click(ack: AsyncAck, body: Json) -> None:
+        handle = launch.on_shortcut if body["type"] == "message_action" else clicks.on_click
         try:
-            await clicks.on_click(workspace, await workspace.people.authorize(body["user"]["id"]), body)
+            await handle(workspace, await workspace.people.authorize(body["user"]["id"]), body)
         except _TOLD as error:
             whisper = workspace.api.whisper(
                 blocks.notice(_for_person(error)),

@@ -16,6 +16,9 @@ SCOPES = (
     "reactions:write",
     "users:read",
 )
+# Without these, everything but files works.
+FILE_SCOPES = ("files:read", "files:write")
+SHORTCUT = "ask_about_thread"
 BOT_TOKEN_PLACE = "the Bot User OAuth Token (xoxb-…) from the app's Install App page"
 APP_TOKEN_PLACE = "an App-Level Token (xapp-…) with the scope connections:write from the app's Basic Information page"
 
@@ -36,9 +39,17 @@ def manifest(public_url: str | None) -> Json:
             # Where admins get the budget warning.
             "app_home": {"messages_tab_enabled": True, "messages_tab_read_only_enabled": True},
             "bot_user": {"display_name": "Homeroom", "always_online": True},
+            "shortcuts": [
+                {
+                    "name": "Ask Homeroom",
+                    "type": "message",
+                    "callback_id": SHORTCUT,
+                    "description": "Start a session with this thread as context",
+                }
+            ],
             "slash_commands": [command | ({"url": events_url} if events_url else {})],
         },
-        "oauth_config": {"scopes": {"bot": list(SCOPES)}},
+        "oauth_config": {"scopes": {"bot": [*SCOPES, *FILE_SCOPES]}},
         "settings": {
             "event_subscriptions": {"bot_events": ["message.channels", "message.groups"], **request_url},
             "interactivity": {"is_enabled": True, **request_url},

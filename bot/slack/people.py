@@ -91,9 +91,9 @@ class People:
     async def decode(self, text: str) -> str:
         """`readable`, with the names of the people mentioned."""
         mentioned = list(dict.fromkeys(_MENTION.findall(text)))[:MOST_MENTIONS]
-        return readable(text, dict(zip(mentioned, await asyncio.gather(*map(self._name, mentioned)), strict=True)))
+        return readable(text, dict(zip(mentioned, await asyncio.gather(*map(self.name, mentioned)), strict=True)))
 
-    async def _name(self, user_id: str) -> str:
+    async def name(self, user_id: str) -> str:
         try:
             return (await self._profile(user_id)).person.name
         except LookupFailed:

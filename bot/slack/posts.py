@@ -13,6 +13,7 @@ from orchestration.events import Event, Payload
 from orchestration.fold import fold
 from orchestration.state import State
 from orchestration.text.words import clip
+from orchestration.verdict import MadeFile
 
 Display = Literal["thread", "in_channel", "quiet"]
 
@@ -73,7 +74,12 @@ class MarkSuperseded:
     by: str
 
 
-Act = Post | Retire | React | AskToReconcile | MarkSuperseded
+@dataclass(frozen=True)
+class Upload:
+    file: MadeFile
+
+
+Act = Post | Upload | Retire | React | AskToReconcile | MarkSuperseded
 
 
 @dataclass(frozen=True)
@@ -100,6 +106,8 @@ class Shown:
         floor_moved = state.floor.with_people != self.state.floor.with_people
         if isinstance(payload, events.Steered):
             acts += _acknowledge(payload, state) if payload.text else []
+        if isinstance(payload, events.ToolReturned):
+            acts += map(Upload, payload.files)
         if isinstance(payload, events.Compared):
             rivals = enumerate(payload.rivals)
             return after, [AskToReconcile(f"reconcile.{id}", id, buttons.for_rival(state, at)) for at, id in rivals]
@@ -110,8 +118,9 @@ class Shown:
         if not (floor_moved or isinstance(payload, (*_OFFER_BUTTONS, events.Held))):
             return after, [*acts, *self._posts(passages, state)]
         # A notice carries the buttons itself; after a member's words they get a message of their own.
-        acts += self._posts([passage for passage in passages if passage.speaker], state)
-        lead = [rich_text.block(passage.markdown) for passage in passages if not passage.speaker]
+        apart = [each for each in passages if each.speaker or len(each.markdown) > rich_text.MESSAGE_CHARACTERS - 400]
+        acts += self._posts(apart, state)
+        lead = [rich_text.block(passage.markdown) for passage in passages if passage not in apart]
         mention = _needs_a_person(payload, state) and not self.asker_mentioned
         after = replace(after, asker_mentioned=self.asker_mentioned or mention)
         if isinstance(payload, events.Reminded):

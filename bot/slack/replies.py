@@ -3,9 +3,10 @@
 import logging
 import re
 import time
+from dataclasses import replace
 from functools import partial
 
-from bot.slack import blocks, card
+from bot.slack import blocks, card, files
 from bot.slack.api import Json, Refused
 from bot.slack.command_text import parse_question
 from bot.slack.launch import launch
@@ -21,7 +22,6 @@ logger = logging.getLogger(__name__)
 
 MOST_EARLY_CHANGES = 200
 
-_FILE_NOTE = "\n(This reply came with a file that the panel cannot see.)"
 _CHANGED_MESSAGE = {"message_changed": "message", "message_deleted": "previous_message"}
 _FROM_PEOPLE = (None, "file_share", "thread_broadcast")
 _PERSON = r"<(?:@|!subteam\^)\w+(?:\|[^>]*)?>"
@@ -125,8 +125,13 @@ def _for_agents(workspace: Workspace, session: Session, message: Json) -> tuple[
 async def _revise(workspace: Workspace, session: Session, message: Json, edited_at: float) -> None:
     """An edit is never a new reply. One that turns a reply into an aside erases it."""
     if session.has(reply_id := _reply_id(message["channel"], message["ts"])):
-        text = (await workspace.people.decode(_for_agents(workspace, session, message)[0] or "")).strip()
-        await revise_reply(session, reply_id, text + (_FILE_NOTE if text and message.get("files") else ""), edited_at)
+        text, _ = _for_agents(workspace, session, message)
+        await revise_reply(session, reply_id, "" if text is None else await _words(workspace, text, message), edited_at)
+
+
+async def _words(workspace: Workspace, text: str, message: Json) -> str:
+    names = ", ".join(file.name for file in files.attachments(message.get("files", [])))
+    return "\n".join([await workspace.people.decode(text), f"(Attached: {names})" if names else ""]).strip()
 
 
 async def _take(workspace: Workspace, session: Session, event: Json) -> None:
@@ -140,12 +145,9 @@ async def _take(workspace: Workspace, session: Session, event: Json) -> None:
             raise Refusal("The session had just ended. Mention me in this thread to start a follow-up.")
         return
     by = await workspace.people.authorize(event["user"])
-    text = (await workspace.people.decode(text)).strip()
+    attached = tuple(files.attachments(event.get("files", [])))
     if state.ended:
-        await launch(workspace, parse_question(text), by, event["channel"], action_id, follows=state)
-        return
-    if event.get("files"):
-        if not text:
-            raise Refusal("Homeroom does not read files. Paste the part that matters as text.")
-        text += _FILE_NOTE
-    await actions.steer(session, by, text, action_id, event["ts"])
+        ask = replace(parse_question(await workspace.people.decode(text)), files=attached)
+        await launch(workspace, ask, by, event["channel"], action_id, follows=state)
+    else:
+        await actions.steer(session, by, await _words(workspace, text, event), action_id, event["ts"], attached)

@@ -5,13 +5,14 @@ import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from functools import partial
 
 import aiohttp
 from slack_bolt.async_app import AsyncApp
 
 from bot import jobs
 from bot.settings import Settings
-from bot.slack import manifest
+from bot.slack import files, manifest
 from bot.slack.api import Identity, SlackApi
 from bot.slack.listeners import bolt_app
 from bot.slack.outbox import Outbox
@@ -62,6 +63,7 @@ async def run_slack(homeroom: Homeroom, timing: Timing) -> AsyncIterator[SlackSe
         outbox = Outbox(api, identity, homeroom.database, timing, options.posts_per_second, socket.expect_echo)
         people = People(api, identity, homeroom.config, timing)
         workspace = Workspace(homeroom, api, identity, outbox, people, timing)
+        homeroom.files.fetch = partial(files.fetch, workspace)
         app, supervisor = bolt_app(workspace), Supervisor(workspace)
         running = [tasks.create_task(supervisor.run()), tasks.create_task(jobs.run(workspace))]
         if token := settings.slack_app_token:

@@ -14,6 +14,7 @@ INSTRUCTIONS, TURN, SUMMARY, WORK = 550, 260, 350, 800
 WORST_PROMPT, TURN_ALLOWANCE = 3000, 1500
 # With early stopping, a debate and a review are taken to last this long.
 USUAL_ROUNDS, USUAL_DRAFTS = 4, 2
+USUAL_TOOL_STEPS = 2
 
 
 # The tokens that each model, by its name, is sent and writes.
@@ -58,7 +59,8 @@ def _calls(classroom: Classroom, nested: Mapping[str, Classroom], base: int) -> 
         inner[""] = _calls(alone, {}, base)
         return max(inner.values(), key=lambda each: sum(map(sum, each.values())))
     for member, sent, written in _turns(classroom):
-        own = {classroom.model_of(member): (base + sent, written)}
+        calls = 1 + USUAL_TOOL_STEPS * bool(getattr(member, "tools", None))
+        own = {classroom.model_of(member): (calls * (base + sent) + (calls - 1) * WORK, written + (calls - 1) * TURN)}
         for name, tokens in inner.get(getattr(member, "classroom", None) or "", own).items():
             before = traffic.get(name, (0, 0))
             traffic[name] = (before[0] + tokens[0], before[1] + tokens[1])

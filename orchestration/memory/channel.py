@@ -14,7 +14,7 @@ from orchestration.budgets.ledger import OverBudget, Payer
 from orchestration.definitions import Definition
 from orchestration.errors import Refusal
 from orchestration.memory import compaction, summaries, vectors
-from orchestration.memory.in_session import quote, section
+from orchestration.memory.in_session import quote
 from orchestration.models.catalog import MULTILINGUAL, Model
 from orchestration.models.door import Door
 from orchestration.models.errors import ProviderError
@@ -100,8 +100,6 @@ class ChannelMemory:
 
         It is read anew each time, so what is forgotten is gone.
         """
-        if state.start.above:
-            return await self.background((await self._sessions.get(state.start.above[0].session)).state)
         channel, follows = state.start.channel or "", state.start.follows
         recalled = await self.get(channel, state.recalled.memories if state.recalled else [])
         parts = {"From this channel's memory. If you go against a decision, say so and why:": recalled}
@@ -121,11 +119,6 @@ class ChannelMemory:
             return "\n".join([*chain(*lists), *(said if whole else [])])
 
         return [text(True), text(False)]
-
-    async def notes_above(self, state: State) -> str:
-        """What people said in the sessions that this one is nested in. It is read there, so it is erased there."""
-        notes = [note for above in state.start.above for note in (await self._sessions.get(above.session)).state.notes]
-        return section("People on the team said of the whole:", (f"{n.by.name}: {quote(n.text)}" for n in notes))
 
     async def embed_all(self, channel: str | None = None) -> None:
         """The memories that are new, changed, or embedded by another model."""

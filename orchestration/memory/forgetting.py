@@ -8,7 +8,7 @@ from orchestration import events, limits
 from orchestration.sessions import Session, Sessions
 from orchestration.state import State
 from orchestration.text import words
-from storage import forgetting
+from storage import files, forgetting
 from storage.database import Database, Transaction
 
 RETENTION_BATCH = 200
@@ -38,6 +38,7 @@ async def revise_reply(session: Session, reply_id: str, text: str, edited_at: fl
     """Give a reply its new text, or erase it with an empty one. An edit that arrives after a later one is dropped."""
     text = words.clean(text)
     limits.check_length("reply", text)
+    dropped: list[str] = []
     rewritten: dict[int, events.Steered] = {}
 
     def check(_: State) -> events.Payload | None:
@@ -46,11 +47,14 @@ async def revise_reply(session: Session, reply_id: str, text: str, edited_at: fl
             if event.id == reply_id and isinstance(reply, events.Steered):
                 if reply.text == text or edited_at <= reply.edited_at:
                     return None
-                rewritten[event.seq] = reply.model_copy(update={"text": text, "edited_at": edited_at})
+                kept = reply.files if text else []
+                dropped[:] = [file.id for file in reply.files if not text]
+                rewritten[event.seq] = reply.model_copy(update={"text": text, "edited_at": edited_at, "files": kept})
                 return events.Revised(reply=event.seq)
         return None
 
     def rewrite(transaction: Transaction) -> None:
+        files.erase(transaction, dropped)
         for seq, reply in rewritten.items():
             forgetting.rewrite_event(transaction, session.id, seq, reply.model_dump(mode="json"))
 

@@ -1,15 +1,13 @@
 """From a model's name in the config to where and how it is called."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Annotated
-from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, JsonValue
 
 from orchestration.classrooms import DEFAULT_MODEL, Temperature
-from orchestration.definitions import Definition
+from orchestration.definitions import Definition, Variable, check_address
 from orchestration.errors import suggest
 from orchestration.models.errors import ProviderError
 from orchestration.models.prices import published_cost, published_window
@@ -28,20 +26,20 @@ ASSUMED_WINDOW = 32000
 TIMEOUT_SECONDS = 120
 # A laptop's processor needs minutes for what a provider writes in seconds.
 EMBEDDED_TIMEOUT_SECONDS = 600
-_SET_BY_HOMEROOM = ("model", "messages", "stream", "n", "max_tokens", "max_completion_tokens", "response_format")
+_SET_BY_HOMEROOM = (
+    "model",
+    "messages",
+    "stream",
+    "n",
+    "max_tokens",
+    "max_completion_tokens",
+    "response_format",
+    "tools",
+)
 
 
 def _check_url(url: str) -> str:
-    parts = urlsplit(url)
-    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
-        raise ValueError("Give a whole address, such as https://llm.example.com/v1")
-    return url.rstrip("/").removesuffix("/chat/completions")
-
-
-def _check_variable(name: str) -> str:
-    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,39}", name):
-        raise ValueError("Give the name of an environment variable, such as CHEAP_KEY, and put the key itself in .env")
-    return name
+    return check_address(url).rstrip("/").removesuffix("/chat/completions")
 
 
 def _check_extra(extra: dict[str, JsonValue]) -> dict[str, JsonValue]:
@@ -61,7 +59,7 @@ class Price(Definition):
 class ModelEntry(Definition):
     model: Annotated[str, Field(min_length=1)] | None = None
     base_url: Annotated[str, AfterValidator(_check_url)] | None = None
-    api_key_env: Annotated[str, AfterValidator(_check_variable)] | None = None
+    api_key_env: Variable | None = None
     temperature: Temperature | None = None
     max_tokens: Annotated[int, Field(ge=16, le=200_000)] = 2000
     extra: Annotated[dict[str, JsonValue], AfterValidator(_check_extra)] = {}
@@ -71,6 +69,8 @@ class ModelEntry(Definition):
     max_in_flight: Annotated[int, Field(ge=1, le=1000)] = 16
     context_window: Annotated[int, Field(ge=1024)] | None = None
     price: Price | None = None
+    vision: bool | None = None
+    native_tools: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -91,6 +91,14 @@ class Model:
     @property
     def timeout(self) -> float:
         return self.entry.timeout or (EMBEDDED_TIMEOUT_SECONDS if self.embedded else TIMEOUT_SECONDS)
+
+    @property
+    def sees(self) -> bool:
+        return self.base_url == OPENAI_URL if self.entry.vision is None else self.entry.vision
+
+    @property
+    def native_tools(self) -> bool:
+        return not self.embedded if self.entry.native_tools is None else self.entry.native_tools
 
     def cost(self, input_tokens: int, output_tokens: int) -> float | None:
         if price := self.entry.price:

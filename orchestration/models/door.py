@@ -3,6 +3,7 @@
 import asyncio
 import json
 import random
+import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
@@ -15,7 +16,7 @@ from orchestration.classrooms import Classroom
 from orchestration.models import provider
 from orchestration.models.catalog import Catalog, Model
 from orchestration.models.embedded import Embedded
-from orchestration.models.errors import ProviderError, TooLong
+from orchestration.models.errors import ProviderError, TooLong, ToolsRefused
 from orchestration.models.provider import Completion, Dialect, Message, RequestRefused, Tokens
 
 T = TypeVar("T")
@@ -25,6 +26,8 @@ FIRST_RETRY_SECONDS = 0.5
 LONGEST_RETRY_SECONDS = 60
 # A prompt under this many tokens that is called too long has some other fault.
 SMALLEST_ROOM = 700
+# What gpt-4o-mini bills for the largest image that is sent, which is the most that we know of.
+WORST_IMAGE_TOKENS = 26_000
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,7 @@ class Request:
     temperature: float | None = None
     # The schema is someone's own: it cannot be sent as strict, and a refusal of it says nothing about the provider.
     own_schema: bool = False
+    tools: list[dict[str, Any]] | None = None
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,7 @@ class Reply:
     finish_reason: str | None
     model: str
     starter: bool
+    calls: list[provider.AskedCall]
 
 
 class Door:
@@ -60,6 +65,7 @@ class Door:
         self._dialects: dict[str, Dialect] = {}
         # Where a provider has refused a prompt that we thought would fit.
         self._learnt_room: dict[str, int] = {}
+        self._refuse_tools: set[str] = set()
 
     async def prepare(self, classroom: Classroom) -> None:
         """Fetch and load the embedded models that a classroom needs, so that its first turn does not wait."""
@@ -69,6 +75,9 @@ class Door:
 
     def label(self, name: str) -> str:
         return self._label(self.catalog.get(name))
+
+    def takes_tools(self, name: str) -> bool:
+        return all(m.native_tools and m.name not in self._refuse_tools for m in self.catalog.with_fallback(name))
 
     async def ask(self, request: Request) -> Reply:
         """Raises ProviderError or OverBudget."""
@@ -82,7 +91,7 @@ class Door:
                 failures.append(str(error))
             else:
                 starter = model.embedded and self._embedded.is_starter(model)
-                return Reply(completion.text, completion.finish_reason, self._label(model), starter)
+                return Reply(completion.text, completion.finish_reason, self._label(model), starter, completion.calls)
         raise ProviderError(" Its fallback failed too: ".join(failures))
 
     async def embed(self, model: Model, texts: list[str], payer: Payer) -> list[list[float]]:
@@ -96,7 +105,8 @@ class Door:
         """Of one attempt on its first model, if it were sent now."""
         model = self.catalog.get(request.model)
         try:
-            return _worst_case(model, self._body(model, Dialect.first_guess(model), request))
+            messages = request.messages(self._room(model))
+            return _worst_case(model, self._body(model, Dialect.first_guess(model), request, messages))
         except TooLong:  # It will be compacted to fit.
             return _charge(model, (self._room(model), model.output_limit))
 
@@ -111,12 +121,13 @@ class Door:
     def _room(self, model: Model) -> int:
         return self._learnt_room.get(model.name, model.context_window - model.output_limit)
 
-    def _body(self, model: Model, dialect: Dialect, request: Request) -> Body:
-        schema = request.schema(model.embedded) if request.schema else None
-        messages = request.messages(self._room(model))
-        return provider.request_body(
+    def _body(self, model: Model, dialect: Dialect, request: Request, messages: list[Message]) -> Body:
+        # Under a schema, many servers can no longer call a tool.
+        schema = request.schema(model.embedded) if request.schema and not request.tools else None
+        body = provider.request_body(
             model, dialect, messages, schema, request.temperature, strict=not request.own_schema
         )
+        return body | ({"tools": request.tools} if request.tools else {})
 
     async def _with_retries(self, model: Model, attempt: Callable[[], Awaitable[T]]) -> T:
         for retries in range(model.entry.retries):
@@ -132,21 +143,28 @@ class Door:
     async def _complete(self, model: Model, request: Request) -> Completion:
         """One attempt, and another for each thing that a refusal teaches about the provider."""
         dialect = self._dialects.get(model.name) or Dialect.first_guess(model)
-        sent: Body = {}
+        sent: list[Message] = []
 
         def compose() -> Body:
             nonlocal sent
-            sent = self._body(model, dialect, request)
-            return sent
+            sent = request.messages(self._room(model))
+            return self._body(model, dialect, request, sent)
 
         while True:
             try:
                 completion = await self._attempt(model, request.payer, compose, provider.complete)
             except RequestRefused as refusal:
-                if refusal.too_long and (refused := provider.size(sent["messages"])) > SMALLEST_ROOM:
+                if refusal.too_long and (refused := provider.size(sent)) > SMALLEST_ROOM:
                     self._learnt_room[model.name] = min(self._room(model), refused * 4 // 5)
-                elif not refusal.too_long and (adapted := dialect.after(refusal)):
+                elif refusal.too_long:
+                    raise
+                elif (adapted := dialect.after(refusal)) and not (
+                    request.tools and dialect.takes_schema != adapted.takes_schema
+                ):
                     dialect = adapted
+                elif request.tools:
+                    self._refuse_tools.add(model.name)
+                    raise ToolsRefused from refusal
                 else:
                     raise
             else:
@@ -198,7 +216,8 @@ class Door:
 
 def _worst_case(model: Model, body: Body) -> Charge:
     # No token is shorter than a byte, so the request's size bounds its tokens in any language.
-    most_in = len(json.dumps(body, ensure_ascii=False).encode())
+    text, images = re.subn(r'"url": "data:image/jpeg;base64,[^"]*"', "", json.dumps(body, ensure_ascii=False))
+    most_in = len(text.encode()) + images * WORST_IMAGE_TOKENS
     return _charge(model, (most_in, 0 if model.embeds else model.output_limit))
 
 

@@ -29,3 +29,7 @@ class TooLong(ProviderError):
             "The question, the brief and people's replies do not fit its model, even with the talk compacted. "
             "Use a model with a larger `context_window`."
         )
+
+
+class ToolsRefused(Exception):
+    """The provider takes no native tool calls, so they must be asked for through a schema."""

@@ -1,9 +1,11 @@
 """One attempt at one Chat Completions request, with every failure put into plain words."""
 
 import asyncio
+import base64
+import json
 import re
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, Literal, TypedDict, TypeVar
+from typing import Annotated, Any, Literal, NotRequired, TypedDict, TypeVar
 from urllib.parse import urlsplit
 
 import openai
@@ -15,18 +17,32 @@ from orchestration.text import words
 from orchestration.text.size import estimate_tokens
 
 _TOO_LONG = re.compile(r"context.(?:length|window|size)|too long|too many tokens|input length", re.IGNORECASE)
+# What an image of 1,024 pixels a side takes of a context window.
+IMAGE_TOKENS = 1500
 B = TypeVar("B", bound=BaseModel)
 
 
 class Message(TypedDict):
-    role: Literal["system", "user", "assistant"]
+    role: Literal["system", "user", "assistant", "tool"]
     content: str
+    tool_calls: NotRequired[list[dict[str, Any]]]
+    tool_call_id: NotRequired[str]
+    # JPEGs. They are put into the content for a model that sees.
+    images: NotRequired[list[bytes]]
+
+
+@dataclass(frozen=True)
+class AskedCall:
+    name: str
+    # JSON, as the model wrote it.
+    arguments: str
 
 
 @dataclass(frozen=True)
 class Completion:
     text: str
     finish_reason: str | None
+    calls: list[AskedCall]
 
 
 # Input and output tokens, if the provider reported them.
@@ -75,7 +91,17 @@ class _Part(BaseModel):
     text: str = ""
 
 
+class _Function(BaseModel):
+    name: str = ""
+    arguments: str | dict[str, Any] | None = None
+
+
+class _ToolCall(BaseModel):
+    function: _Function
+
+
 class _Content(BaseModel):
+    tool_calls: list[_ToolCall] | None = None
     content: str | list[_Part] | None = None
     refusal: str | None = None
 
@@ -106,7 +132,22 @@ class _Vectors(BaseModel):
 
 
 def size(messages: list[Message]) -> int:
-    return sum(estimate_tokens(message["content"]) + 8 for message in messages)
+    texts = (message["content"] + json.dumps(message.get("tool_calls", "")) for message in messages)
+    images = sum(len(message.get("images", ())) for message in messages)
+    return sum(estimate_tokens(text) + 6 for text in texts) + images * IMAGE_TOKENS
+
+
+def _on_the_wire(message: Message, model: Model) -> dict[str, Any]:
+    sent = {key: value for key, value in message.items() if key != "images"}
+    if "tool_calls" in message:
+        return sent | {"content": None}
+    if "images" not in message:
+        return sent
+    if not model.sees:
+        return sent | {"content": f"You cannot see the attached images.\n\n{message['content']}"}
+    urls = (f"data:image/jpeg;base64,{base64.b64encode(image).decode()}" for image in message["images"])
+    pictures = [{"type": "image_url", "image_url": {"url": url}} for url in urls]
+    return sent | {"content": [*pictures, {"type": "text", "text": message["content"]}]}
 
 
 def request_body(
@@ -118,7 +159,11 @@ def request_body(
     *,
     strict: bool,
 ) -> dict[str, Any]:
-    body: dict[str, Any] = {"model": model.id, "messages": messages, dialect.limit_parameter: model.output_limit}
+    body: dict[str, Any] = {
+        "model": model.id,
+        "messages": [_on_the_wire(message, model) for message in messages],
+        dialect.limit_parameter: model.output_limit,
+    }
     temperature = model.entry.temperature if temperature is None else temperature
     if temperature is not None and dialect.takes_temperature:
         body["temperature"] = temperature
@@ -137,9 +182,14 @@ async def complete(client: openai.AsyncOpenAI, model: Model, body: dict[str, Any
     finish_reason = "content_filter" if choice.message.refusal else choice.finish_reason
     usage = reply.usage
     # Half a report is none: missing output tokens are not free ones.
-    reported = usage and usage.prompt_tokens and (usage.completion_tokens or not content)
+    reported = usage and usage.prompt_tokens and (usage.completion_tokens or not (content or choice.message.tool_calls))
     tokens = (usage.prompt_tokens or 0, usage.completion_tokens or 0) if usage and reported else None
-    return Completion(content or "", finish_reason), tokens
+    functions = (call.function for call in choice.message.tool_calls or [])
+    calls = [
+        AskedCall(f.name, f.arguments if isinstance(f.arguments, str) else json.dumps(f.arguments or {}))
+        for f in functions
+    ]
+    return Completion(content or "", finish_reason, calls), tokens
 
 
 async def embed(client: openai.AsyncOpenAI, model: Model, body: dict[str, Any]) -> tuple[list[list[float]], Tokens]:

@@ -9,7 +9,7 @@ import json_repair
 
 from orchestration.models.door import Door, Reply, Request
 from orchestration.models.errors import UnusableReply
-from orchestration.models.provider import Message, size
+from orchestration.models.provider import AskedCall, Message, size
 from orchestration.text import words
 
 T = TypeVar("T")
@@ -18,6 +18,11 @@ _THOUGHT = "(?:think|thinking|thought|reasoning)"
 # A closed block, a block that the output limit cut off, and one whose opening tag was in the chat template.
 _REASONING = (rf"<{_THOUGHT}>.*?</{_THOUGHT}>", rf"<{_THOUGHT}>.*", rf"\A.*</{_THOUGHT}>")
 _OBJECT_START = re.compile(r"""\{\s*["'“]?[\w][\w .-]{0,60}["'”]?\s*:""")
+
+
+class WantsTools(Exception):
+    def __init__(self, calls: list[AskedCall]) -> None:
+        self.calls = calls
 
 
 def without_reasoning(text: str) -> str:
@@ -29,7 +34,7 @@ def without_reasoning(text: str) -> str:
 async def ask_for(door: Door, request: Request, read: Callable[[dict[str, Any]], T]) -> tuple[T, Reply]:
     """Ask, and once more if `read` raises ValueError to say what is wrong with the reply."""
     reply = await door.ask(request)
-    text = _text_of(reply)
+    text = _text_of(reply, request)
     try:
         return read(_parse(text, reply, request)), reply
     except ValueError as error:
@@ -44,7 +49,7 @@ async def ask_for(door: Door, request: Request, read: Callable[[dict[str, Any]],
         return messages + correction if text and size(messages + correction) <= room else messages
 
     repair = await door.ask(replace(request, messages=corrected))
-    repaired = _text_of(repair)
+    repaired = _text_of(repair, request)
     try:
         return read(_parse(repaired, repair, request)), repair
     except ValueError as error:
@@ -56,7 +61,9 @@ async def ask_for(door: Door, request: Request, read: Callable[[dict[str, Any]],
         raise UnusableReply(why, prose, repaired, str(error)) from error
 
 
-def _text_of(reply: Reply) -> str:
+def _text_of(reply: Reply, request: Request) -> str:
+    if reply.calls and request.tools:
+        raise WantsTools(reply.calls)
     if reply.finish_reason == "content_filter":
         raise UnusableReply("The provider's content filter withheld its reply.")
     return without_reasoning(reply.text)

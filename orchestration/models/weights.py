@@ -1,15 +1,14 @@
 """Finding or downloading the GGUF file of an embedded model."""
 
-import asyncio
-import threading
 from collections.abc import Callable
-from concurrent.futures import Future
+from functools import partial
 from pathlib import Path
 
 from filelock import FileLock
 
 from orchestration.models.catalog import EMBEDDED, MULTILINGUAL, STARTER
 from orchestration.models.errors import ProviderError
+from orchestration.threads import in_background
 
 # Apache-2.0, English and Chinese, 2.5 GB.
 DEFAULT_REPO, DEFAULT_FILE = "Qwen/Qwen3-4B-GGUF", "Qwen3-4B-Q4_K_M.gguf"
@@ -24,18 +23,7 @@ STARTER_WARNING = (
 
 
 async def fetch(model_id: str, cache: Path, announce: Callable[[str], None]) -> Path:
-    found: Future[Path] = Future()
-
-    def work() -> None:
-        found.set_running_or_notify_cancel()
-        try:
-            found.set_result(_find(model_id, cache, announce))
-        except Exception as error:
-            found.set_exception(error)
-
-    # Not `to_thread`: Ctrl-C would wait for the end of a download of gigabytes.
-    threading.Thread(target=work, daemon=True).start()
-    return await asyncio.wrap_future(found)
+    return await in_background(partial(_find, model_id, cache, announce))
 
 
 def _find(model_id: str, cache: Path, announce: Callable[[str], None]) -> Path:

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 
 from orchestration.classrooms import Mode
-from orchestration.modes import conflicts, coordinator, debate, nesting, pipeline, review, solo
+from orchestration.modes import conflicts, coordinator, debate, nesting, pipeline, review, solo, tools
 from orchestration.state import State
-from orchestration.steps import Answer, Compact, Compare, Recall, Record, Step
+from orchestration.steps import Answer, Compact, Compare, Conclude, Recall, Record, Step, TakeIn
 
 MODES: dict[Mode, Callable[[State], list[Step]]] = {
     "debate": debate.next_steps,
@@ -19,10 +19,21 @@ MODES: dict[Mode, Callable[[State], list[Step]]] = {
 
 def next_steps(state: State) -> list[Step]:
     """The mode's steps, under the rules that hold in every mode."""
-    steps = [] if state.ended or state.failure else _with_room_made(state, _wanted(state))
+    steps = [] if state.ended or state.failure else _with_files_read(state, _with_room_made(state, _wanted(state)))
+    steps = tools.with_calls(state, steps) if state.tool_uses else steps
     if state.start.channel and state.decision and state.decision.outcome == "approved" and state.rivals is None:
         steps.append(Compare(key="compare"))
     return [*nesting.next_steps(state), *(step for step in steps if not nesting.is_delegated(state, step))]
+
+
+def _with_files_read(state: State, steps: list[Step]) -> list[Step]:
+    """Turns that are under way go on, and whatever comes next waits for the files."""
+    read = {attached.file for attached in state.attached}
+    unread: list[Step] = [TakeIn(key=f"file:{file.id}", file=file) for file in state.attachments if file.id not in read]
+    if not unread:
+        return steps
+    begun = all(file.id in read for file in state.start.files)
+    return unread + [step for step in steps if begun and not isinstance(step, Record | Answer | Conclude)]
 
 
 def _with_room_made(state: State, steps: list[Step]) -> list[Step]:

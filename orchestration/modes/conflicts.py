@@ -34,6 +34,6 @@ def _step(state: State, conflict: Conflict) -> Step:
         return Arbitrate(key=f"arbitrate:{conflict.id}", conflict=conflict)
     key = conflict.claim.key
     current = state.board.entries()[key]
-    why = f"It says “{current.claim.text}” ({current.author}). {conflict.writer} would write “{conflict.claim.text}”."
+    why = f"{current.author} wrote “{current.claim.text}” and {conflict.writer} would write “{conflict.claim.text}”"
     held = events.Held(agent=conflict.writer, topic="conflict", subject=conflict.id, title=key, why=why, vital=False)
     return Record(key=f"hold:{conflict.id}", payload=held)

@@ -58,11 +58,17 @@ def last_stages(classroom: Classroom) -> list[str]:
     return [name for name in needs if not any(name in needed for needed in needs.values())]
 
 
+def sent_back_to(state: State) -> list[str]:
+    names = [agent.name for agent in state.classroom.agents]
+    note = state.sent_back.text if state.sent_back else ""
+    # Only as it is spelt: "more options" is no call for the stage Options.
+    return [name for name in names_in(note, names) if name in note] or last_stages(state.classroom)
+
+
 def _assignment(state: State, agent: Agent, inputs: list[Done], earlier: list[Done]) -> Assignment:
     since = [each.product.seq for each in inputs]
-    if note := state.sent_back:
-        named = names_in(note.text, [each.name for each in state.classroom.agents])
-        since += [note.seq] if agent.name in (named or last_stages(state.classroom)) else []
+    if state.sent_back and agent.name in sent_back_to(state):
+        since.append(state.sent_back.seq)
     return Assignment(
         id=agent.name,
         agent=agent.name,

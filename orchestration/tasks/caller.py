@@ -1,24 +1,30 @@
 """One step's way to its model: whose call it is, who pays, and what the prompt says of earlier sessions."""
 
+import json
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Generic, TypeVar
 
-from orchestration import steps
+from orchestration import events, steps
 from orchestration.budgets.estimate import TURN_ALLOWANCE
 from orchestration.budgets.ledger import Charge, Ledger, Payer
 from orchestration.classrooms import Agent
+from orchestration.files.store import Files
 from orchestration.memory.channel import ChannelMemory
-from orchestration.memory.in_session import Prompt, View
+from orchestration.memory.in_session import Context, Prompt, View
 from orchestration.models.door import Door, Reply, Request
-from orchestration.models.errors import TooLong
-from orchestration.models.provider import Message
-from orchestration.models.structured import ask_for
+from orchestration.models.errors import TooLong, ToolsRefused, UnusableReply
+from orchestration.models.provider import Message, size
+from orchestration.models.structured import WantsTools, ask_for
 from orchestration.sessions import Session, Sessions
 from orchestration.state import State
 from orchestration.tasks.fields import Fields
+from orchestration.tasks.kit import Kit, read_choice
 from orchestration.tasks.shapes import Schema
+from orchestration.text.size import estimate_tokens
+from orchestration.tools.toolbox import Toolbox
 
 T = TypeVar("T", covariant=True)
 R = TypeVar("R")
@@ -30,6 +36,8 @@ class Services:
     ledger: Ledger
     memory: ChannelMemory
     sessions: Sessions
+    toolbox: Toolbox
+    files: Files
 
 
 @dataclass(frozen=True)
@@ -47,6 +55,11 @@ class NeedsCompaction(Exception):
         self.up_to = up_to
 
 
+class NeedsTools(Exception):
+    def __init__(self, requested: events.ToolsRequested) -> None:
+        self.requested = requested
+
+
 class Caller:
     def __init__(
         self, step: steps.Step, session: Session, services: Services, last: Callable[[State], Question[Any] | None]
@@ -61,7 +74,9 @@ class Caller:
         # The state behind the last prompt sent, or else the one that the step started from.
         self.state = session.state
         self._last = last
-        self._background: list[str] = []
+        # The agent's tools that it could not use, and why.
+        self.withheld: dict[str, str] = {}
+        self._context = Context()
         self._compacted = False
         self._reply: Reply | None = None
 
@@ -79,21 +94,58 @@ class Caller:
         about = {"agent": self.member.name, "round": max(self.state.round, 1), "heard": self.state.newest_note}
         return about | {"model": model, "starter": self.starter, "compacted": self._compacted}
 
+    async def lineage(self) -> list[State]:
+        """The sessions above this one, and then itself."""
+        above = [(await self.services.sessions.get(each.session)).state for each in self.state.start.above]
+        return [*above, self.session.state]
+
     async def ask(self, question: Question[R]) -> R:
-        """Raises ProviderError, UnusableReply, OverBudget or NeedsCompaction."""
+        """Raises ProviderError, UnusableReply, OverBudget, NeedsCompaction or NeedsTools."""
+        lineage = await self.lineage()
+        reads_files = isinstance(self.step, steps.Turn | steps.Frame | steps.Plan)
+        self._context = Context(
+            await self.services.memory.background(lineage[0]),
+            [note for state in lineage[:-1] for note in state.notes],
+            await self.services.files.shown(lineage) if reads_files else [],
+        )
+        if not (isinstance(self.step, steps.Turn) and isinstance(self.member, Agent) and self.member.tools):
+            return await self._send(question)
+        kit = await Kit.assemble(self.services.toolbox, self.state, self.member, self.step.key)
+        self.withheld = kit.withheld
+        try:
+            return await self._send_with_tools(question, kit)
+        except WantsTools as wants:
+            raise NeedsTools(kit.requested(self.member, self.step.key, wants.calls)) from None
+
+    async def _send_with_tools(self, question: Question[R], kit: Kit) -> R:
+        if kit.offered and self.services.door.takes_tools(self.model):
+            with suppress(ToolsRefused):
+                return await self._send(question, kit, native=True)
+        if kit.offered:
+
+            def prompt(state: State) -> Prompt:
+                return replace(asked := question.prompt(state), task=kit.task_to_choose(asked.task))
+
+            with suppress(UnusableReply):
+                if calls := await self._send(Question(prompt, kit.schema_to_choose, read_choice, own_schema=True), kit):
+                    raise WantsTools(calls)
+        return await self._send(question, kit)
+
+    async def _send(self, question: Question[R], kit: Kit | None = None, *, native: bool = False) -> R:
+        tools = kit.definitions() if kit and native else None
 
         def messages(room: int) -> list[Message]:
             self.state = self.session.state
-            composed, self._compacted = question.prompt(self.state).fit(self._background, room, said_above)
-            return composed
+            calls = kit.as_messages(room) if kit and native else []
+            context = replace(self._context, tools=(kit.remarks() if native else kit.as_text(room)) if kit else "")
+            room -= size(calls) + (estimate_tokens(json.dumps(tools)) if tools else 0)
+            composed, self._compacted = question.prompt(self.state).fit(context, room)
+            return composed + calls
 
-        self._background = await self.services.memory.background(self.state)
-        said_above = await self.services.memory.notes_above(self.state)
-        request = Request(self.payer(), self.model, messages, question.schema, self.member.temperature)
+        temperature, own_schema = self.member.temperature, question.own_schema
+        request = Request(self.payer(), self.model, messages, question.schema, temperature, own_schema, tools)
         try:
-            value, self._reply = await ask_for(
-                self.services.door, replace(request, own_schema=question.own_schema), question.read
-            )
+            value, self._reply = await ask_for(self.services.door, request, question.read)
         except TooLong:
             prompt = question.prompt(self.state)
             uncovered = View.compact(self.state, prompt.reads_to).said if prompt.material is None else []
@@ -115,6 +167,7 @@ class Caller:
         if not (question := self._last(state)):
             return Charge()
         name, prompt = state.classroom.model_of(state.classroom.moderator), question.prompt(state)
-        now = door.worst_case(Request(payer, name, lambda room: prompt.fit(self._background, room)[0], question.schema))
+        context = replace(self._context, files=[])
+        now = door.worst_case(Request(payer, name, lambda room: prompt.fit(context, room)[0], question.schema))
         tokens = (now.input_tokens + TURN_ALLOWANCE * len(state.classroom.agents), now.output_tokens)
         return Charge(*tokens, door.catalog.get(name).cost(*tokens))

@@ -82,7 +82,14 @@ async def tell(caller: Caller, step: steps.Tell) -> events.Payload:
     if step.standing == "done":
         ended = f"was stopped by {state.stopped_by.name}" if state.stopped_by else "ended with no result"
         why = state.failure or f"Its session {ended}."
-        news = events.Reported(child=state.id, verdict=state.verdict, why=why, out_of_budget=state.out_of_budget)
+        news = events.Reported(
+            child=state.id,
+            verdict=state.verdict,
+            why=why,
+            out_of_budget=state.out_of_budget,
+            tools=state.tool_records,
+            files=state.files_made,
+        )
     parent = await caller.services.sessions.get(state.start.above[-1].session)
     await parent.append(lambda _: news, f"{state.id}:{'done' if step.standing == 'done' else state.seq}")
     return events.Told(standing=step.standing)
@@ -129,7 +136,7 @@ def _brief(caller: Caller, step: Delegable) -> tuple[str, str]:
 def _as_contribution(caller: Caller, step: Delegable, verdict: Verdict) -> events.Payload:
     sure = [each.confidence for each in verdict.conclusions if each.confidence is not None]
     # Its whiteboard was its own, so its claims come up without their keys.
-    claims = [claim.model_copy(update={"key": ""}) for each in verdict.conclusions for claim in each.claims][:6]
+    claims = [*{c.text: c.model_copy(update={"key": ""}) for each in verdict.conclusions for c in each.claims}.values()]
     upshot = ": ".join(filter(None, [verdict.option, verdict.recommendation])) or verdict.outcome
     said: fields.Fields = {
         "text": _report_text(verdict, upshot),

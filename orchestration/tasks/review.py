@@ -1,5 +1,6 @@
 """Reviewing a draft: pass it, or reject it with ranked changes."""
 
+import json
 from functools import partial
 
 from orchestration import events, steps
@@ -9,6 +10,7 @@ from orchestration.state import State
 from orchestration.tasks import fields, ground, shapes
 from orchestration.tasks.caller import Caller, Question
 from orchestration.tasks.fields import Fields
+from orchestration.tasks.kit import outcome_text
 
 MOST_CHANGES = 5
 DECISIONS = {"pass": True, "passed": True, "通过": True, "reject": False, "rejected": False, "不通过": False}
@@ -27,7 +29,14 @@ async def review(caller: Caller, step: steps.Review) -> events.Payload:
 def material(state: State, step: steps.Review) -> str:
     own = [review.payload for review in state.reviews if review.payload.agent == step.agent]
     asked = section("You last asked for:", map(quote, own[-1].changes if own else []))
-    return f"{summed_up(step.draft)}\nThe draft in full: {quote(step.draft.text)}\n\n{asked}".strip()
+    uses = (state.tool_use(call.id) for call in (step.draft.evidence.calls if step.draft.evidence else []))
+    lines = (
+        f"{use.call.tool}({json.dumps(use.call.arguments, ensure_ascii=False)}) → {quote(outcome_text(use))}"
+        for use in uses
+    )
+    calls = section("The tool calls behind it, from the log:", lines)
+    draft = f"{summed_up(step.draft)}\nThe draft in full: {quote(step.draft.text)}"
+    return "\n\n".join(filter(None, [draft, calls, asked]))
 
 
 def _prompt(step: steps.Review, state: State) -> Prompt:

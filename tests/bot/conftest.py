@@ -104,10 +104,12 @@ def restart(slack, model, transport, configure, spawn):
         while running:
             (process := running.pop()).kill()
             await process.wait()
+        sockets = len(slack.sockets)
         running.append(process := await spawn("serve", "--port", "0"))
         async for line in process.stderr:
             if found := re.search(r"Listening on (\S+)", line.decode()):
                 slack.request_url = f"{found[1]}/slack/events" if transport == "http" else None
+                await until(lambda: transport == "http" or len(slack.sockets) > sockets)
                 return process
         raise AssertionError("serve did not start")
 

@@ -22,13 +22,24 @@ class Call:
 
     @property
     def prompt(self):
-        return "\n".join(message["content"] for message in self.body["messages"])
+        contents = (message["content"] or "" for message in self.body["messages"])
+        return "\n".join(content if isinstance(content, str) else content[-1]["text"] for content in contents)
+
+    @property
+    def offered(self):
+        return [tool["function"]["name"] for tool in self.body.get("tools", [])]
+
+    @property
+    def results(self):
+        return [message["content"] for message in self.body["messages"] if message["role"] == "tool"]
 
     @property
     def kind(self):
         fields = {"argument": "turn", "agreed": "summary", "would_overturn": "verdict", "answer": "answer"}
         fields |= {"result": "work", "comment": "review", "subtasks": "plan", "next": "floor", "choice": "profile"}
         fields |= {name: name for name in ("restatement", "understood", "synthesis", "keep", "agents")}
+        if '- "calls"' in self.prompt:
+            return "calls"
         if "fits this JSON schema" in self.prompt:
             return "output"
         if '- "points"' in self.prompt:
@@ -118,6 +129,15 @@ def completion(content, finish_reason="stop", usage=(100, 20), **message):
     return web.json_response({"id": "1", "object": "chat.completion", "choices": [choice], **tokens})
 
 
+def calling(*calls):
+    """Native tool calls, each a name and its arguments."""
+    functions = (
+        {"name": name, "arguments": given if isinstance(given, str) else json.dumps(given)} for name, given in calls
+    )
+    asked = [{"id": f"call_{n}", "type": "function", "function": function} for n, function in enumerate(functions)]
+    return completion(None, "tool_calls", tool_calls=asked)
+
+
 def bag_of_words(text):
     """Texts are as near as the long words that they share."""
     vector = [0.0] * 384
@@ -192,11 +212,18 @@ class FakeModel:
 
 
 def _violation(body):
-    roles = [message["role"] for message in body["messages"]]
-    roles = roles[1:] if roles[0] == "system" else roles
-    if roles != ["user", "assistant"] * (len(roles) // 2) + ["user"]:
-        return f"roles must alternate and end on user: {roles}"
-    if any(set(message) != {"role", "content"} or not message["content"].strip() for message in body["messages"]):
+    roles = "".join("c" if "tool_calls" in message else message["role"][0] for message in body["messages"])
+    if not re.fullmatch("s?u(au|ct+)*", roles):
+        return f"roles must alternate, and end on a user or a tool's result: {roles}"
+    asked = [call["id"] for message in body["messages"] for call in message.get("tool_calls", [])]
+    if asked != [message["tool_call_id"] for message in body["messages"] if message["role"] == "tool"]:
+        return "each tool call needs its result"
+    if (asked and "tools" not in body) or not all(
+        re.fullmatch(r"[\w-]{1,64}", t["function"]["name"]) for t in body.get("tools", [])
+    ):
+        return "tool calls need `tools`, with plain names"
+    said = [message for message in body["messages"] if "tool_calls" not in message]
+    if any(set(m) - {"role", "content", "tool_call_id"} or not str(m["content"]).strip() for m in said):
         return "a message is blank, or has a field such as name"
     if ("max_tokens" in body) == ("max_completion_tokens" in body):
         return "exactly one output limit must be set"

@@ -34,9 +34,10 @@ class FakeSlack(SlackApi):
         self._acks, self._response_urls, self._echoes = {}, {}, set()
 
     async def start(self):
-        app = web.Application()
+        app = web.Application(client_max_size=2**24)
         app.router.add_post("/api/{method}", self.handle)
         app.router.add_post("/respond/{id}", self._respond)
+        app.router.add_route("*", "/files/{id}", self.transfer)
         app.router.add_get("/socket", self._socket)
         self._runner, self.address = await serve(app)
         self.url = f"{self.address}/api/"
@@ -83,6 +84,11 @@ class FakeSlack(SlackApi):
             return self.views_update({"view_id": (view or self.views[-1])["id"], "view": answer["view"]})
         return answer and answer["errors"]
 
+    async def shortcut(self, message, user="UANN"):
+        payload = {"type": "message_action", "callback_id": "ask_about_thread", "message": message}
+        where = {"user": {"id": user}, "team": {"id": self.team}, "channel": {"id": message["channel"]}}
+        await self.send("interactive", payload | where | self.interaction(user))
+
     async def press(self, label, user="UANN"):
         """A button in the newest form."""
         actions = [block_kit.controls(self.views[-1])[label] | {"block_id": "b"}]
@@ -100,6 +106,8 @@ class FakeSlack(SlackApi):
             if element["type"] == "static_select":
                 chosen = next((o for o in element["options"] if o["value"] == value), element.get("initial_option"))
                 state = {"selected_option": chosen}
+            elif element["type"] == "file_input":
+                state = {"files": value or []}
             else:
                 state = {"value": element.get("initial_value") if value is None else value or None}
             values[block["block_id"]] = {element["action_id"]: {"type": element["type"], **state}}

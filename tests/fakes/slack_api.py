@@ -24,6 +24,9 @@ _SCOPE_OF = {
     "reactions.add": "reactions:write",
     "users.info": "users:read",
     "users.list": "users:read",
+    "files.info": "files:read",
+    "files.getUploadURLExternal": "files:write",
+    "files.completeUploadExternal": "files:write",
 }
 
 
@@ -57,6 +60,8 @@ class SlackApi:
         self.messages, self.whispers, self.views, self.notified = [], [], [], []
         self.requests, self.violations, self.faults, self.late = [], [], [], []
         self.triggers = set()
+        # Bytes by id, and the uploads that have been shared.
+        self.files, self.uploads = {}, []
         self._limited_until = {}
         self._ticks = itertools.count(1)
 
@@ -187,6 +192,31 @@ class SlackApi:
             self.violations.append(f"bad view: {problem}")
             raise Refuse("invalid_arguments")
         self.views.append(view | {"id": f"V{len(self.views)}"})
+
+    def file(self, name, data):
+        self.files[file_id := f"F{len(self.files)}"] = data
+        return {"id": file_id, "name": name, "size": len(data), "url_private": f"{self.address}/files/{file_id}"}
+
+    async def transfer(self, request):
+        if request.method == "POST":
+            self.files[request.match_info["id"]] = await request.read()
+            return web.Response(text="OK")
+        if request.headers.get("Authorization") != f"Bearer {BOT_TOKEN}" or "files:read" not in self.scopes:
+            return web.Response(text="<html>Sign in</html>", content_type="text/html")
+        return web.Response(body=self.files[request.match_info["id"]])
+
+    def files_info(self, arguments):
+        return {"file": {"url_private": f"{self.address}/files/{arguments['file']}"}}
+
+    def files_getUploadURLExternal(self, arguments):
+        slot = self.file(arguments["filename"], b"")
+        return {"file_id": slot["id"], "upload_url": slot["url_private"]}
+
+    def files_completeUploadExternal(self, arguments):
+        (file,) = arguments["files"]
+        if any(upload["id"] == file["id"] for upload in self.uploads):
+            raise Refuse("file_not_found")
+        self.uploads.append(file | {"thread_ts": arguments.get("thread_ts"), "data": self.files[file["id"]]})
 
     def views_update(self, arguments):
         if problem := block_kit.problem(arguments["view"]["blocks"], 100):

@@ -53,6 +53,15 @@ def upgrade() -> None:
         sa.Index("ix_calls_channel_started_at", "channel", "started_at"),
     )
     op.create_table(
+        "files",
+        sa.Column("id", sa.String, primary_key=True),
+        sa.Column("session_id", sa.String, sa.ForeignKey("sessions.id"), nullable=False, index=True),
+        sa.Column("name", sa.String, nullable=False),
+        sa.Column("text", sa.String, nullable=False),
+        sa.Column("image", sa.LargeBinary, nullable=False),
+        sa.Column("data", sa.LargeBinary, nullable=False),
+    )
+    op.create_table(
         "channels",
         sa.Column("id", sa.String, primary_key=True),
         sa.Column("classroom", sa.String),

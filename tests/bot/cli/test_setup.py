@@ -45,7 +45,7 @@ async def test_init_tries_each_answer_and_leaves_a_setup_that_doctor_passes(cli,
     with (folder / "homeroom.yaml").open("a") as config:
         config.write("models: {vectors: {model: vectors}}\nmemory: {embeddings: vectors}\n")
     code, out, _ = await cli("doctor")
-    assert (code, out.count("✓")) == (0, 5)
+    assert (code, out.count("✓")) == (0, 6)
 
 
 async def test_init_for_http_mode_keeps_an_existing_config(cli, slack, model, folder, configure, monkeypatch):

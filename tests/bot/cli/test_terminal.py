@@ -6,8 +6,9 @@ import re
 import pytest
 from markdown_it import MarkdownIt
 
+from tests.conftest import SHOP
 from tests.fakes.loopback import until
-from tests.fakes.model import default_reply
+from tests.fakes.model import calling, default_reply
 
 QUESTION = "Postgres or DynamoDB for billing?"
 
@@ -146,3 +147,24 @@ async def test_nested_sessions_run_and_wait_in_the_terminal(cli, model, configur
 async def test_chat_answers_piped_text(cli, model, configure):
     code, out, _ = await cli("chat", "test/bo", typed="Why Postgres?")
     assert code == 0 and "Bo answers directly" in out and "Why Postgres?" in model.calls[0].prompt
+
+
+async def test_yes_never_approves_a_tool_call_and_doctor_shows_who_has_what(cli, model, configure, shop):
+    configure(mode="pipeline", agents=[{"name": "Ada", "role": "Refunds.", "tools": ["refund"]}], tools=SHOP)
+    _, out, _ = await cli("doctor")
+    assert re.search(r"refund +needs approval +test/Ada", out) and re.search(r"stock +runs at once +nobody", out)
+    model.script = lambda call: calling(("refund", {"order": 1}))
+    code, out, _ = await cli("ask", QUESTION, "--yes", "--json")
+    assert (code, json.loads(out)["status"], shop()) == (0, "waiting", [])
+
+
+async def test_a_file_goes_in_and_a_made_one_comes_out(cli, model, configure, folder):
+    code, _, err = await cli("ask", QUESTION, "--file", "missing.csv")
+    assert code == 2 and "missing.csv cannot be read" in err and not model.calls
+    (folder / "in put.csv").write_bytes(b"a;b\r\n")
+    script = "from pathlib import Path\nPath('out.csv').write_bytes(Path('in put.csv').read_bytes() * 2)"
+    model.script = lambda call: calling(("python", {"code": script})) if call.offered and not call.results else None
+    report = json.loads((await cli("ask", QUESTION, "--classroom", "analysis", "--file", "in put.csv", "--json"))[1])
+    assert (report["files"][0]["name"], report["tools"][0]["tool"]) == ("out.csv", "python")
+    assert [(await cli("files", report["id"], "--to", "saved"))[0] for _ in range(2)] == [0, 2]
+    assert (folder / "saved/out.csv").read_bytes() == b"a;b\r\n" * 2

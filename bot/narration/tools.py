@@ -1,0 +1,83 @@
+"""Tool calls and files in words."""
+
+import json
+import re
+import unicodedata
+
+from bot.narration.markdown import literal, paragraphs
+from orchestration import events
+from orchestration.state import State
+from orchestration.text.words import clip
+from orchestration.verdict import MadeFile, ToolRecord
+
+
+def approval(held: events.Held, state: State) -> list[str]:
+    """Markdown for the call with its exact, whole arguments, and then for what the buttons do."""
+    call, agent = state.tool_use(held.subject).call, literal(held.agent)
+    arguments = "".join(map(_visible, json.dumps(call.arguments, ensure_ascii=False, indent=2)))
+    fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", arguments)))
+    shown = f"{fence}\n{arguments}\n{fence}"
+    if held.topic == "unknown":
+        lead = f"**The outcome of {literal(call.tool)} is unknown.** {literal(held.why)} {agent} called it with:"
+        ask = "Check whether it went through, and say so: approve if it did, reject if not. Neither runs it again."
+        return [paragraphs(lead, shown), ask]
+    who = "an approver" if state.classroom.approvers else "an admin"
+    hours = state.classroom.tool_approval_hours
+    ask = f"It runs once, with exactly these arguments, if {who} approves within {hours:g} hours."
+    return [paragraphs(f"**{agent} asks to call {literal(call.tool)}** ({call.id}) with:", shown), ask]
+
+
+def outcome(returned: events.ToolReturned, state: State) -> str | None:
+    """Only for a call that a person approved. The others show under their turn."""
+    use = state.tool_use(returned.call)
+    if use.call.safe or not any(
+        r.held.subject == use.call.id and r.decided.outcome == "approved" for r in state.rulings
+    ):
+        return None
+    if any(ruling.held.subject == use.call.id and ruling.held.topic == "unknown" for ruling in state.rulings):
+        return None
+    how = "returned" if not returned.error else "has an unknown outcome" if returned.error == "Unknown" else "failed"
+    return f"{use.call.tool} ({use.call.id}) {how}: {clip(returned.text, 300)}"
+
+
+def evidence_line(evidence: events.Evidence | None) -> str:
+    if not evidence:
+        return ""
+    ran = [record(call) for call in evidence.calls if call.ran]
+    refused = [record(call) for call in evidence.calls if not call.ran]
+    parts = [f"{label}: {', '.join(calls)}" for label, calls in (("🔧 Ran", ran), ("Not run", refused)) if calls]
+    return " · ".join([*parts, *(f"{name}: {why}" for name, why in evidence.withheld.items())])
+
+
+def warning(evidence: events.Evidence | None) -> str:
+    if not (evidence and evidence.false_citations):
+        return ""
+    return (
+        f"⚠️ **This cites {literal(', '.join(evidence.false_citations))}, which never ran. It does not count as fact.**"
+    )
+
+
+def record(call: ToolRecord) -> str:
+    remarks = [
+        call.id,
+        *([call.error] if call.error else []),
+        *(f"called {name}" for name in dict.fromkeys(call.inner)),
+    ]
+    return f"{call.tool} ({', '.join(remarks)})"
+
+
+def made(file: MadeFile) -> str:
+    return f"{file.name} ({max(1, round(file.size / 1024)):,} KB)"
+
+
+def attached(event: events.Attached, state: State) -> str:
+    if event.problem:
+        return f"The agents do not get this file. {event.problem}"
+    name = next((file.name for file in state.attachments if file.id == event.file), None)
+    return f"The agents have {name}. {event.note}".strip() if name else "A file was attached, and since deleted."
+
+
+def _visible(character: str) -> str:
+    """Its JSON escape, for a character that would not be seen or could turn the line around."""
+    hidden = character not in " \n" and unicodedata.category(character)[0] in "CZ"
+    return json.dumps(character).strip('"').replace("\x7f", "\\u007f") if hidden else character

@@ -1,0 +1,1 @@
+"""Files: those that people attach, and those that code makes."""

@@ -1,0 +1,43 @@
+"""A plain Python function as a tool."""
+
+import asyncio
+import importlib
+import inspect
+import json
+import sys
+from functools import partial
+from pathlib import Path
+
+from pydantic import TypeAdapter, validate_call
+
+from orchestration.threads import in_background
+from orchestration.tools.sources import Source
+from orchestration.tools.tool import Arguments, Output, Tool, ToolError
+
+
+class Function:
+    def __init__(self, name: str, source: Source, folder: Path) -> None:
+        """Raises ToolError. Its module is beside the config file, or installed."""
+        module, _, attribute = (source.function or "").partition(":")
+        if str(folder) not in sys.path:
+            sys.path.append(str(folder))  # Last, so that a file there cannot stand in for one of Homeroom's.
+        try:
+            self._function = getattr(importlib.import_module(module), attribute)
+            schema = TypeAdapter(self._function).json_schema()
+        except Exception as error:
+            raise ToolError(
+                "Unavailable", f"{source.function} cannot be used: {type(error).__name__}: {error}"
+            ) from error
+        if schema.get("type") != "object":
+            raise ToolError("Unavailable", f"{source.function} must be a function whose parameters all take names.")
+        self.tool = Tool(name, inspect.getdoc(self._function) or "", schema, source.is_safe(name, name))
+
+    async def call(self, arguments: Arguments) -> Output:
+        try:
+            checked = partial(validate_call(self._function), **arguments)
+            result = await (checked() if inspect.iscoroutinefunction(self._function) else in_background(checked))
+        except asyncio.CancelledError:
+            raise
+        except BaseException as error:  # Also SystemExit, which would end Homeroom.
+            raise ToolError(type(error).__name__, str(error)) from None
+        return Output(result if isinstance(result, str) else json.dumps(result, ensure_ascii=False, default=str))
