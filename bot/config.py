@@ -63,11 +63,14 @@ def load_config(path: Path | None) -> Config:
                     written[name] = keys | written[name]
     own = file.validate(Config)
     config = own.model_copy(update={"classrooms": builtin.classrooms | own.classrooms})
-    if problems := [
-        file.describe(key, problem) for key, problem in (*_broken_references(config), *_broken_grants(config))
-    ]:
+    if problems := [file.describe(key, problem) for key, problem in problems_in(config)]:
         raise Refusal("\n".join(problems))
     return config
+
+
+def problems_in(config: Config) -> list[tuple[KeyPath, str]]:
+    """What it names that does not exist."""
+    return [*_broken_references(config), *_broken_grants(config)]
 
 
 def _broken_references(config: Config) -> Iterator[tuple[KeyPath, str]]:
@@ -107,9 +110,13 @@ def _broken_grants(config: Config) -> Iterator[tuple[KeyPath, str]]:
             for place, grant in enumerate(agent.tools):
                 key, (source, _, tool) = ("classrooms", name, "agents", index, "tools", place), grant.partition(".")
                 if source != PYTHON and source not in config.tools:
-                    yield key, f"There is no “{source}” under `tools`. {suggest(source, [PYTHON, *config.tools])}"
+                    known = ", ".join([PYTHON, *(n if s.function else f"{n}.NAME" for n, s in config.tools.items())])
+                    yield key, f"There is no “{source}” under `tools`. A grant is one of: {known}."
                 elif source == PYTHON or config.tools[source].function:
                     if tool:
                         yield key, f"“{source}” is a single tool. Grant it by that name alone."
                 elif not tool or "*" in tool:
-                    yield key, f"Grant a server's tools one by one, as {source}.NAME. `homeroom doctor` lists them."
+                    yield (
+                        key,
+                        f"Grant its tools one by one, as {source}.NAME. Without this grant, `doctor` lists them.",
+                    )

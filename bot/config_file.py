@@ -29,12 +29,14 @@ _EXPECTED = {
 
 
 class ConfigFile:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, content: bytes | None = None) -> None:
+        """With `content`, the path is only its name."""
         self._path = path
         self._lines: dict[KeyPath, int] = {}
         try:
-            with path.open("rb") as file:
-                content = file.read(MOST_BYTES + 1)
+            if content is None:
+                with path.open("rb") as file:
+                    content = file.read(MOST_BYTES + 1)
             if len(content) > MOST_BYTES:
                 raise Refusal(f"{path} is larger than the limit of {MOST_BYTES // 1024} KB. Shorten it.")
             yaml = YAML()

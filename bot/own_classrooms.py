@@ -5,16 +5,16 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from bot.config import MOST_CLASSROOMS, Config, check_classroom_name
+from bot.config import MOST_CLASSROOMS, Config, check_classroom_name, problems_in
 from bot.config_file import explain_error
-from orchestration.classrooms import AGENT_KEY_MODES, Classroom
+from orchestration.classrooms import Classroom
 from orchestration.directory import Directory
 from orchestration.errors import Refusal
 from storage import channels, classrooms
 from storage.database import Transaction
 from storage.tables import ClassroomRow
 
-# What a copy leaves behind: only whoever controls the config may hand these out.
+# What a copy leaves behind: only the operator may hand these out.
 _NOT_COPIED = {"briefing", "tools"}
 
 
@@ -30,9 +30,13 @@ class FieldRefusal(Refusal):
 class Editor:
     id: str
     admin: bool
+    # Holds the server's token, and so may do what the config file may.
+    operator: bool = False
 
     def may_change(self, row: ClassroomRow) -> bool:
-        return self.admin or row.owner == self.id
+        members = [*row.definition["agents"], row.definition.get("moderator", {})]
+        privileged = any(member.keys() & _NOT_COPIED for member in members)
+        return self.operator or (not privileged and (self.admin or row.owner == self.id))
 
 
 def directory(transaction: Transaction, config: Config) -> Directory:
@@ -51,13 +55,6 @@ def copy_of(classroom: Classroom) -> dict[str, Any]:
     return classroom.model_dump(mode="json", exclude_defaults=True, exclude=left_out)
 
 
-def without_foreign_keys(definition: dict[str, Any]) -> dict[str, Any]:
-    """Without the agents' keys that its mode has no use for, as after a change of mode."""
-    foreign = {key for key, modes in AGENT_KEY_MODES.items() if definition.get("mode", "debate") not in modes}
-    agents = [{key: agent[key] for key in agent if key not in foreign} for agent in definition["agents"]]
-    return definition | {"agents": agents}
-
-
 def save(
     transaction: Transaction, config: Config, by: Editor, name: str, definition: dict[str, Any], version: int
 ) -> None:
@@ -68,11 +65,12 @@ def save(
     else:
         _check_new_name(known, name)
     classroom = _validated(definition)
-    if any(agent.tools for agent in classroom.agents):
-        raise Refusal("Only the config file can grant tools.")
-    changed = Directory({**known.classrooms, name: classroom}, known.default)
-    for each in (name, *_containing(known, name)):
-        changed.nested_in(each)
+    if not by.operator and any(agent.tools for agent in classroom.agents):
+        raise Refusal("Only the config file and the web view can grant tools.")
+    changed = config.model_copy(update={"classrooms": {**known.classrooms, name: classroom}})
+    for key, problem in problems_in(changed):
+        if key[0] == "classrooms" and key[1] in (name, *_containing(known, name)):
+            raise FieldRefusal(problem, *key[2:])
     stored = classroom.model_dump(mode="json", exclude_defaults=True)
     owner = row.owner if row else by.id
     classrooms.save(transaction, ClassroomRow(name=name, owner=owner, version=version + 1, definition=stored))
@@ -92,7 +90,7 @@ def _containing(known: Directory, name: str) -> list[str]:
 
 def _check_may_change(row: ClassroomRow | None, by: Editor, version: int) -> None:
     if row is None:
-        raise Refusal("This classroom has been deleted.")
+        raise Refusal("This classroom has been deleted, or is one that the config file or Homeroom itself defines.")
     if not by.may_change(row):
         raise Refusal("Only whoever made this classroom, or an admin, can change it.")
     if row.version != version:

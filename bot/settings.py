@@ -1,6 +1,7 @@
 """Settings from the environment and `.env`."""
 
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -60,3 +61,19 @@ class Settings:
     @property
     def slack_api_url(self) -> str:
         return self.variables.get("SLACK_API_URL", "https://slack.com/api").rstrip("/") + "/"
+
+    @property
+    def wants_slack(self) -> bool:
+        return bool(self.slack_bot_token or self.slack_app_token or self.slack_signing_secret)
+
+    @property
+    def public_url(self) -> str | None:
+        url = self.variables.get("HOMEROOM_PUBLIC_URL", "").rstrip("/")
+        if url and not re.fullmatch(r"https?://[^/\s?#]+", url):
+            raise Refusal("HOMEROOM_PUBLIC_URL must be an address with no path, such as https://homeroom.example.com.")
+        return url or None
+
+    @property
+    def traces_endpoint(self) -> str | None:
+        base = self.variables.get("OTEL_EXPORTER_OTLP_ENDPOINT")
+        return self.variables.get("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT") or (base and f"{base.rstrip('/')}/v1/traces")

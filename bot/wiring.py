@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 from bot import own_classrooms
@@ -17,6 +17,7 @@ from orchestration.directory import Directory
 from orchestration.errors import Refusal
 from orchestration.events import Person, Started
 from orchestration.files.store import Files
+from orchestration.live import Live
 from orchestration.memory.channel import ChannelMemory
 from orchestration.models.catalog import Catalog
 from orchestration.models.door import Door
@@ -38,10 +39,11 @@ class Homeroom:
     memory: ChannelMemory
     toolbox: Toolbox
     files: Files
+    live: Live = field(default_factory=Live)
 
     @property
     def services(self) -> Services:
-        return Services(self.door, self.ledger, self.memory, self.sessions, self.toolbox, self.files)
+        return Services(self.door, self.ledger, self.memory, self.sessions, self.toolbox, self.files, self.live)
 
     async def directory(self, channel: str | None = None) -> Directory:
         return (await self.database.read(partial(own_classrooms.directory, config=self.config))).for_channel(channel)
@@ -105,6 +107,13 @@ async def open_homeroom(settings: Settings, announce: Callable[[str], None]) -> 
     door = Door(Catalog(config.models, settings.variables), Embedded(settings.model_cache, announce), ledger)
     memory = ChannelMemory(database, sessions, door, config.memory)
     toolbox = open_toolbox(settings, config)
+    telemetry = None
+    if endpoint := settings.traces_endpoint:
+        from bot.telemetry import Telemetry  # Slow to import, and seldom wanted.
+
+        telemetry = Telemetry(endpoint, settings.variables)
+        sessions.observers.append(telemetry.on_event)
+        ledger.observers.append(telemetry.on_call)
     following = asyncio.create_task(sessions.follow_other_processes())
     try:
         yield Homeroom(settings, config, database, sessions, door, ledger, memory, toolbox, Files(database))
@@ -113,3 +122,5 @@ async def open_homeroom(settings: Settings, announce: Callable[[str], None]) -> 
         await toolbox.aclose()
         await door.close()
         await database.close()
+        if telemetry:
+            telemetry.close()

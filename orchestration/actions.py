@@ -14,7 +14,7 @@ from orchestration.events import Outcome, Payload, Person
 from orchestration.sessions import Session, Sessions
 from orchestration.state import State
 from orchestration.text import words
-from storage import memories
+from storage import log, memories
 from storage.database import Transaction
 
 _HOMEROOM = Person(id="homeroom", name="Homeroom")
@@ -29,15 +29,23 @@ def check_question(question: str) -> str:
     return question
 
 
+def check_room(transaction: Transaction, most: int) -> None:
+    """In the transaction that starts a served session."""
+    if log.count_running_served(transaction) > most:
+        raise Refusal("The limit on sessions at once (`max_sessions`) is reached. Wait for one to end, or stop one.")
+
+
 async def start(
     sessions: Sessions,
     started: events.Started,
     action_id: str | None = None,
     alongside: Callable[[Transaction, str], None] | None = None,
+    *,
+    served: bool = False,
 ) -> Session:
     limits.check_files(len(started.files))
     started = started.model_copy(update={"question": check_question(started.question)})
-    return await sessions.create(started, action_id or secrets.token_hex(8), alongside)
+    return await sessions.create(started, action_id or secrets.token_hex(8), alongside, served=served)
 
 
 async def steer(

@@ -72,6 +72,12 @@ def common_caveats(state: State, own: list[str], *, starter: bool) -> list[str]:
     for ruling in (ruling for ruling in state.rulings if ruling.held.topic == "conflict"):
         chose = "the new" if ruling.decided.outcome == "approved" else "the earlier"
         caveats.append(f"On “{ruling.held.title}”, {ruling.decided.by.name} chose {chose} value. {ruling.held.why}")
+    for use in state.tool_uses:
+        if use.result and use.result.error not in (None, "Unknown") and not (use.call.safe or use.call.refusal):
+            caveats.append(f"{use.call.tool} ({use.call.id}) did not go through: {use.result.error}.")
+    worked = {use.call.tool for use in state.tool_uses if use.result and not use.result.error}
+    failing = dict.fromkeys(use.call.tool for use in state.tool_uses if use.call.safe and use.call.tool not in worked)
+    caveats += [f"No call to {tool} succeeded, so nothing here rests on it." for tool in failing]
     caveats += [attached.problem for attached in state.attached if attached.problem]
     for name, report in {child.delegated.agent: child.report for child in state.children if child.report}.items():
         if below := report.verdict:

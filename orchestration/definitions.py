@@ -32,7 +32,7 @@ MemberId = Annotated[str, AfterValidator(_check_member_id)]
 def check_address(url: str) -> str:
     parts = urlsplit(url)
     if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
-        raise ValueError("Give a whole address, such as https://llm.example.com/v1")
+        raise ValueError("Give a whole address, such as https://example.com/v1")
     return url
 
 

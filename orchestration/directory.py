@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from orchestration import limits
 from orchestration.classrooms import Agent, Classroom
-from orchestration.errors import Refusal, suggest
+from orchestration.errors import NotFound, Refusal, suggest
 from orchestration.text.words import fold_case
 
 
@@ -25,7 +25,7 @@ class Directory:
             raise Refusal(
                 f"The classroom “{name}” is kept to other channels. Choose from: {', '.join(self.classrooms)}."
             )
-        raise Refusal(f"There is no classroom “{name[:60]}”. {suggest(name, self.classrooms)}")
+        raise NotFound(f"There is no classroom “{name[:60]}”. {suggest(name, self.classrooms)}")
 
     def for_channel(self, channel: str | None) -> "Directory":
         """Without those that are kept to other channels, or that cannot work without one of them."""

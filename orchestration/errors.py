@@ -8,6 +8,10 @@ class Refusal(Exception):
     """Something asked of Homeroom cannot be done. The message names the cause and the fix, and is shown as it is."""
 
 
+class NotFound(Refusal):
+    pass
+
+
 def suggest(name: str, known: Iterable[str]) -> str:
     """The fix for an unknown name: the nearest known one, or else all of them."""
     names = {candidate.casefold(): candidate for candidate in known}

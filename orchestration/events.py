@@ -30,6 +30,15 @@ class Attachment(Fact):
     source: str | None
 
 
+class Origin(Fact):
+    """Where a fork branched off. Its events before `seq` are copies."""
+
+    session: str
+    seq: int
+    # Whose memory the shared turns were given.
+    channel: str | None
+
+
 class Started(ByPerson):
     kind: Literal["started"] = "started"
     question: str
@@ -48,7 +57,16 @@ class Started(ByPerson):
     # For a nested session: those that it is in, the outermost first, and what it is given to work on.
     above: list[Above] = []
     given: str = ""
+    origin: Origin | None = None
     files: list[Attachment] = []
+
+
+class Forked(ByPerson):
+    kind: Literal["forked"] = "forked"
+    # Whose turn is taken again.
+    agent: str
+    classroom: Classroom
+    models: dict[str, str]
 
 
 class Recalled(Fact):
@@ -474,6 +492,7 @@ Payload = (
     | WrappedUp
     | Stopped
     | Decided
+    | Forked
     | Recalled
     | Compared
     | Overflowed
@@ -485,7 +504,8 @@ Payload = (
     | Lapsed
     | Reconciled
 )
-PAYLOADS: TypeAdapter[Payload] = TypeAdapter(Annotated[Payload, Field(discriminator="kind")])
+AnyPayload = Annotated[Payload, Field(discriminator="kind")]
+PAYLOADS: TypeAdapter[Payload] = TypeAdapter(AnyPayload)
 
 P = TypeVar("P", covariant=True)
 
@@ -497,6 +517,11 @@ class Event(Generic[P]):
     seq: int
     at: float
     payload: P
+
+    @property
+    def step(self) -> str:
+        """The key of the step that it came of, which the runner puts in its id."""
+        return self.id.rpartition("#")[0]
 
     @property
     def sender(self) -> str:

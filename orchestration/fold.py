@@ -38,6 +38,8 @@ def _changed(state: State, event: Event[Any]) -> State:
             return state
         case events.Recalled():
             return replace(state, recalled=payload)
+        case events.Forked():
+            return _forked(state, payload)
         case events.Compared():
             return replace(state, rivals=payload.rivals)
         case events.Chose():
@@ -146,6 +148,22 @@ def _chose(state: State, chose: events.Chose) -> State:
         budget = Budget(usd=min(budget.usd, room.budget.usd), tokens=min(budget.tokens, room.budget.tokens))
     state = replace(state, chosen=chose, classroom=room, models=chose.models, round_limit=room.max_rounds)
     return replace(state, budget=budget, owed_answers=())
+
+
+def _forked(state: State, forked: events.Forked) -> State:
+    """What the original had under way stays the original's: its open tool calls, its nested sessions, its pause."""
+    return replace(
+        state,
+        classroom=forked.classroom,
+        models=forked.models,
+        tool_uses=tuple(use for use in state.tool_uses if use.result),
+        holds=tuple(hold for hold in state.holds if hold.payload.topic not in ("tool", "unknown")),
+        children=tuple(replace(child, relayed_seq=0) for child in state.children if child.taken),
+        paused_seq=None,
+        wrap_up_seq=None,
+        out_of_budget=None,
+        sitting_out=frozenset(),
+    )
 
 
 def _contributed(state: State, event: Event[events.Contribution]) -> State:

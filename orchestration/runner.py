@@ -2,6 +2,8 @@
 
 import asyncio
 import logging
+import secrets
+from contextvars import ContextVar
 
 from orchestration import events
 from orchestration.models.errors import ProviderError
@@ -15,9 +17,13 @@ from storage.database import StorageError
 
 logger = logging.getLogger(__name__)
 
+# For log lines, wherever under a step they are written.
+current_session: ContextVar[str] = ContextVar("current_session", default="-")
+
 
 async def run(session: Session, services: Services) -> None:
     """Keep exactly the wanted steps in flight, until cancelled."""
+    current_session.set(session.id)
     in_flight: dict[str, asyncio.Task[None]] = {}
     async with asyncio.TaskGroup() as tasks:
         while True:
@@ -45,8 +51,10 @@ async def _run_step(session: Session, step: Step, services: Services) -> None:
         result = events.Failed(
             why=f"Homeroom met a fault of its own ({type(error).__name__}). Its log has the details."
         )
+    finally:
+        services.live.clear(session.id, step.key)
 
     def if_still_open(state: State) -> events.Payload | None:
         return settle(result, state) if any(wanted.key == step.key for wanted in next_steps(state)) else None
 
-    await session.append(if_still_open)
+    await session.append(if_still_open, f"{step.key}#{secrets.token_hex(4)}")

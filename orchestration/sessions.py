@@ -4,13 +4,13 @@ import asyncio
 import logging
 import secrets
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial, reduce
 from weakref import WeakValueDictionary
 
 from orchestration import events
-from orchestration.errors import Refusal
+from orchestration.errors import NotFound, Refusal
 from orchestration.events import PAYLOADS, Event, Payload
 from orchestration.fold import fold, replay
 from orchestration.state import State
@@ -24,7 +24,7 @@ POLL_SECONDS = 0.25
 
 
 class Session:
-    def __init__(self, database: Database, logged: list[Event[Payload]]) -> None:
+    def __init__(self, database: Database, logged: list[Event[Payload]], observers: list["Observer"]) -> None:
         self.id = logged[0].session
         self.events = logged
         self.state = replay(logged)
@@ -32,6 +32,7 @@ class Session:
         self.shown_seq = 0
         self.forgotten = False
         self._database = database
+        self._observers = observers
         self._lock = asyncio.Lock()
         self._change = asyncio.Event()
 
@@ -83,6 +84,8 @@ class Session:
                 work = partial(write, event=event, after=fold(self.state, event))
                 if await self._database.write(work, urgent=isinstance(payload, events.ByPerson)):
                     await self._take([event])
+                    for observe in self._observers:
+                        observe(self, event)
                     return
                 await self._read_new()
 
@@ -97,12 +100,12 @@ class Session:
             self.forgotten, self.state = True, replace(self.state, ended=True)
             self.notify()
         elif rows[1:]:
-            await self._take([_from_row(row) for row in rows[1:]])
+            await self._take([from_row(row) for row in rows[1:]])
 
     async def _take(self, new: list[Event[Payload]]) -> None:
         if any(isinstance(event.payload, events.Revised) for event in new):
             rows = await self._database.read(partial(log.events_after, session_id=self.id, seq=0))
-            self.events = [_from_row(row) for row in rows] or self.events
+            self.events = [from_row(row) for row in rows] or self.events
             self.state = replay(self.events)
         else:
             self.events += new
@@ -110,39 +113,64 @@ class Session:
         self.notify()
 
 
+# Told of each event that this process appends.
+Observer = Callable[[Session, Event[Payload]], None]
+
+
 class Sessions:
     """Hands out one `Session` per id. A session that nobody holds takes no memory."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
+        self.observers: list[Observer] = []
         self._held: WeakValueDictionary[str, Session] = WeakValueDictionary()
 
     async def create(
         self,
         started: events.Started,
         launch_key: str,
-        alongside: Callable[[Transaction, str], None] | None,
+        alongside: Callable[[Transaction, str], None] | None = None,
+        *,
         session_id: str | None = None,
+        served: bool = False,
+        shared: Sequence[Event[Payload]] = (),
+        then: Sequence[Payload] = (),
     ) -> Session:
-        """Start a log, once per `launch_key`. `alongside` runs in the same transaction and may refuse."""
+        """Start a log, once per `launch_key`. `alongside` runs in the same transaction and may refuse.
+
+        A fork's log goes on with the events that it has `shared`, and `then` its own.
+        """
         event: Event[Payload] = Event(launch_key, session_id or secrets.token_hex(5), 1, time.time(), started)
-        state = replay([event])
+        logged = [event, *(replace(each, session=event.session) for each in shared)]
+        logged += [
+            Event(secrets.token_hex(8), event.session, seq, time.time(), p)
+            for seq, p in enumerate(then, len(logged) + 1)
+        ]
+        state, parent = replay(logged), started.above[-1].session if started.above else None
 
         def write(transaction: Transaction) -> str:
             if existing := log.launched_as(transaction, launch_key):
                 return existing
+            origin = started.origin.session if started.origin else None
+            if (source := parent or origin) and not log.last_seqs(transaction, [source]):
+                raise NotFound(f"The session “{source}” has been forgotten.")
             row = SessionRow(
                 id=event.session,
                 launch_key=launch_key,
                 channel=started.channel,
-                parent=started.above[-1].session if started.above else None,
+                parent=parent,
+                origin=origin,
+                question=started.question,
+                classroom=started.classroom_name,
+                served=served or bool(started.channel or (parent and log.is_served(transaction, parent))),
                 status=state.status,
                 due_at=state.due_at,
-                last_seq=1,
+                last_seq=state.seq,
                 created_at=event.at,
                 updated_at=event.at,
             )
-            log.create(transaction, row, _to_row(event))
+            copied = len(shared) + 1 if origin or parent else 0
+            log.create(transaction, row, [_to_row(each, own=each.seq > copied) for each in logged])
             if alongside:
                 alongside(transaction, event.session)
             return event.session
@@ -156,8 +184,10 @@ class Sessions:
                 return session
         rows = await self._database.read(partial(log.events_after, session_id=session_id, seq=0))
         if not rows:
-            raise Refusal(f"There is no session “{session_id}”. Check the id; or it has been forgotten.")
-        return self._held.setdefault(session_id, Session(self._database, [_from_row(row) for row in rows]))
+            raise NotFound(f"There is no session “{session_id[:60]}”. Check the id; or it has been forgotten.")
+        return self._held.setdefault(
+            session_id, Session(self._database, [from_row(row) for row in rows], self.observers)
+        )
 
     async def find(self, typed: str) -> Session:
         """By its id, or by the start of it."""
@@ -170,6 +200,9 @@ class Sessions:
         """The session, and those that it has started at any depth."""
         started = [child.delegated.child for child in session.state.children if child.relayed_seq]
         return [session, *[each for child in started for each in await self.family(await self.get(child))]]
+
+    async def forks(self, session: Session) -> list[Session]:
+        return [await self.get(fork) for fork in await self._database.read(partial(log.forks, session_id=session.id))]
 
     async def newest(self, limit: int, channel: str | None = None) -> list[State]:
         ids = await self._database.read(partial(log.newest, limit=limit, channel=channel))
@@ -192,17 +225,18 @@ class Sessions:
                     await session.refresh()
 
 
-def _to_row(event: Event[Payload]) -> EventRow:
+def _to_row(event: Event[Payload], *, own: bool = True) -> EventRow:
     return EventRow(
         session_id=event.session,
         seq=event.seq,
         id=event.id,
         sender=event.sender,
         addressee=event.addressee,
+        act=own and isinstance(event.payload, events.ByPerson),
         at=event.at,
         payload=event.payload.model_dump(mode="json"),
     )
 
 
-def _from_row(row: EventRow) -> Event[Payload]:
+def from_row(row: EventRow) -> Event[Payload]:
     return Event(row.id, row.session_id, row.seq, row.at, PAYLOADS.validate_python(row.payload))

@@ -284,6 +284,10 @@ class State:
         made += [file for use in self.tool_uses if use.result for file in use.result.files]
         return list({file.name: file for file in made}.values())
 
+    @property
+    def unread_files(self) -> list[events.Attachment]:
+        return [file for file in self.attachments if all(attached.file != file.id for attached in self.attached)]
+
     def tool_use(self, call_id: str) -> ToolUse:
         return next(use for use in self.tool_uses if use.call.id == call_id)
 

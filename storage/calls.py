@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlmodel import col, select, update
+from sqlmodel import col, insert, select, update
 
 from storage import log
 from storage.database import Transaction
@@ -10,7 +10,7 @@ from storage.tables import CallRow
 
 
 def begin(transaction: Transaction, call: CallRow) -> None:
-    transaction.add(CallRow(**call.model_dump()))  # A copy, since a failed commit is tried again.
+    transaction.connection().execute(insert(CallRow), call.model_dump())
 
 
 def end(transaction: Transaction, call_id: str, **outcome: Any) -> None:
@@ -21,10 +21,15 @@ def unended(transaction: Transaction, call_ids: list[str]) -> list[CallRow]:
     return list(transaction.exec(select(CallRow).where(col(CallRow.id).in_(call_ids), col(CallRow.ended_at).is_(None))))
 
 
+def made_by(transaction: Transaction, session_id: str) -> list[CallRow]:
+    """Without those of the sessions nested in it."""
+    query = select(CallRow).where(CallRow.session_id == session_id)
+    return list(transaction.exec(query.order_by(col(CallRow.started_at))))
+
+
 def of_session(transaction: Transaction, session_id: str) -> list[CallRow]:
-    return list(
-        transaction.exec(select(CallRow).where(col(CallRow.session_id).in_(log.family(transaction, session_id))))
-    )
+    query = select(CallRow).where(col(CallRow.session_id).in_(log.family(transaction, session_id)))
+    return list(transaction.exec(query.order_by(col(CallRow.started_at))))
 
 
 def of_channel(transaction: Transaction, channel: str, since: float, until: float) -> list[CallRow]:

@@ -1,9 +1,11 @@
 """Files that people attached, and that code made."""
 
+import time
 from collections.abc import Collection
 
 from sqlmodel import col, delete, select
 
+from storage import traces
 from storage.database import Transaction
 from storage.tables import FileRow, SessionRow
 
@@ -24,4 +26,5 @@ def shown(transaction: Transaction, file_ids: Collection[str]) -> dict[str, tupl
 
 
 def erase(transaction: Transaction, file_ids: Collection[str]) -> None:
+    traces.erase(transaction, file_ids, time.time())
     transaction.exec(delete(FileRow).where(col(FileRow.id).in_(file_ids)))

@@ -1,24 +1,29 @@
 """The exceptions to append-only."""
 
+import time
 from typing import Any
 
 from sqlmodel import col, delete, select, update
 
-from storage import log, memories
+from storage import log, memories, traces
 from storage.database import Transaction, mark_erasure
-from storage.tables import CallRow, EventRow, FileRow, MessageRow, SessionRow, SpendRow, ThreadRow
+from storage.tables import CallRow, EventRow, FileRow, MessageRow, PartRow, SessionRow, SpendRow, ThreadRow, TraceRow
 
 
 def forget_session(transaction: Transaction, session_id: str) -> None:
-    """With those nested in it. Its channel's and month's totals stay, so forgetting frees no budget."""
+    """With its forks and those nested in it. Its channel's and month's totals stay, so forgetting frees no budget."""
     mark_erasure(transaction)
     for each in reversed(log.family(transaction, session_id)):
+        for fork in log.forks(transaction, each):
+            forget_session(transaction, fork)
         _erase(transaction, each)
 
 
 def _erase(transaction: Transaction, session_id: str) -> None:
     memories.erase(transaction, session_id, keep_decision=False)
-    for table in (EventRow, CallRow, FileRow, ThreadRow):
+    own_calls = select(CallRow.id).where(CallRow.session_id == session_id)
+    transaction.exec(delete(TraceRow).where(col(TraceRow.call_id).in_(own_calls)))
+    for table in (EventRow, CallRow, PartRow, FileRow, ThreadRow):
         transaction.exec(delete(table).where(col(table.session_id) == session_id))
     transaction.exec(delete(MessageRow).where(col(MessageRow.owner) == session_id))
     # A range, not LIKE, which SQLite would answer with a scan. ";" follows ":".
@@ -40,4 +45,5 @@ def rewrite_event(transaction: Transaction, session_id: str, seq: int, payload: 
     mark_erasure(transaction)
     event = (col(EventRow.session_id) == session_id, col(EventRow.seq) == seq)
     transaction.exec(update(EventRow).where(*event).values(payload=payload))
+    traces.erase(transaction, [f"{session_id}:{seq}"], time.time())
     memories.erase(transaction, session_id, keep_decision=True)

@@ -1,7 +1,7 @@
 """Sessions and their events."""
 
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from sqlmodel import col, func, select, update
 
@@ -13,10 +13,10 @@ def launched_as(transaction: Transaction, launch_key: str) -> str | None:
     return transaction.exec(select(SessionRow.id).where(SessionRow.launch_key == launch_key)).first()
 
 
-def create(transaction: Transaction, session: SessionRow, first: EventRow) -> None:
+def create(transaction: Transaction, session: SessionRow, log: list[EventRow]) -> None:
     transaction.add(session)
     transaction.flush()
-    transaction.add(first)
+    transaction.add_all(log)
 
 
 def append(transaction: Transaction, event: EventRow, status: str, due_at: float | None) -> bool:
@@ -49,6 +49,42 @@ def family(transaction: Transaction, session_id: str) -> list[str]:
     return found
 
 
+def forks(transaction: Transaction, session_id: str) -> list[str]:
+    query = select(SessionRow.id).where(SessionRow.origin == session_id)
+    return list(transaction.exec(query.order_by(col(SessionRow.created_at))))
+
+
+def is_served(transaction: Transaction, session_id: str) -> bool:
+    return bool(transaction.exec(select(SessionRow.served).where(SessionRow.id == session_id)).first())
+
+
+def hand_to_serve(transaction: Transaction, root: str) -> None:
+    transaction.exec(update(SessionRow).where(col(SessionRow.id).in_(family(transaction, root))).values(served=True))
+
+
+def search(
+    transaction: Transaction, words: list[str], where: Mapping[str, str], before: float | None, limit: int
+) -> list[SessionRow]:
+    """Outermost sessions, newest first. `where` gives columns' values."""
+    query = select(SessionRow).filter_by(parent=None, **where)
+    for word in words:
+        query = query.where(col(SessionRow.question).icontains(word, autoescape=True) | (col(SessionRow.id) == word))
+    query = query.where(SessionRow.created_at < before) if before else query
+    return list(transaction.exec(query.order_by(col(SessionRow.created_at).desc()).limit(limit)))
+
+
+def started_since(transaction: Transaction, moment: float, limit: int) -> dict[str, int]:
+    query = select(SessionRow.id, SessionRow.last_seq).where(SessionRow.created_at >= moment)
+    return dict(transaction.exec(query.order_by(col(SessionRow.created_at).desc()).limit(limit)).all())
+
+
+def acts(transaction: Transaction, before: float | None, limit: int) -> list[EventRow]:
+    """What people did, newest first."""
+    query = select(EventRow).where(col(EventRow.act).is_(True))
+    query = query.where(EventRow.at < before) if before else query
+    return list(transaction.exec(query.order_by(col(EventRow.at).desc()).limit(limit)))
+
+
 def ids_starting(transaction: Transaction, start: str) -> list[str]:
     return list(transaction.exec(select(SessionRow.id).where(col(SessionRow.id).startswith(start, autoescape=True))))
 
@@ -62,8 +98,8 @@ def newest(transaction: Transaction, limit: int, *, channel: str | None = None) 
     return list(transaction.exec(query.limit(limit)))
 
 
-def count_running_in_channels(transaction: Transaction) -> int:
-    query = select(func.count()).where(col(SessionRow.channel).is_not(None), SessionRow.status == "running")
+def count_running_served(transaction: Transaction) -> int:
+    query = select(func.count()).where(col(SessionRow.served).is_(True), SessionRow.status == "running")
     return transaction.exec(query.where(col(SessionRow.parent).is_(None))).one()
 
 
@@ -73,8 +109,8 @@ def open_in_channels(transaction: Transaction, channel: str | None = None) -> li
     return list(transaction.exec(query.order_by(col(SessionRow.status) != "running")))
 
 
-def due_in_channels(transaction: Transaction) -> list[str]:
-    query = select(SessionRow.id).where(col(SessionRow.channel).is_not(None), col(SessionRow.due_at) <= time.time())
+def due(transaction: Transaction) -> list[str]:
+    query = select(SessionRow.id).where(col(SessionRow.served).is_(True), col(SessionRow.due_at) <= time.time())
     return list(transaction.exec(query))
 
 
@@ -85,10 +121,10 @@ def active_or_waiting(transaction: Transaction, channel: str, since: float) -> l
     return list(transaction.exec(query.order_by(col(SessionRow.created_at))))
 
 
-def unsettled_in_channels(transaction: Transaction) -> dict[str, int]:
-    """Each with its last seq, oldest first."""
-    unsettled = (col(SessionRow.channel).is_not(None), col(SessionRow.settled).is_(False))
-    query = select(SessionRow.id, SessionRow.last_seq).where(*unsettled)
+def unsettled(transaction: Transaction, *, in_channels: bool) -> dict[str, int]:
+    """The served sessions that may have work, each with its last seq, oldest first."""
+    query = select(SessionRow.id, SessionRow.last_seq).where(col(SessionRow.served), col(SessionRow.settled).is_(False))
+    query = query.where(col(SessionRow.channel).is_not(None) if in_channels else col(SessionRow.channel).is_(None))
     return dict(transaction.exec(query.order_by(col(SessionRow.created_at))).all())
 
 

@@ -1,10 +1,12 @@
 """A channel's memory: a summary for each session, and roll-ups of them by week and month."""
 
+import time
 from collections.abc import Collection
 from typing import Literal
 
 from sqlmodel import col, delete, func, or_, select, update
 
+from storage import traces
 from storage.database import Transaction
 from storage.tables import MemoryRow, SessionRow
 
@@ -98,9 +100,11 @@ def save_rollup(transaction: Transaction, rollup: MemoryRow, period: Period, mad
 
 def erase(transaction: Transaction, session_id: str, *, keep_decision: bool) -> None:
     """Remove a session's summary and embeddings, and the roll-ups that they went into."""
+    traces.erase(transaction, [session_id], time.time())
     if not (memory := transaction.get(MemoryRow, session_id)):
         return
     rollups = [rollup_id(memory.channel, memory.week), rollup_id(memory.channel, memory.month)]
+    traces.erase(transaction, rollups, time.time())
     transaction.exec(delete(MemoryRow).where(col(MemoryRow.id).in_(rollups)))
     if keep_decision:
         memory.summary, memory.embedder, memory.vector = "", "", b""

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import JSON, Index, UniqueConstraint
+from sqlalchemy import JSON, BigInteger, Index, Integer, UniqueConstraint
 from sqlmodel import Field, SQLModel
 
 
@@ -15,13 +15,19 @@ class SessionRow(SQLModel, table=True):
     launch_key: str = Field(unique=True)
     channel: str | None = Field(index=True)
     parent: str | None = Field(default=None, foreign_key="sessions.id", index=True)
+    # The session that it was forked from. It holds a copy of that one's log, and so is erased with it.
+    origin: str | None = Field(default=None, foreign_key="sessions.id", index=True)
+    question: str
+    classroom: str
+    # `serve` runs it: it is from Slack, or the web view has started it or acted on it.
+    served: bool
     status: str = Field(index=True)
     last_seq: int
     # Nothing is left to run or to deliver. Every append clears it, and the session's owner sets it.
     settled: bool = Field(default=False, index=True)
     # The channel's memory has all of the log. Every append clears it too.
     remembered: bool = Field(default=False, index=True)
-    created_at: float
+    created_at: float = Field(index=True)
     updated_at: float = Field(index=True)
     # When a waiting decision is next reminded of, or lapses.
     due_at: float | None = Field(default=None, index=True)
@@ -32,13 +38,15 @@ class SessionRow(SQLModel, table=True):
 
 class EventRow(SQLModel, table=True):
     __tablename__ = "events"
-    __table_args__ = (UniqueConstraint("session_id", "id"),)
+    __table_args__ = (UniqueConstraint("session_id", "id"), Index("ix_events_act_at", "act", "at"))
 
     session_id: str = Field(primary_key=True, foreign_key="sessions.id")
     seq: int = Field(primary_key=True)
     id: str
     sender: str
     addressee: str | None
+    # A person did this, here and not in a session that it was forked from.
+    act: bool
     at: float
     payload: dict[str, Any] = Field(sa_type=JSON)
 
@@ -57,12 +65,44 @@ class CallRow(SQLModel, table=True):
     agent: str
     model: str
     started_at: float
+    retry: bool = False
     ended_at: float | None = None
     error: str | None = None
     confirmed: bool = False
     input_tokens: int
     output_tokens: int
     cost: float | None
+
+
+class TraceRow(SQLModel, table=True):
+    __tablename__ = "traces"
+
+    call_id: str = Field(primary_key=True, foreign_key="calls.id")
+    # The ids of its parts in order, eight bytes each.
+    prompt: bytes
+    reply: str = ""
+    reasoning: str = ""
+
+
+class PartRow(SQLModel, table=True):
+    """A line of a session's prompts, under a hash of the session's id and the line."""
+
+    __tablename__ = "parts"
+
+    id: int = Field(primary_key=True, sa_type=BigInteger().with_variant(Integer, "sqlite"))
+    session_id: str = Field(foreign_key="sessions.id", index=True)
+    # The reply, file or memory that it quotes.
+    owner: str | None = Field(index=True)
+    text: str
+
+
+class ErasureRow(SQLModel, table=True):
+    """When a part's owner was last erased, for a prompt that was being composed at that moment."""
+
+    __tablename__ = "erasures"
+
+    owner: str = Field(primary_key=True)
+    at: float
 
 
 class FileRow(SQLModel, table=True):

@@ -29,7 +29,7 @@ FREE = {"input": 0, "output": 0}
 def folder(tmp_path, monkeypatch):
     """Each test runs in its own folder, out of reach of the developer's keys and database."""
     monkeypatch.chdir(tmp_path)
-    for name in [name for name in os.environ if name.startswith(("OPENAI_", "SLACK_", "HOMEROOM_"))]:
+    for name in [name for name in os.environ if name.startswith(("OPENAI_", "SLACK_", "HOMEROOM_", "OTEL_"))]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("HOMEROOM_DATABASE_URL", f"sqlite:///{tmp_path}/homeroom.db")
     monkeypatch.setattr(door, "FIRST_RETRY_SECONDS", 0.001)

@@ -1,7 +1,6 @@
 """`ask`, `resume` and `chat`: run a session and show it here."""
 
 import asyncio
-import json
 import sys
 from contextlib import suppress
 from dataclasses import replace
@@ -111,7 +110,7 @@ async def _attend(homeroom: Homeroom, session: Session, yes: bool, as_json: bool
         shell.announce(f"Save its files with: homeroom files {state.id} --to FOLDER")
     await costs.warn_near_monthly_cap(homeroom)
     if as_json:
-        print(json.dumps(report(state, await homeroom.ledger.usage(session.id)), indent=2))
+        print(report(state, await homeroom.ledger.usage(session.id)).model_dump_json(indent=2, ensure_ascii=True))
     return (
         shell.EXIT_FAILED if any(each.state.failure and not state.verdict for each in family.sessions.values()) else 0
     )

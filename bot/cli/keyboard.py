@@ -108,9 +108,10 @@ def _hints(state: State) -> str:
         return "Type to talk · Ctrl-D ends the chat"
     if state.holds:
         held = state.holds[0].payload
+        if held.topic == "unknown":
+            return f"Did “{held.title}” go through? /approve if it did · /reject if not · Ctrl-D decides later"
         back = " · /back NOTE" if held.topic in ("approval", "shortfall") else ""
-        which = f"“{held.title}”" + (f" ({held.subject})" if held.topic in ("tool", "unknown") else "")
-        return f"For {which}: /approve{back} · /reject [REASON] · Ctrl-D decides later"
+        return f"For “{held.title}”: /approve{back} · /reject [REASON] · Ctrl-D decides later"
     if state.request:
         return "/approve [OPTION] · /back NOTE · /reject [REASON] · Ctrl-D decides later"
     if state.paused_seq:

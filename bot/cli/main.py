@@ -127,9 +127,9 @@ def files(
 @app.command()
 def serve(
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
-    port: Annotated[int, typer.Option(min=0, max=65535, help="The port for /healthz and /slack/events.")] = 3000,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="The port to listen on.")] = 3000,
 ) -> None:
-    """Run the Slack bot."""
+    """Run the web view and the API, and the Slack bot if it has tokens."""
     from bot.cli import shell
     from bot.web import server
 

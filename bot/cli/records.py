@@ -1,6 +1,5 @@
 """`sessions` and `export`."""
 
-import json
 import sys
 from datetime import UTC, datetime
 from pathlib import Path
@@ -11,10 +10,10 @@ from rich.text import Text
 
 from bot.cli.shell import out
 from bot.narration.document import document
-from bot.narration.standing import describe
+from bot.narration.standing import came_from, describe
 from bot.wiring import Homeroom
+from orchestration import report
 from orchestration.errors import Refusal
-from orchestration.report import event_record, report
 from orchestration.state import State
 from orchestration.text.words import clip
 
@@ -32,13 +31,13 @@ async def list_sessions(homeroom: Homeroom, limit: int) -> None:
     for state in states:
         started = datetime.fromtimestamp(state.started_at, UTC).astimezone()
         standing = "Cut off; resume it" if _is_cut_off(homeroom, state) else clip(describe(state), 50)
-        origin = "Slack" if state.start.channel else "terminal"
+        origin = came_from(state)
         table.add_row(state.id, f"{started:%b %d %H:%M}", origin, Text(standing), Text(clip(state.start.question, 80)))
     out.print(table)
 
 
 def _is_cut_off(homeroom: Homeroom, state: State) -> bool:
-    if state.status != "running" or state.start.channel:
+    if state.status != "running" or came_from(state) != "terminal":
         return False
     try:
         with homeroom.database.lock(state.id):
@@ -51,8 +50,7 @@ async def export(homeroom: Homeroom, session_id: str, *, as_json: bool) -> None:
     session = await homeroom.sessions.find(session_id)
     usage = await homeroom.ledger.usage(session.id)
     if as_json:
-        whole = report(session.state, usage) | {"events": [event_record(event) for event in session.events]}
-        text = json.dumps(whole, ensure_ascii=False, indent=2) + "\n"
+        text = report.export(session.state, usage, session.events).model_dump_json(indent=2) + "\n"
     else:
         text = document(session.events, usage)
     sys.stdout.buffer.write(text.encode())

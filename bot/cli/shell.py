@@ -16,6 +16,7 @@ from bot.wiring import Homeroom, open_homeroom
 from orchestration.errors import Refusal
 from orchestration.events import Person
 from orchestration.models.errors import ProviderError
+from orchestration.runner import current_session
 from storage.database import StorageError
 
 EXIT_FAILED = 1
@@ -45,7 +46,12 @@ def operator() -> Person:
 
 
 def log_to_stderr() -> None:
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    def add_session(record: logging.LogRecord) -> bool:
+        record.session = current_session.get()
+        return True
+
+    (handler := logging.StreamHandler()).addFilter(add_session)
+    logging.basicConfig(format="%(asctime)s %(levelname)s [%(session)s] %(message)s", handlers=[handler])
     logging.getLogger("bot").setLevel(logging.INFO)
 
 

@@ -30,6 +30,8 @@ async def check_tools(config: Config, toolbox: Toolbox) -> bool:
         found.update(offered)
         if source == PYTHON:
             jail = await toolbox.sandbox.backend()
+            if isinstance(jail, str) and config.sandbox.python:
+                raise Refusal(f"`sandbox.python` is not used, since {jail}. Mend that, or take the key out.")
             return (
                 f"plain Python in Monty, since {jail}"
                 if isinstance(jail, str)

@@ -73,6 +73,8 @@ def _notice(payload: events.Payload, state: State) -> str | None:
     match payload:
         case events.Passed(task="summary"):
             return f"{payload.agent} could not sum up, so the turns stay in view. {payload.why}"
+        case events.Forked():
+            return f"Forked here by {payload.by.name}. {payload.agent} takes this turn again."
         case events.Attached():
             return tools.attached(payload, state)
         case events.ToolReturned():

@@ -77,3 +77,7 @@ def _waiting(state: State) -> str:
         return f"Waiting for a decision on {', '.join(f'“{hold.payload.title}”' for hold in state.holds)}"
     below = [child.delegated.agent for child in state.children if child.open and child.waiting]
     return f"Waiting for a person in the session of {', '.join(below)}" if below else "Reply to talk"
+
+
+def came_from(state: State) -> str:
+    return "Slack" if state.start.channel else "terminal" if state.start.by.id == "terminal" else "web"

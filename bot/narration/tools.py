@@ -10,6 +10,9 @@ from orchestration.state import State
 from orchestration.text.words import clip
 from orchestration.verdict import MadeFile, ToolRecord
 
+# Letters and marks that draw nothing: fillers, variation selectors, the blank Braille pattern.
+_BLANK = re.compile("[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]")
+
 
 def approval(held: events.Held, state: State) -> list[str]:
     """Markdown for the call with its exact, whole arguments, and then for what the buttons do."""
@@ -19,11 +22,11 @@ def approval(held: events.Held, state: State) -> list[str]:
     shown = f"{fence}\n{arguments}\n{fence}"
     if held.topic == "unknown":
         lead = f"**The outcome of {literal(call.tool)} is unknown.** {literal(held.why)} {agent} called it with:"
-        ask = "Check whether it went through, and say so: approve if it did, reject if not. Neither runs it again."
+        ask = "Find out whether it went through, and say so. Neither answer runs it again."
         return [paragraphs(lead, shown), ask]
     who = "an approver" if state.classroom.approvers else "an admin"
     hours = state.classroom.tool_approval_hours
-    ask = f"It runs once, with exactly these arguments, if {who} approves within {hours:g} hours."
+    ask = f"Approval by {who} runs it once, with exactly these arguments. The request stands for {hours:g} hours."
     return [paragraphs(f"**{agent} asks to call {literal(call.tool)}** ({call.id}) with:", shown), ask]
 
 
@@ -79,5 +82,5 @@ def attached(event: events.Attached, state: State) -> str:
 
 def _visible(character: str) -> str:
     """Its JSON escape, for a character that would not be seen or could turn the line around."""
-    hidden = character not in " \n" and unicodedata.category(character)[0] in "CZ"
+    hidden = character not in " \n" and (unicodedata.category(character)[0] in "CZ" or _BLANK.match(character))
     return json.dumps(character).strip('"').replace("\x7f", "\\u007f") if hidden else character

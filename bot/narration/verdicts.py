@@ -130,10 +130,14 @@ def why_it_stopped(verdict: Verdict, state: State) -> str:
 
 
 def _made(state: State) -> str:
-    used = Counter(record.tool for record in state.tool_records if record.ran)
-    listed = literal(", ".join(f"{name} ×{times}" for name, times in used.items()))
+    used = Counter(
+        (record.tool, "not run" if not record.ran else "failed" if record.error else "succeeded")
+        for record in state.tool_records
+    )
+    outcomes = ((name, [f"{n} {how}" for (tool, how), n in used.items() if tool == name]) for name in dict(used.keys()))
+    listed = literal("; ".join(f"{name}: {', '.join(counts)}" for name, counts in outcomes))
     return paragraphs(
-        listed and f"**Tools used:** {listed}", bullets("Files", (literal(made(f)) for f in state.files_made))
+        listed and f"**Tool calls:** {listed}", bullets("Files", (literal(made(f)) for f in state.files_made))
     )
 
 

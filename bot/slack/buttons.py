@@ -15,6 +15,7 @@ _LABELS = {
     "approve": "Approve",
     "send_back": "Send back",
     "reject": "Reject",
+    "details": "Details",
     "extend": "Extend budget",
     "replace": "Replace it",
     "keep_both": "Keep both",
@@ -37,7 +38,7 @@ class Target:
         return cls(session, *map(int, numbers))
 
 
-def for_state(state: State) -> list[Json]:
+def for_state(state: State, *, details: bool = False) -> list[Json]:
     """An actions block, or nothing once nothing can be done."""
     target = Target(state.id, state.request or 0)
     extend = ["extend"] if state.extendable else []
@@ -55,12 +56,19 @@ def for_state(state: State) -> list[Json]:
     elements = [_button(name, target) for name in names]
     if "approve" in names and (menu := _other_options(state, target)):
         elements.append(menu)
+    elements += [_button("details", target)] if details else []
     return [{"type": "actions", "elements": elements}] if elements else []
 
 
 def for_hold(state: State, seq: int, held: Held) -> Json:
     names = ("approve", "send_back", "reject") if held.topic in ("approval", "shortfall") else ("approve", "reject")
-    return {"type": "actions", "elements": [_button(name, Target(state.id, seq)) for name in names]}
+    elements = [_button(name, Target(state.id, seq)) for name in names]
+    if held.topic == "unknown":  # Under "Approve", whoever approved the call would press it again without a look.
+        elements = [
+            each | {"text": blocks.plain(label)}
+            for each, label in zip(elements, ("It went through", "It did not"), strict=True)
+        ]
+    return {"type": "actions", "elements": elements}
 
 
 def for_rival(state: State, index: int) -> Json:

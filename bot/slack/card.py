@@ -24,6 +24,8 @@ class Lookups:
     earlier_link: str | None = None
     # A line of Markdown for each memory that the session was given.
     memories: Sequence[str] = ()
+    # The web view can be reached from outside.
+    has_details: bool = False
 
 
 def card(state: State, lookups: Lookups) -> Json:
@@ -46,7 +48,12 @@ def card(state: State, lookups: Lookups) -> Json:
         parts.append(blocks.context(f"⚠️ This channel's memory could not be searched. {state.recalled.error}"))
     small_print = (_progress(state), _cost(state, lookups.usage), _origin(state))
     return blocks.message(
-        [*parts, _cast(state), *map(blocks.context, filter(None, small_print)), *buttons.for_state(state)]
+        [
+            *parts,
+            _cast(state),
+            *map(blocks.context, filter(None, small_print)),
+            *buttons.for_state(state, details=lookups.has_details),
+        ]
     )
 
 

@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from bot import own_classrooms
+from bot.classroom_fields import definition_from
 from bot.own_classrooms import Editor, FieldRefusal
 from bot.slack import blocks, classroom_forms, forms
 from bot.slack.api import Json, SlackError
@@ -34,7 +35,7 @@ async def edit_form(workspace: Workspace, by: Person, typed: str, carried: Json)
         return classroom_forms.editor(
             row.definition, carried | about, f"You are editing “{name}”.{_unseen(row.definition)}"
         )
-    why = "belongs to someone else" if row else "is built in or from the config file"
+    why = "is not yours to change" if row else "is built in or from the config file"
     hint = f"“{name}” {why}, so this makes a copy. A copy has no tools and no private briefings."
     about = {"name": f"{name[:35]}-copy", "base": name, "version": 0}
     copy = own_classrooms.copy_of(classroom)
@@ -78,12 +79,14 @@ async def on_first_form(workspace: Workspace, _: Person, view: Json) -> Json:
 async def on_save_form(workspace: Workspace, by: Person, view: Json) -> Json | None:
     homeroom, (values, carried) = workspace.homeroom, forms.submitted(view)
     source = (await homeroom.directory()).classrooms.get(carried["base"])
-    definition, slots = classroom_forms.definition_from(values, own_classrooms.copy_of(source) if source else {})
+    filled = values | {"description": values.get(classroom_forms.DESCRIPTION, "")}
+    base = own_classrooms.copy_of(source) if source else {}
+    definition, slots = definition_from(filled, base, classroom_forms.AGENT_FIELDS)
     name = carried["name"] if carried["version"] else values.get("name", "").strip()
     save = partial(own_classrooms.save, config=homeroom.config, by=await _editor(workspace, by), name=name)
     try:
         await homeroom.database.write(
-            partial(save, definition=own_classrooms.without_foreign_keys(definition), version=carried["version"]),
+            partial(save, definition=definition, version=carried["version"]),
             urgent=True,
         )
     except FieldRefusal as refusal:

@@ -1,21 +1,14 @@
-"""The forms behind `/homeroom new` and `edit`, and the definition that a filled one describes."""
+"""The forms behind `/homeroom new` and `edit`."""
 
 from typing import Any
 
+from bot.classroom_fields import APPROVALS, MODES
 from bot.slack import blocks, forms
 from bot.slack.api import Json
 from orchestration import limits
 from orchestration.classrooms import Classroom
 
-MODES = {
-    "debate": "Debate: argue, then vote",
-    "pipeline": "Pipeline: fixed stages",
-    "coordinator": "Coordinator: a lead splits the task",
-    "review": "Review: the first writes, the rest review",
-    "auto": "Auto: pick one of them for each question",
-}
-_APPROVALS = {"final": "The verdict", "every_round": "Every round or stage", "never": "Nothing"}
-_AGENT_FIELDS = ("name", "role", "avatar", "skills")
+AGENT_FIELDS = ("name", "role", "avatar", "skills")
 # The one field that every version of these forms has, so that errors can always be shown.
 DESCRIPTION = forms.TEXT
 
@@ -60,7 +53,7 @@ def editor(definition: dict[str, Any], carried: Json, hint: str = "") -> Json:
             optional=True,
         ),
         forms.field("max_rounds", "Most rounds", rounds, optional=True),
-        forms.field("approval", "What a person approves", forms.menu(_APPROVALS, definition.get("approval", "final"))),
+        forms.field("approval", "What a person approves", forms.menu(APPROVALS, definition.get("approval", "final"))),
     ]
     agents = definition.get("agents", [])
     slots = min(max(len(agents) + 1, 3), limits.AGENTS)
@@ -80,38 +73,6 @@ def with_problem(view: Json, problem: str) -> Json:
     fields = [block for block in view["blocks"] if block.get("block_id") != "problem"]
     said = blocks.context(f"⚠️ {problem}") | {"block_id": "problem"}
     return forms.modal("save_classroom", "Classroom", "Save", [*fields, said], forms.submitted(view)[1])
-
-
-def definition_from(values: dict[str, str], base: dict[str, Any]) -> tuple[dict[str, Any], list[int]]:
-    """What the form shows comes from the form, and the rest from `base`. Also the slot of each agent that is kept."""
-    before = base.get("agents", [])
-    slots = [slot for slot in range(limits.AGENTS) if values.keys() & {f"{slot}.name", f"{slot}.role"}]
-    renamed = {agent["name"]: values.get(f"{slot}.name") for slot, agent in enumerate(before)}
-    agents = []
-    for slot in slots:
-        agent = {
-            key: value
-            for key, value in (before[slot] if slot < len(before) else {}).items()
-            if key not in _AGENT_FIELDS
-        }
-        agent |= {key: values[f"{slot}.{key}"] for key in _AGENT_FIELDS if f"{slot}.{key}" in values}
-        agent["skills"] = [skill for skill in agent.get("skills", "").replace("，", ",").split(",") if skill.strip()]
-        if "after" in agent:
-            agent["after"] = _follow(agent["after"], renamed)
-        if "subscribe" in agent:
-            agent["subscribe"] = agent["subscribe"] | {
-                "senders": _follow(agent["subscribe"].get("senders", []), renamed)
-            }
-        agents.append(agent)
-    shown = {
-        key: values.get(key, Classroom.model_fields[key].default)
-        for key in ("mode", "instructions", "max_rounds", "approval")
-    }
-    return base | shown | {"description": values.get(DESCRIPTION, ""), "agents": agents}, slots
-
-
-def _follow(names: list[str], renamed: dict[str, str | None]) -> list[str]:
-    return [now for name in names if (now := renamed.get(name, name))]
 
 
 def _agent(slot: int, agent: dict[str, Any]) -> list[Json]:

@@ -1,6 +1,6 @@
 """Buttons, and the forms that Send back and Reject open."""
 
-from bot.slack import forms
+from bot.slack import blocks, forms
 from bot.slack.api import Json
 from bot.slack.buttons import Target
 from bot.slack.workspace import Workspace
@@ -12,7 +12,7 @@ from orchestration.sessions import Session
 _CONTROLS = {"interrupt": actions.interrupt, "resume": actions.resume, "wrap_up": actions.wrap_up, "stop": actions.stop}
 _FORMS = {"send_back": forms.send_back, "reject": forms.reject}
 _OUTCOMES: dict[str, Outcome] = {"send_back": "sent_back", "reject": "rejected"}
-ACTION_IDS = (*_CONTROLS, *_FORMS, "approve", "approve_other", "extend", "replace", "keep_both")
+ACTION_IDS = (*_CONTROLS, *_FORMS, "approve", "approve_other", "details", "extend", "replace", "keep_both")
 
 
 async def on_click(workspace: Workspace, by: Person, body: Json) -> None:
@@ -23,6 +23,15 @@ async def on_click(workspace: Workspace, by: Person, body: Json) -> None:
     admin = await workspace.people.is_admin(by.id)
     if name in _CONTROLS:
         await _CONTROLS[name](session, by, action_id)
+    elif name == "details":
+        link = {"type": "link", "url": workspace.access.shared_link(session.id), "text": "Open the details"}
+        told = blocks.message(
+            [blocks.line(link, blocks.text(". This link is for you, is read-only, and works for an hour."))]
+        )
+        where: Json = {"channel": body["channel"]["id"], "user": by.id, "thread": None}
+        workspace.later(
+            workspace.api.whisper(told | {"unfurl_links": False}, response_url=body.get("response_url"), **where)
+        )
     elif name == "extend":
         await actions.extend(session, by, admin=admin, action_id=action_id)
     elif name in ("replace", "keep_both"):

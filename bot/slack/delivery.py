@@ -115,6 +115,7 @@ class Delivery:
             await workspace.homeroom.ledger.usage(state.id),
             origin and await workspace.link_to(channel, origin),
             [memories.heading(memory, await workspace.link_to(channel, memory.id)) for memory in recalled],
+            workspace.access.public_url is not None,
         )
 
     async def _edit_one(self) -> None:

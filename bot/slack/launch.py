@@ -14,7 +14,7 @@ from orchestration.events import Person, Started
 from orchestration.files.reading import check_size
 from orchestration.models.errors import ProviderError
 from orchestration.state import State
-from storage import channels, log, threads
+from storage import channels, threads
 from storage.database import Transaction
 from storage.tables import ThreadRow
 
@@ -33,8 +33,7 @@ async def launch(
     started = await _plan(workspace, ask, by, channel, follows)
 
     def open_thread(transaction: Transaction, session_id: str) -> None:
-        if log.count_running_in_channels(transaction) > (most := homeroom.config.slack.max_sessions):
-            raise Refusal(f"The limit of {most} sessions at once is reached. Wait for one to end, or stop one.")
+        actions.check_room(transaction, homeroom.config.slack.max_sessions)
         display = "thread" if ask.chat else channels.get(transaction, channel).display
         thread = ThreadRow(session_id=session_id, channel=channel, display=display, response_url=response_url)
         threads.create(transaction, thread)

@@ -47,7 +47,9 @@ async def on_message(workspace: Workspace, event: Json) -> None:
         if subtype in _CHANGED_MESSAGE and not session.has(_reply_id(channel, reply["ts"])):
             _keep_for_later(workspace.early_changes, reply["ts"], event)
         elif subtype == "message_deleted":
-            await revise_reply(session, _reply_id(channel, reply["ts"]), "", float(event["ts"]))
+            await revise_reply(
+                workspace.homeroom.sessions, session, _reply_id(channel, reply["ts"]), "", float(event["ts"])
+            )
         elif subtype == "message_changed":
             await _revise(workspace, session, reply | {"channel": channel}, float(event["ts"]))
         else:
@@ -84,7 +86,7 @@ async def catch_up(workspace: Workspace, session: Session) -> None:
         logger.warning("Session %s: its thread cannot be read: %s", session.id, refused.code)
         return
     for deleted in held - {_reply_id(thread.channel, message["ts"]) for message in found}:
-        await revise_reply(session, deleted, "", time.time())
+        await revise_reply(workspace.homeroom.sessions, session, deleted, "", time.time())
     for message in sorted(filter(_is_reply, found), key=lambda message: float(message["ts"])):
         message["channel"] = thread.channel
         try:
@@ -126,7 +128,13 @@ async def _revise(workspace: Workspace, session: Session, message: Json, edited_
     """An edit is never a new reply. One that turns a reply into an aside erases it."""
     if session.has(reply_id := _reply_id(message["channel"], message["ts"])):
         text, _ = _for_agents(workspace, session, message)
-        await revise_reply(session, reply_id, "" if text is None else await _words(workspace, text, message), edited_at)
+        await revise_reply(
+            workspace.homeroom.sessions,
+            session,
+            reply_id,
+            "" if text is None else await _words(workspace, text, message),
+            edited_at,
+        )
 
 
 async def _words(workspace: Workspace, text: str, message: Json) -> str:

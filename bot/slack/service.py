@@ -10,7 +10,7 @@ from functools import partial
 import aiohttp
 from slack_bolt.async_app import AsyncApp
 
-from bot import jobs
+from bot.access import Access
 from bot.settings import Settings
 from bot.slack import files, manifest
 from bot.slack.api import Identity, SlackApi
@@ -53,19 +53,17 @@ async def check_tokens(settings: Settings, http: aiohttp.ClientSession) -> tuple
 
 
 @asynccontextmanager
-async def run_slack(homeroom: Homeroom, timing: Timing) -> AsyncIterator[SlackService]:
+async def run_slack(homeroom: Homeroom, timing: Timing, access: Access) -> AsyncIterator[SlackService]:
     settings, options = homeroom.settings, homeroom.config.slack
     async with http_session(timing) as http, asyncio.TaskGroup() as tasks:
         api, identity = await check_tokens(settings, http)
-        for classroom in homeroom.config.classrooms.values():
-            await homeroom.door.prepare(classroom)
         socket = Socket(timing)
         outbox = Outbox(api, identity, homeroom.database, timing, options.posts_per_second, socket.expect_echo)
         people = People(api, identity, homeroom.config, timing)
-        workspace = Workspace(homeroom, api, identity, outbox, people, timing)
+        workspace = Workspace(homeroom, api, identity, outbox, people, timing, access)
         homeroom.files.fetch = partial(files.fetch, workspace)
         app, supervisor = bolt_app(workspace), Supervisor(workspace)
-        running = [tasks.create_task(supervisor.run()), tasks.create_task(jobs.run(workspace))]
+        running = [tasks.create_task(supervisor.run())]
         if token := settings.slack_app_token:
             running.append(
                 tasks.create_task(socket.run(app, token, settings.slack_api_url, supervisor.request_catch_up))

@@ -61,7 +61,7 @@ class Supervisor:
 
     async def _due(self) -> list[str]:
         try:
-            unsettled = await self._database.read(log.unsettled_in_channels)
+            unsettled = await self._database.read(partial(log.unsettled, in_channels=True))
         except StorageError as error:
             logger.error("%s", error)
             return []
@@ -74,6 +74,7 @@ class Supervisor:
 
     async def _attend(self, session_id: str) -> None:
         session = None
+        runner.current_session.set(session_id)
         try:
             session = await self._workspace.homeroom.sessions.get(session_id)
             await self._work(session)

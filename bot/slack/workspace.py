@@ -6,6 +6,7 @@ from collections.abc import Coroutine
 from dataclasses import dataclass, field
 from typing import Any
 
+from bot.access import Access
 from bot.slack import card
 from bot.slack.api import Identity, Json, SlackApi
 from bot.slack.outbox import Outbox
@@ -22,6 +23,7 @@ class Workspace:
     outbox: Outbox
     people: People
     timing: Timing
+    access: Access
     # Set after an action, so that its session is picked up without waiting for the next sweep.
     work_arrived: asyncio.Event = field(default_factory=asyncio.Event)
     errands: set[asyncio.Task[None]] = field(default_factory=set)

@@ -11,7 +11,7 @@ from functools import partial
 
 from orchestration.budgets.caps import Above, Budget, Scope, WorkspaceBudgets, explain
 from orchestration.verdict import Usage
-from storage import calls, log, spending
+from storage import calls, log, spending, traces
 from storage.database import Database, Transaction
 from storage.tables import CallRow
 
@@ -47,6 +47,7 @@ class Payer:
     above: tuple[Above, ...] = ()
     # Other sessions may share its budget, from above or below.
     nested: bool = False
+    retry: bool = False
     # What must still fit after this call: the verdict.
     keep_back: Callable[[], Charge] = Charge
 
@@ -60,19 +61,22 @@ class _Cap:
     shared_by: str | None = None
 
 
-# Takes the real charge (None if nobody knows it) and the error, if there was one.
-Settle = Callable[[Charge | None, str | None], Awaitable[None]]
+# Takes the real charge (None if nobody knows it), the error if there was one, and the reply with its reasoning.
+Settle = Callable[[Charge | None, str | None, tuple[str, str]], Awaitable[None]]
 
 
 class Ledger:
     def __init__(self, database: Database, budgets: WorkspaceBudgets) -> None:
         self.budgets = budgets
+        self.observers: list[Callable[[Payer, CallRow], None]] = []
         self._database = database
         # The accounts that each call in flight has charged, and an event for its end.
         self._in_flight: dict[str, tuple[set[str], asyncio.Event]] = {}
 
     @asynccontextmanager
-    async def reserve(self, payer: Payer, model: str, worst: Charge) -> AsyncIterator[Settle]:
+    async def reserve(
+        self, payer: Payer, model: str, worst: Charge, keep_request: Callable[[Transaction, str], None] | None = None
+    ) -> AsyncIterator[Settle]:
         """Raises OverBudget. A call that is never settled, because it was cut off, stays at its worst case."""
         call = CallRow(
             id=secrets.token_hex(8),
@@ -80,6 +84,7 @@ class Ledger:
             channel=payer.channel,
             step=payer.step,
             agent=payer.agent,
+            retry=payer.retry,
             model=model,
             started_at=time.time(),
             input_tokens=worst.input_tokens,
@@ -91,7 +96,7 @@ class Ledger:
         try:
             while True:
                 before = dict(self._in_flight)
-                admit = partial(_admit, call=call, caps=caps, worst=worst, kept=payer.keep_back())
+                admit = partial(_admit, call=call, caps=caps, worst=worst, kept=payer.keep_back(), also=keep_request)
                 if not (full := await self._database.write(admit)):
                     break
                 others = (before | self._in_flight).values()
@@ -100,7 +105,7 @@ class Ledger:
                     raise OverBudget(full.scope)
                 await ends[0].wait()
             self._in_flight[call.id] = (accounts, ended)
-            yield partial(self._settle, call.id, accounts, worst)
+            yield partial(self._settle, payer, call, accounts, worst)
         finally:
             self._in_flight.pop(call.id, None)
             ended.set()
@@ -112,15 +117,27 @@ class Ledger:
         await self._database.write(hold)
 
     async def _settle(
-        self, call_id: str, accounts: set[str], worst: Charge, real: Charge | None, error: str | None
+        self,
+        payer: Payer,
+        call: CallRow,
+        accounts: set[str],
+        worst: Charge,
+        real: Charge | None,
+        error: str | None,
+        said: tuple[str, str],
     ) -> None:
+        outcome = {"ended_at": time.time(), "error": error, "confirmed": bool(real), **(vars(real) if real else {})}
+
         def write(transaction: Transaction) -> None:
-            figures = vars(real) if real else {}
-            calls.end(transaction, call_id, ended_at=time.time(), error=error, confirmed=bool(real), **figures)
+            calls.end(transaction, call.id, **outcome)
             if real:
                 spending.add(transaction, accounts, real.tokens - worst.tokens, (real.cost or 0) - (worst.cost or 0))
+            if any(said):
+                traces.record_reply(transaction, call.id, *said)
 
         await self._database.write(write)
+        for observe in self.observers:
+            observe(payer, CallRow(**call.model_dump() | outcome))
 
     async def usage(self, session_id: str) -> Usage:
         """What a session and those in it have spent, without the reservations of this process's calls in flight."""
@@ -179,7 +196,14 @@ def total(rows: Iterable[CallRow]) -> Usage:
     )
 
 
-def _admit(transaction: Transaction, call: CallRow, caps: list[_Cap], worst: Charge, kept: Charge) -> _Cap | None:
+def _admit(
+    transaction: Transaction,
+    call: CallRow,
+    caps: list[_Cap],
+    worst: Charge,
+    kept: Charge,
+    also: Callable[[Transaction, str], None] | None,
+) -> _Cap | None:
     """Charge the call, or name the cap that has no room for it."""
     if call.session_id and not log.last_seqs(transaction, [call.session_id]):
         return caps[-1]  # Forgotten a moment ago.
@@ -200,6 +224,8 @@ def _admit(transaction: Transaction, call: CallRow, caps: list[_Cap], worst: Cha
         if sum(tokens for tokens, _ in claims) > cap.budget.tokens or sum(cost for _, cost in claims) > cap.budget.usd:
             return cap
     calls.begin(transaction, call)
+    if also:
+        also(transaction, call.id)
     spending.add(transaction, accounts, worst.tokens, worst.cost or 0)
     if call.session_id:
         spending.hold(transaction, call.session_id, kept.tokens, kept.cost or 0)

@@ -51,7 +51,9 @@ def read(name: str, data: bytes) -> Content:
         raise Refusal(f"{name} holds no text." + (" If it is a scan, attach its pages as images." * (suffix == ".pdf")))
     if len(text) > limits.FILE_CHARACTERS:
         notes.append(f"They read the first {limits.FILE_CHARACTERS:,} of its {len(text):,} characters.")
-        text = f"{text[: limits.FILE_CHARACTERS]}\n[… {len(text) - limits.FILE_CHARACTERS:,} more characters are not shown]"
+        notes.append("Code gets all of it.")
+        left_out = len(text) - limits.FILE_CHARACTERS
+        text = f"{text[:-left_out]}\n[… {left_out:,} more characters are not shown]"
     return Content(text, note=" ".join(notes))
 
 

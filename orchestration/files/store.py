@@ -51,14 +51,14 @@ class Files:
     async def get(self, file_id: str) -> FileRow | None:
         return await self._database.read(partial(files.get, file_id=file_id))
 
-    async def shown(self, states: list[State]) -> list[tuple[str, str, bytes]]:
-        """The name, text and image of each file that was attached to these sessions and could be read."""
+    async def shown(self, states: list[State]) -> dict[str, tuple[str, str, bytes]]:
+        """By its id, the name, text and image of each file that was attached to these sessions and could be read."""
         names = _attached(states)
         rows = await self._database.read(partial(files.shown, file_ids=list(names))) if names else {}
-        return [(name, *rows[file_id]) for file_id, name in names.items() if file_id in rows]
+        return {file_id: (name, *rows[file_id]) for file_id, name in names.items() if file_id in rows}
 
     async def for_code(self, states: list[State]) -> dict[str, bytes]:
-        names = _attached(states) | {made.id: made.name for made in states[-1].files_made}
+        names = {made.id: made.name for made in states[-1].files_made} | _attached(states)
         return {name: row.data for file_id, name in names.items() if (row := await self.get(file_id))}
 
 

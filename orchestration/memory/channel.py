@@ -95,12 +95,13 @@ class ChannelMemory:
         standing = [row for row in await self.get(channel, near) if summaries.status_of(row) == "approved"]
         return events.Compared(rivals=[row.id for row in standing if (row.decided_at or 0) < (state.ended_at or 0)])
 
-    async def background(self, state: State) -> list[str]:
-        """What a session's prompts say of earlier ones: whole, and then without the summaries.
+    async def background(self, state: State) -> tuple[list[str], dict[str, str]]:
+        """What a session's prompts say of earlier ones, whole and then without the summaries; and whose each line is.
 
         It is read anew each time, so what is forgotten is gone.
         """
-        channel, follows = state.start.channel or "", state.start.follows
+        start = state.start
+        channel, follows = start.channel or (start.origin and start.origin.channel) or "", start.follows
         recalled = await self.get(channel, state.recalled.memories if state.recalled else [])
         parts = {"From this channel's memory. If you go against a decision, say so and why:": recalled}
         said: list[str] = []
@@ -118,7 +119,8 @@ class ChannelMemory:
             )
             return "\n".join([*chain(*lists), *(said if whole else [])])
 
-        return [text(True), text(False)]
+        owners = {summaries.for_prompt(row, False): row.id for rows in parts.values() for row in rows}
+        return [text(True), text(False)], owners | dict.fromkeys(said, follows or "")
 
     async def embed_all(self, channel: str | None = None) -> None:
         """The memories that are new, changed, or embedded by another model."""

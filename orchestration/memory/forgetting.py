@@ -34,7 +34,7 @@ async def apply_retention(database: Database, sessions: Sessions, days: int) -> 
         continue
 
 
-async def revise_reply(session: Session, reply_id: str, text: str, edited_at: float) -> None:
+async def revise_reply(sessions: Sessions, session: Session, reply_id: str, text: str, edited_at: float) -> None:
     """Give a reply its new text, or erase it with an empty one. An edit that arrives after a later one is dropped."""
     text = words.clean(text)
     limits.check_length("reply", text)
@@ -59,3 +59,5 @@ async def revise_reply(session: Session, reply_id: str, text: str, edited_at: fl
             forgetting.rewrite_event(transaction, session.id, seq, reply.model_dump(mode="json"))
 
     await session.append(check, alongside=rewrite)
+    for fork in await sessions.forks(session):
+        await revise_reply(sessions, fork, reply_id, text, edited_at)

@@ -4,20 +4,22 @@ import asyncio
 import json
 import random
 import re
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Iterator
+from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import chain, repeat
 from typing import Any, TypeVar
 
 import openai
 
 from orchestration.budgets.ledger import Charge, Ledger, Payer
 from orchestration.classrooms import Classroom
-from orchestration.models import provider
+from orchestration.models import provider, traces
 from orchestration.models.catalog import Catalog, Model
 from orchestration.models.embedded import Embedded
 from orchestration.models.errors import ProviderError, TooLong, ToolsRefused
 from orchestration.models.provider import Completion, Dialect, Message, RequestRefused, Tokens
+from orchestration.models.traces import Quoted
 
 T = TypeVar("T")
 Body = dict[str, Any]
@@ -43,6 +45,9 @@ class Request:
     # The schema is someone's own: it cannot be sent as strict, and a refusal of it says nothing about the provider.
     own_schema: bool = False
     tools: list[dict[str, Any]] | None = None
+    quoted: Quoted = field(default_factory=Quoted)
+    # Asked as each attempt leaves. If it gives a listener, that is given the reply so far as it grows.
+    listener: Callable[[], Callable[[str], None] | None] = lambda: None
 
 
 @dataclass(frozen=True)
@@ -66,6 +71,7 @@ class Door:
         # Where a provider has refused a prompt that we thought would fit.
         self._learnt_room: dict[str, int] = {}
         self._refuse_tools: set[str] = set()
+        self._refuse_streams: set[str] = set()
 
     async def prepare(self, classroom: Classroom) -> None:
         """Fetch and load the embedded models that a classroom needs, so that its first turn does not wait."""
@@ -82,9 +88,10 @@ class Door:
     async def ask(self, request: Request) -> Reply:
         """Raises ProviderError or OverBudget."""
         failures = []
+        payers = chain([request.payer], repeat(replace(request.payer, retry=True)))
         for model in self.catalog.with_fallback(request.model):
             try:
-                completion = await self._with_retries(model, partial(self._complete, model, request))
+                completion = await self._with_retries(model, partial(self._complete, model, request, payers))
             except TooLong:
                 raise
             except ProviderError as error:
@@ -140,30 +147,39 @@ class Door:
                 await asyncio.sleep(min(error.wait or backoff, LONGEST_RETRY_SECONDS))
         return await attempt()
 
-    async def _complete(self, model: Model, request: Request) -> Completion:
+    async def _complete(self, model: Model, request: Request, payers: Iterator[Payer]) -> Completion:
         """One attempt, and another for each thing that a refusal teaches about the provider."""
         dialect = self._dialects.get(model.name) or Dialect.first_guess(model)
         sent: list[Message] = []
 
+        listener: Callable[[str], None] | None = None
+
         def compose() -> Body:
-            nonlocal sent
+            nonlocal sent, listener
             sent = request.messages(self._room(model))
-            return self._body(model, dialect, request, sent)
+            listener = None if request.tools or model.name in self._refuse_streams else request.listener()
+            return self._body(model, dialect, request, sent) | (provider.STREAMING if listener else {})
+
+        async def send(client: openai.AsyncOpenAI, _: Model, body: Body) -> tuple[Completion, Tokens]:
+            return await provider.complete(client, model, body, listener)
 
         while True:
             try:
-                completion = await self._attempt(model, request.payer, compose, provider.complete)
+                completion = await self._attempt(model, next(payers), compose, send, request.quoted)
             except RequestRefused as refusal:
                 if refusal.too_long and (refused := provider.size(sent)) > SMALLEST_ROOM:
                     self._learnt_room[model.name] = min(self._room(model), refused * 4 // 5)
                 elif refusal.too_long:
                     raise
+                elif listener and "stream" in refusal.complaint.lower():
+                    self._refuse_streams.add(model.name)
                 elif (adapted := dialect.after(refusal)) and not (
                     request.tools and dialect.takes_schema != adapted.takes_schema
                 ):
                     dialect = adapted
                 elif request.tools:
-                    self._refuse_tools.add(model.name)
+                    if re.search("tool|function", refusal.complaint, re.IGNORECASE):
+                        self._refuse_tools.add(model.name)
                     raise ToolsRefused from refusal
                 else:
                     raise
@@ -178,6 +194,7 @@ class Door:
         payer: Payer | None,
         compose: Callable[[], Body],
         send: Callable[[openai.AsyncOpenAI, Model, Body], Awaitable[tuple[T, Tokens]]],
+        quoted: Quoted | None = None,
     ) -> T:
         # The embedded runtime writes one reply at a time. Queueing here keeps the wait out of the timeout.
         lane, width = (model.id, 1) if model.embedded else (model.name, model.entry.max_in_flight)
@@ -186,13 +203,15 @@ class Door:
             body = compose()
             if not (self._ledger and payer):
                 return (await send(client, model, body))[0]
-            async with self._ledger.reserve(payer, self._label(model), _worst_case(model, body)) as settle:
+            keep = traces.keeper(payer.session, body, quoted) if payer.session and quoted else None
+            async with self._ledger.reserve(payer, self._label(model), _worst_case(model, body), keep) as settle:
                 try:
                     result, tokens = await send(client, model, body)
                 except ProviderError as error:
-                    await settle(None if error.billed else Charge(), str(error))
+                    await settle(None if error.billed else Charge(), str(error), ("", ""))
                     raise
-                await settle(_charge(model, tokens) if tokens else None, None)
+                said = result.as_stored() if isinstance(result, Completion) else ("", "")
+                await settle(_charge(model, tokens) if tokens else None, None, said)
                 return result
 
     async def _client(self, model: Model) -> openai.AsyncOpenAI:

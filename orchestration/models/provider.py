@@ -4,12 +4,14 @@ import asyncio
 import base64
 import json
 import re
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal, NotRequired, TypedDict, TypeVar
 from urllib.parse import urlsplit
 
+import httpx2
 import openai
-from pydantic import BaseModel, Field, FiniteFloat, NonNegativeInt, ValidationError
+from pydantic import BaseModel, Field, FiniteFloat, JsonValue, NonNegativeInt, ValidationError
 
 from orchestration.models.catalog import OPENAI_URL, Model
 from orchestration.models.errors import ProviderError
@@ -19,6 +21,7 @@ from orchestration.text.size import estimate_tokens
 _TOO_LONG = re.compile(r"context.(?:length|window|size)|too long|too many tokens|input length", re.IGNORECASE)
 # What an image of 1,024 pixels a side takes of a context window.
 IMAGE_TOKENS = 1500
+STREAMING = {"stream": True, "stream_options": {"include_usage": True}}
 B = TypeVar("B", bound=BaseModel)
 
 
@@ -43,6 +46,11 @@ class Completion:
     text: str
     finish_reason: str | None
     calls: list[AskedCall]
+    reasoning: str
+
+    def as_stored(self) -> tuple[str, str]:
+        reply = "\n".join([*filter(None, [self.text]), *(f"{call.name}({call.arguments})" for call in self.calls)])
+        return reply.encode(errors="replace").decode(), self.reasoning.encode(errors="replace").decode()
 
 
 # Input and output tokens, if the provider reported them.
@@ -104,6 +112,9 @@ class _Content(BaseModel):
     tool_calls: list[_ToolCall] | None = None
     content: str | list[_Part] | None = None
     refusal: str | None = None
+    # Providers name it either way, and some send other things under the shorter name.
+    reasoning_content: str | None = None
+    reasoning: JsonValue = None
 
 
 class _Choice(BaseModel):
@@ -118,6 +129,16 @@ class _Tokens(BaseModel):
 
 class _Body(BaseModel):
     choices: Annotated[list[_Choice], Field(min_length=1)]
+    usage: _Tokens | None = None
+
+
+class _Delta(BaseModel):
+    delta: _Content = _Content()
+    finish_reason: str | None = None
+
+
+class _Chunk(BaseModel):
+    choices: list[_Delta]
     usage: _Tokens | None = None
 
 
@@ -173,8 +194,11 @@ def request_body(
     return model.entry.extra | body
 
 
-async def complete(client: openai.AsyncOpenAI, model: Model, body: dict[str, Any]) -> tuple[Completion, Tokens]:
-    reply = await _post(client, model, "/chat/completions", body, _Body)
+async def complete(
+    client: openai.AsyncOpenAI, model: Model, body: dict[str, Any], listener: Callable[[str], None] | None
+) -> tuple[Completion, Tokens]:
+    sending = _stream(client, body, listener) if listener else _post(client, "/chat/completions", body, _Body)
+    reply = await _with_plain_errors(model, sending)
     choice = reply.choices[0]
     content = choice.message.content
     if isinstance(content, list):
@@ -189,27 +213,56 @@ async def complete(client: openai.AsyncOpenAI, model: Model, body: dict[str, Any
         AskedCall(f.name, f.arguments if isinstance(f.arguments, str) else json.dumps(f.arguments or {}))
         for f in functions
     ]
-    return Completion(content or "", finish_reason, calls), tokens
+    return Completion(content or "", finish_reason, calls, _reasoning(choice.message)), tokens
 
 
 async def embed(client: openai.AsyncOpenAI, model: Model, body: dict[str, Any]) -> tuple[list[list[float]], Tokens]:
-    reply = await _post(client, model, "/embeddings", body, _Vectors)
+    reply = await _with_plain_errors(model, _post(client, "/embeddings", body, _Vectors))
     vectors = [vector.embedding for vector in sorted(reply.data, key=lambda vector: vector.index)]
     if len(vectors) != len(body["input"]) or len(set(map(len, vectors))) != 1:
         raise ProviderError(f"{model.id} did not return one embedding for each text.", billed=True)
     return vectors, (reply.usage.prompt_tokens, 0) if reply.usage and reply.usage.prompt_tokens else None
 
 
-async def _post(client: openai.AsyncOpenAI, model: Model, path: str, body: dict[str, Any], shape: type[B]) -> B:
+def _reasoning(content: _Content) -> str:
+    return content.reasoning_content or (content.reasoning if isinstance(content.reasoning, str) else "")
+
+
+async def _post(client: openai.AsyncOpenAI, path: str, body: dict[str, Any], shape: type[B]) -> B:
+    return shape.model_validate_json(await client.post(path, body=body, cast_to=bytes))
+
+
+async def _stream(client: openai.AsyncOpenAI, body: dict[str, Any], listener: Callable[[str], None]) -> _Body:
+    text, reasoning, finish_reason, usage = "", "", None, None
+    create = client.chat.completions.with_streaming_response.create
+    async with create(model=body["model"], messages=[], stream=True, extra_body=body) as response:
+        if "event-stream" not in response.headers.get("content-type", ""):  # It ignores the wish for a stream.
+            return _Body.model_validate_json(await response.read())
+        async for line in response.iter_lines():
+            if line.startswith("data:") and (data := line.removeprefix("data:").strip()) != "[DONE]":
+                chunk = _Chunk.model_validate_json(data)
+                usage = chunk.usage or usage
+                for choice in chunk.choices[:1]:
+                    text += choice.delta.content if isinstance(choice.delta.content, str) else ""
+                    reasoning += _reasoning(choice.delta)
+                    finish_reason = "content_filter" if choice.delta.refusal else finish_reason or choice.finish_reason
+                    listener(text)
+    if finish_reason is None:
+        raise httpx2.ReadError("the stream broke off")
+    said = _Content(content=text, reasoning_content=reasoning)
+    return _Body(choices=[_Choice(message=said, finish_reason=finish_reason)], usage=usage)
+
+
+async def _with_plain_errors(model: Model, sending: Awaitable[B]) -> B:
     who = f"{model.id} at {urlsplit(model.base_url).hostname}" if model.base_url else "The embedded model"
     try:
         # The SDK's own timeout is per read, which a trickling reply never reaches.
         async with asyncio.timeout(model.timeout):
-            return shape.model_validate_json(await client.post(path, body=body, cast_to=bytes))
+            return await sending
     except (TimeoutError, openai.APITimeoutError) as error:
         late = f"{who} gave no reply within {model.timeout:g} s. Try again later, or raise its `timeout`."
         raise ProviderError(late, retry=True, billed=True) from error
-    except openai.APIConnectionError as error:
+    except (openai.APIConnectionError, httpx2.TransportError) as error:
         dead = f"{who} cannot be reached. Check that it is up and that its address is right."
         raise ProviderError(dead, retry=True, billed=type(error.__cause__).__name__ != "ConnectError") from error
     except openai.APIStatusError as error:

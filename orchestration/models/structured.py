@@ -48,7 +48,7 @@ async def ask_for(door: Door, request: Request, read: Callable[[dict[str, Any]],
         messages = request.messages(room)
         return messages + correction if text and size(messages + correction) <= room else messages
 
-    repair = await door.ask(replace(request, messages=corrected))
+    repair = await door.ask(replace(request, messages=corrected, payer=replace(request.payer, retry=True)))
     repaired = _text_of(repair, request)
     try:
         return read(_parse(repaired, repair, request)), repair

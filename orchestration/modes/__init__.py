@@ -27,13 +27,9 @@ def next_steps(state: State) -> list[Step]:
 
 
 def _with_files_read(state: State, steps: list[Step]) -> list[Step]:
-    """Turns that are under way go on, and whatever comes next waits for the files."""
-    read = {attached.file for attached in state.attached}
-    unread: list[Step] = [TakeIn(key=f"file:{file.id}", file=file) for file in state.attachments if file.id not in read]
-    if not unread:
-        return steps
-    begun = all(file.id in read for file in state.start.files)
-    return unread + [step for step in steps if begun and not isinstance(step, Record | Answer | Conclude)]
+    """Turns that are under way go on. A new one waits for the files itself, before it composes its prompt."""
+    unread: list[Step] = [TakeIn(key=f"file:{file.id}", file=file) for file in state.unread_files]
+    return unread + [step for step in steps if not (unread and isinstance(step, Record | Conclude))]
 
 
 def _with_room_made(state: State, steps: list[Step]) -> list[Step]:

@@ -2,7 +2,7 @@
 
 from orchestration import events
 from orchestration.state import State, ToolUse
-from orchestration.steps import Record, RunTool, Step
+from orchestration.steps import Conclude, Record, RunTool, Step
 
 
 def with_calls(state: State, wanted: list[Step]) -> list[Step]:
@@ -10,6 +10,8 @@ def with_calls(state: State, wanted: list[Step]) -> list[Step]:
     keys, blocked = {step.key for step in wanted}, {use.step for use in open_uses}
     # An approved call that is under way is seen to its end, even through an Interrupt or a Stop.
     calls = (_next(state, use) for use in open_uses if use.step in keys or use.started)
+    if any(use.started for use in open_uses):  # The verdict is to say how it went.
+        blocked |= {step.key for step in wanted if isinstance(step, Conclude)}
     return [*(step for step in wanted if step.key not in blocked), *filter(None, calls)]
 
 
@@ -35,5 +37,7 @@ def _next(state: State, use: ToolUse) -> Step | None:
         return RunTool(key=f"run:{call.id}", agent=use.agent, call=call, after_shown=0 if use.started else 1)
     if decided:
         return returned("Rejected", f"{decided.by.name} did not allow this call. {decided.note}".strip())
-    held = events.Held(agent=use.agent, topic="tool", subject=call.id, title=call.tool, why="", vital=False)
+    held = events.Held(
+        agent=use.agent, topic="tool", subject=call.id, title=f"{call.tool} ({call.id})", why="", vital=False
+    )
     return Record(key=f"hold:{call.id}", payload=held)

@@ -1,6 +1,7 @@
 """One step's way to its model: whose call it is, who pays, and what the prompt says of earlier sessions."""
 
 import json
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -12,12 +13,14 @@ from orchestration.budgets.estimate import TURN_ALLOWANCE
 from orchestration.budgets.ledger import Charge, Ledger, Payer
 from orchestration.classrooms import Agent
 from orchestration.files.store import Files
+from orchestration.live import Live
 from orchestration.memory.channel import ChannelMemory
-from orchestration.memory.in_session import Context, Prompt, View
+from orchestration.memory.in_session import Context, Prompt, View, quote
 from orchestration.models.door import Door, Reply, Request
 from orchestration.models.errors import TooLong, ToolsRefused, UnusableReply
 from orchestration.models.provider import Message, size
 from orchestration.models.structured import WantsTools, ask_for
+from orchestration.models.traces import Quoted
 from orchestration.sessions import Session, Sessions
 from orchestration.state import State
 from orchestration.tasks.fields import Fields
@@ -38,6 +41,7 @@ class Services:
     sessions: Sessions
     toolbox: Toolbox
     files: Files
+    live: Live
 
 
 @dataclass(frozen=True)
@@ -77,6 +81,7 @@ class Caller:
         # The agent's tools that it could not use, and why.
         self.withheld: dict[str, str] = {}
         self._context = Context()
+        self._quoted = Quoted()
         self._compacted = False
         self._reply: Reply | None = None
 
@@ -99,23 +104,48 @@ class Caller:
         above = [(await self.services.sessions.get(each.session)).state for each in self.state.start.above]
         return [*above, self.session.state]
 
+    async def in_fork(self) -> bool:
+        return (await self.lineage())[0].start.origin is not None
+
     async def ask(self, question: Question[R]) -> R:
         """Raises ProviderError, UnusableReply, OverBudget, NeedsCompaction or NeedsTools."""
-        lineage = await self.lineage()
-        reads_files = isinstance(self.step, steps.Turn | steps.Frame | steps.Plan)
-        self._context = Context(
-            await self.services.memory.background(lineage[0]),
-            [note for state in lineage[:-1] for note in state.notes],
-            await self.services.files.shown(lineage) if reads_files else [],
-        )
+        await self._gather()
         if not (isinstance(self.step, steps.Turn) and isinstance(self.member, Agent) and self.member.tools):
             return await self._send(question)
-        kit = await Kit.assemble(self.services.toolbox, self.state, self.member, self.step.key)
+        kit = await Kit.assemble(
+            self.services.toolbox, self.state, self.member, self.step.key, in_fork=await self.in_fork()
+        )
         self.withheld = kit.withheld
         try:
             return await self._send_with_tools(question, kit)
         except WantsTools as wants:
             raise NeedsTools(kit.requested(self.member, self.step.key, wants.calls)) from None
+
+    async def _gather(self) -> None:
+        reads_files = isinstance(self.step, steps.Turn | steps.Frame | steps.Plan)
+        while reads_files and self.session.state.unread_files:
+            await self.session.next_change().wait()
+        read_at, lineage = time.time(), await self.lineage()
+        backgrounds, owners = await self.services.memory.background(lineage[0])
+        files = await self.services.files.shown(lineage) if reads_files else {}
+        owners |= {f"File {name}: ": file_id for file_id, (name, _, _) in files.items()}
+        self._context = Context(
+            backgrounds, [note for state in lineage[:-1] for note in state.notes], [*files.values()]
+        )
+
+        def quoted() -> dict[str, str]:
+            states = (*lineage[:-1], self.state)
+            return owners | {quote(note.text): f"{state.id}:{note.seq}" for state in states for note in state.notes}
+
+        self._quoted = Quoted(quoted, read_at)
+
+    def _listener(self) -> Callable[[str], None] | None:
+        live = self.services.live
+        return (
+            partial(live.write, self.state.id, self.step.key, self.member.name)
+            if live.is_watched(self.state.id)
+            else None
+        )
 
     async def _send_with_tools(self, question: Question[R], kit: Kit) -> R:
         if kit.offered and self.services.door.takes_tools(self.model):
@@ -143,7 +173,17 @@ class Caller:
             return composed + calls
 
         temperature, own_schema = self.member.temperature, question.own_schema
-        request = Request(self.payer(), self.model, messages, question.schema, temperature, own_schema, tools)
+        request = Request(
+            self.payer(),
+            self.model,
+            messages,
+            question.schema,
+            temperature,
+            own_schema,
+            tools,
+            self._quoted,
+            self._listener,
+        )
         try:
             value, self._reply = await ask_for(self.services.door, request, question.read)
         except TooLong:

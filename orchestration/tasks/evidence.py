@@ -24,7 +24,10 @@ def with_evidence(said: Said, states: list[State], step_key: str, withheld: dict
     sources = [*(claim.source for claim in claims), *getattr(said, "sources", [])]
     text = " ".join([said.text, getattr(said, "conclusion", ""), *(claim.text for claim in claims), *sources])
     # An id that people or a file brought in is no citation.
-    known = " ".join([state.start.question, *(note.text for note in state.notes), *(record.id for record in ran)])
+    known = set(_CALL_ID.findall(" ".join([state.start.question, *(note.text for note in state.notes)])))
+    known |= {record.id for record in ran}
+    # One that was refused may be spoken of, but is no source.
+    known |= {record.id for record in records} - set(_CALL_ID.findall(" ".join(sources)))
     has_tools = bool(records) or any(agent.tools for agent in state.classroom.agents)
     cited = _CALL_ID.findall(text) if has_tools else re.findall(r"\[(call\d{5})\]", text)
     false = [call_id for call_id in dict.fromkeys(cited) if call_id not in known]

@@ -3,7 +3,7 @@
 import json
 import re
 import secrets
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any
 
@@ -15,6 +15,7 @@ from orchestration.state import State, ToolUse
 from orchestration.tasks import fields, shapes
 from orchestration.text import words
 from orchestration.text.size import estimate_tokens
+from orchestration.tools.sources import PYTHON
 from orchestration.tools.tool import Tool, ToolError, shortened
 from orchestration.tools.toolbox import Toolbox, check_arguments
 
@@ -34,13 +35,15 @@ class Kit:
     withheld: dict[str, str]
 
     @classmethod
-    async def assemble(cls, toolbox: Toolbox, state: State, agent: Agent, step_key: str) -> "Kit":
+    async def assemble(cls, toolbox: Toolbox, state: State, agent: Agent, step_key: str, *, in_fork: bool) -> "Kit":
         uses = [use for use in state.tool_uses if use.step == step_key and use.result]
         found, withheld = await toolbox.resolve(agent.tools)
+        if in_fork:  # "Safe" may only mean trusted, and a fork must not do a thing again by itself.
+            found = {name: replace(tool, safe=tool.safe and name == PYTHON) for name, tool in found.items()}
         for name in found:
             failed = "".join("x" if use.result and use.result.error else "-" for use in uses if use.call.tool == name)
             if "xx" in failed:
-                withheld[name] = "It failed twice running, so it is lost for this turn."
+                withheld[name] = "It failed twice in a row, so it is off for the rest of this turn."
             elif len({use.batch for use in uses}) >= state.classroom.max_tool_steps:
                 withheld[name] = "The limit on tool steps in a turn is reached."
         return cls(state, {name: tool for name, tool in found.items() if name not in withheld}, uses, withheld)

@@ -52,7 +52,7 @@ async def relay(caller: Caller, step: steps.Relay) -> events.Payload:
         child = await sessions.get(child_id)
     else:
         try:  # Also in order to stop it: an earlier try may have started it unrecorded.
-            child = await sessions.create(_started(caller, step.child), child_id, None, child_id)
+            child = await sessions.create(_started(caller, step.child), child_id, session_id=child_id)
         except ProviderError:  # Its model is gone from the config.
             if state.order != "stop":
                 raise

@@ -56,7 +56,12 @@ def _unknown(caller: Caller, call: events.ToolCall, why: str) -> events.Payload:
     if caller.session.state.ended:  # Nobody is left to ask.
         return events.ToolReturned(call=call.id, error="Unknown", text=why, ran=True)
     return events.Held(
-        agent=caller.member.name, topic="unknown", subject=call.id, title=call.tool, why=why, vital=False
+        agent=caller.member.name,
+        topic="unknown",
+        subject=call.id,
+        title=f"{call.tool} ({call.id})",
+        why=why,
+        vital=False,
     )
 
 
@@ -76,7 +81,7 @@ async def _run_code(caller: Caller, call: events.ToolCall, inner: list[str]) -> 
         found, missing = await toolbox.resolve([name])
         if missing:
             raise ToolError("Unavailable", missing[name])
-        if not found[name].safe:
+        if not found[name].safe or await caller.in_fork():
             raise ToolError("NeedsApproval", f"{name} needs a person's approval, so call it directly.")
         check_arguments(found[name], arguments)
         inner.append(name)

@@ -4,6 +4,7 @@ import asyncio
 import importlib
 import inspect
 import json
+import re
 import sys
 from functools import partial
 from pathlib import Path
@@ -39,5 +40,6 @@ class Function:
         except asyncio.CancelledError:
             raise
         except BaseException as error:  # Also SystemExit, which would end Homeroom.
-            raise ToolError(type(error).__name__, str(error)) from None
+            kind = type(error).__name__
+            raise ToolError(kind, str(error), in_doubt=bool(re.search("Timeout|Connection|ReadError", kind))) from None
         return Output(result if isinstance(result, str) else json.dumps(result, ensure_ascii=False, default=str))

@@ -85,9 +85,8 @@ class Server:
                     await self.close()
                     complaints.seek(0)
                     # Its own words go to the operator only: they may hold a secret.
-                    logger.warning(
-                        "The tool server %s said: %s", self._name, words.clean(complaints.read()[-500:]) or "nothing"
-                    )
+                    if said := words.clean(complaints.read()[-500:]):
+                        logger.warning("The tool server %s said: %s", self._name, said)
                     failure = ToolError(
                         "Unavailable", f"The server {self._name} cannot be used: {self._explain(error)}"
                     )
@@ -159,7 +158,7 @@ class Server:
         if isinstance(error, ToolError):
             return str(error)
         if isinstance(error, FileNotFoundError) and self._source.command:
-            return f"there is no program “{self._source.command[0][:60]}”. Install it, or give its whole path."
+            return f"there is no program “{self._source.command[0][:60]}”. Install it, or split it from its arguments."
         if isinstance(error, TimeoutError):
             return f"it did not answer within {self._source.timeout:g} s."
         fix = "its address and key" if self._source.url else "its `command`; Homeroom's log has what it said"

@@ -1,6 +1,7 @@
 """`tools` and `sandbox` in the config."""
 
 import re
+import shlex
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
@@ -19,6 +20,10 @@ def check_source_name(name: str) -> str:
     return name
 
 
+def _as_words(given: Any) -> Any:
+    return shlex.split(given) if isinstance(given, str) else given
+
+
 def _as_assignments(given: Any) -> Any:
     return [f"{name}={value}" for name, value in given.items()] if isinstance(given, dict) else given
 
@@ -30,7 +35,7 @@ def _check_function(path: str) -> str:
 
 
 class Source(Definition):
-    command: Annotated[tuple[str, ...], Field(min_length=1)] | None = None
+    command: Annotated[tuple[str, ...], BeforeValidator(_as_words), Field(min_length=1)] | None = None
     # NAME passes that variable on, and NAME=value sets one.
     env: Annotated[tuple[str, ...], BeforeValidator(_as_assignments)] = ()
     url: Address | None = None

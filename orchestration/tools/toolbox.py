@@ -1,6 +1,7 @@
 """All the configured tools, by the names that grants use: `server.tool`, a function's name, or `python`."""
 
 import asyncio
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,6 +17,10 @@ if TYPE_CHECKING:
     from orchestration.tools.servers import Server
 
 
+SHORTEST_SECRET = 8
+_SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSW|CREDENTIAL|DATABASE_URL", re.IGNORECASE)
+
+
 class Toolbox:
     def __init__(
         self, sources: Mapping[str, Source], sandbox: SandboxOptions, folder: Path, environment: Mapping[str, str]
@@ -25,6 +30,9 @@ class Toolbox:
         self._sources = sources
         self._folder = folder
         self._environment = environment
+        passed_on = {name for source in sources.values() for name in (*source.env, source.api_key_env)}
+        secret = (value for name, value in environment.items() if name in passed_on or _SECRET_NAME.search(name))
+        self._secrets = sorted((value for value in secret if len(value) >= SHORTEST_SECRET), key=len, reverse=True)
         self._servers: dict[str, Server] = {}
 
     async def offered_by(self, source_name: str) -> list[Tool]:
@@ -40,6 +48,16 @@ class Toolbox:
 
             self._servers[source_name] = Server(source_name, source, self._folder, self._environment)
         return await self._servers[source_name].tools()
+
+    async def everything(self) -> tuple[list[Tool], list[str]]:
+        """The tools of the sources that answer, and why the others do not."""
+        tools, problems = [], []
+        for source in (*self._sources, PYTHON):
+            try:
+                tools += await self.offered_by(source)
+            except ToolError as error:
+                problems.append(str(error))
+        return tools, problems
 
     async def resolve(self, grants: Sequence[str]) -> tuple[dict[str, Tool], dict[str, str]]:
         """The granted tools that can be had, and why each of the others cannot."""
@@ -58,6 +76,17 @@ class Toolbox:
 
     async def call(self, name: str, arguments: Arguments) -> Output:
         """Any tool but `python`, just after it has been resolved. Raises ToolError."""
+        try:
+            return Output(self._masked((await self._call(name, arguments)).text))
+        except ToolError as error:  # An HTTP library's error often quotes the address, with its key.
+            raise ToolError(error.kind, self._masked(str(error)), in_doubt=error.in_doubt) from None
+
+    def _masked(self, text: str) -> str:
+        for secret in self._secrets:
+            text = text.replace(secret, "[secret]")
+        return text
+
+    async def _call(self, name: str, arguments: Arguments) -> Output:
         source_name, _, tool = name.partition(".")
         source = self._sources[source_name]
         try:

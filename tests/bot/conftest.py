@@ -2,15 +2,15 @@ import asyncio
 import re
 import socket
 from contextlib import suppress
+from pathlib import Path
 
 import aiohttp
 import pytest
-import uvicorn
 
+from bot.access import Access
 from bot.settings import Settings
-from bot.slack.service import run_slack
 from bot.slack.timing import Timing
-from bot.web.app import web_app
+from bot.web.server import http_server, running
 from bot.wiring import open_homeroom
 from tests.fakes.block_kit import controls
 from tests.fakes.loopback import until
@@ -21,6 +21,8 @@ QUICK = {"settle": 0.01, "first_retry": 0.01, "edit": 0.01, "lookup": 30}
 
 @pytest.fixture(params=["socket", "http"])
 def transport(request, monkeypatch):
+    if request.param == "none":
+        return "none"
     monkeypatch.setenv("SLACK_BOT_TOKEN", BOT_TOKEN)
     monkeypatch.setenv(
         *(("SLACK_APP_TOKEN", APP_TOKEN) if request.param == "socket" else ("SLACK_SIGNING_SECRET", SIGNING_SECRET))
@@ -52,11 +54,13 @@ class Bot:
         await until(self.healthy)
 
     async def _serve(self, listener, timing):
-        async with open_homeroom(Settings.load(), print) as self.homeroom, run_slack(self.homeroom, timing) as service:
-            self.workspace = service.workspace
-            self._server = uvicorn.Server(
-                uvicorn.Config(web_app(self.homeroom, service), log_config=None, lifespan="off", ws="none")
-            )
+        self.access = Access.load(Settings.load(), Path("homeroom.token"))
+        async with (
+            open_homeroom(Settings.load(), print) as self.homeroom,
+            running(self.homeroom, timing, self.access) as (self.app, service),
+        ):
+            self.workspace = service and service.workspace
+            self._server = http_server(self.app)
             await self._server._serve([listener])
 
     async def stop(self):
@@ -90,26 +94,25 @@ class Bot:
 
 @pytest.fixture
 async def bot(slack, model, transport, configure):
-    running = Bot(slack, transport)
-    yield running
-    await running.stop()
+    yield (serving := Bot(slack, transport))
+    await serving.stop()
 
 
 @pytest.fixture
 def restart(slack, model, transport, configure, spawn):
     """Kill the real `serve` process, if it runs, and start it."""
-    running = []
+    processes = []
 
     async def kill_and_start():
-        while running:
-            (process := running.pop()).kill()
+        while processes:
+            (process := processes.pop()).kill()
             await process.wait()
         sockets = len(slack.sockets)
-        running.append(process := await spawn("serve", "--port", "0"))
+        processes.append(process := await spawn("serve", "--port", "0"))
         async for line in process.stderr:
             if found := re.search(r"Listening on (\S+)", line.decode()):
                 slack.request_url = f"{found[1]}/slack/events" if transport == "http" else None
-                await until(lambda: transport == "http" or len(slack.sockets) > sockets)
+                await until(lambda: transport != "socket" or len(slack.sockets) > sockets)
                 return process
         raise AssertionError("serve did not start")
 

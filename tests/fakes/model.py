@@ -153,6 +153,9 @@ class FakeModel:
         self.in_flight = self.most_in_flight = 0
         # Returns a dict (sent as JSON), text, a response, or None for the default. It may be a coroutine.
         self.script = lambda call: None
+        # While this is clear, a stream stops after its first 30 characters.
+        self.streaming = asyncio.Event()
+        self.streaming.set()
         self.embedded = []
         # Awaited before each embedding; it may return an error response.
         self.on_embed = None
@@ -208,7 +211,20 @@ class FakeModel:
         reply = default_reply(call) if reply is None else reply
         if isinstance(reply, web.StreamResponse):
             return reply
-        return completion(reply if isinstance(reply, str) else json.dumps(reply, ensure_ascii=False))
+        text = reply if isinstance(reply, str) else json.dumps(reply, ensure_ascii=False)
+        return await self._stream(request, text) if call.body.get("stream") else completion(text)
+
+    async def _stream(self, request, text):
+        response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
+        await response.prepare(request)
+        chunks = [{"choices": [{"delta": {"content": part}}]} for part in (text[:30], text[30:])]
+        chunks.append({"choices": [{"delta": {}, "finish_reason": "stop"}]})
+        chunks.append({"choices": [], "usage": {"prompt_tokens": 100, "completion_tokens": 20}})
+        for chunk in chunks:
+            await response.write(f"data: {json.dumps(chunk)}\n\n".encode())
+            await self.streaming.wait()
+        await response.write(b"data: [DONE]\n\n")
+        return response
 
 
 def _violation(body):

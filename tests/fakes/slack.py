@@ -30,6 +30,7 @@ class FakeSlack(SlackApi):
         # How each next socket misbehaves: "no_hello", or "no_events" (it greets and answers pings only).
         self.next_sockets = []
         self.echo_posts = True
+        self.whispered_links = []
         self._deaf = set()
         self._acks, self._response_urls, self._echoes = {}, {}, set()
 
@@ -237,6 +238,7 @@ class FakeSlack(SlackApi):
         self.check(body)
         if body.get("replace_original") is not False:
             self.violations.append("a response would replace the message that was clicked")
+        self.whispered_links += [node["url"] for node in block_kit.nodes(body) if node.get("type") == "link"]
         self.whispers.append((uses.pop(), block_kit.words(body)))
         return web.Response(text="ok")
 

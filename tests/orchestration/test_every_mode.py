@@ -101,7 +101,7 @@ def check(session, usage):
             assert not block_kit.problem(card(shown.state, Lookups(usage))["blocks"])
         assert len({post.key for post in posts}) == len(posts) and not any(block_kit.problem(p.blocks) for p in posts)
         assert sum(len(block_kit.notified({"blocks": post.blocks})) for post in posts) <= 1
-    assert document(log, usage) and report(state, usage)["status"] == state.status
+    assert document(log, usage) and report(state, usage).status == state.status
 
 
 @pytest.mark.parametrize("seed", range(30))

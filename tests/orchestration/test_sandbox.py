@@ -112,3 +112,8 @@ for name in ("refund", "other"):
     state = await rest(await begin(mode="pipeline", agents=[agent], tools=tools, sandbox=backend))
     assert all(part in model.calls[-1].results[0] for part in ('"count": 7', "NeedsApproval", "NotGranted"))
     assert not shop() and state.tool_records[0].inner == ["stock"]
+
+
+async def test_a_file_left_open_is_whole_and_no_name_is_lost(run):
+    code = "def f(): pass\nout = open('a:b.txt', 'w')\nout.write('one')\nopen('a_b.txt', 'w').write('two')"
+    assert sorted((await run(code)).files.values()) == [b"one", b"two"]

@@ -55,7 +55,9 @@ async def test_the_git_server_and_its_read_only_hint_permits_nothing(use, model,
     session = await use(
         {"git": {"command": reference("git"), "safe": ["git_log"]}}, ("git.git_log", here), ("git.git_status", here)
     )
-    assert "Start billing" in model.calls[-1].results[0] and session.state.holds[0].payload.title == "git.git_status"
+    assert "Start billing" in model.calls[-1].results[0] and session.state.holds[0].payload.title.startswith(
+        "git.git_status"
+    )
     await actions.decide(session, ANN, session.state.holds[0].seq, "approved", admin=True)
     await rest(session)
     assert "On branch" in model.calls[-1].results[1]

@@ -55,7 +55,7 @@ async def test_an_error_goes_back_with_its_type(begin, model, shop, call, kind):
 
 
 @pytest.mark.parametrize(
-    ("item", "calls", "why"), [("gold", 2, "failed twice running"), ("tea", 3, "limit on tool steps")]
+    ("item", "calls", "why"), [("gold", 2, "failed twice in a row"), ("tea", 3, "limit on tool steps")]
 )
 async def test_two_failures_or_the_step_limit_take_the_tool_away(begin, model, item, calls, why):
     model.script = lambda call: calling(("stock", {"item": item})) if call.offered else None
@@ -149,3 +149,12 @@ async def test_a_classroom_kept_to_channels_cannot_be_reached_from_others(begin)
         await begin(channel="C2", **config)
     assert not {"test", "outer"} & (await begin.homeroom.directory("C2")).classrooms.keys()
     assert {"test", "outer"} <= (await begin.homeroom.directory("C1")).classrooms.keys()
+
+
+async def test_a_key_in_a_tools_error_is_masked_and_the_verdict_says_that_nothing_succeeded(begin, model, monkeypatch):
+    monkeypatch.setenv("SHOP_KEY", "planted-key-123")
+    model.script = once(("stock", {"item": "planted-key-123"}))
+    state = await rest(await begin(**solo("stock")))
+    assert (
+        model.calls[-1].results[0].endswith("'[secret]'") and "No call to stock succeeded" in state.verdict.caveats[0]
+    )

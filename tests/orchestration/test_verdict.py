@@ -5,10 +5,10 @@ from tests.orchestration.conftest import rest
 
 
 async def test_a_majority_is_called_a_split_and_keeps_its_dissent(begin):
-    verdict = (await rest(await begin())).verdict
+    verdict = (state := await rest(await begin())).verdict
     assert verdicts.title(verdict) == "Postgres (split 2–1, by majority)"
     assert [(d.agent, d.position, d.argument) for d in verdict.dissent] == [("Cy", "DynamoDB", point("Cy", 2))]
-    shown = verdicts.headline(verdict) + verdicts.detail(verdict)
+    shown = verdicts.headline(verdict) + verdicts.detail(verdict, state)
     for part in ("one managed database", "need transactions", "stays modest", "Failover", "raw usage", "20,000"):
         assert part in shown
 
@@ -64,9 +64,9 @@ async def test_a_dissenter_that_drops_out_does_not_make_a_consensus(begin, model
 async def test_a_wordy_verdict_fits_one_screen_and_stands_whole_below(begin, model):
     long = {name: f"{name} " * 150 + "end" for name in ("recommendation", "reasons", "would_overturn", "argument")}
     model.script = lambda call: default_reply(call) | long
-    verdict = (await rest(await begin())).verdict
+    verdict = (state := await rest(await begin())).verdict
     assert len(verdicts.headline(verdict)) < 1300
-    assert all(text in verdicts.detail(verdict) for text in long.values())
+    assert all(text in verdicts.detail(verdict, state) for text in long.values())
 
 
 async def test_only_claims_of_agreement_are_dropped_from_a_split(begin, model):

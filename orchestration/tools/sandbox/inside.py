@@ -1,12 +1,15 @@
 """What runs inside bubblewrap, on the standard library alone. It talks JSON lines with Homeroom, which trusts none."""
 
 import base64
+import gc
+import io
 import json
 import linecache
 import os
 import resource
 import sys
 import traceback
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -36,10 +39,14 @@ def main() -> None:
         return answer["text"]
 
     error, trace = run(job["code"], {"__name__": "__main__", "call_tool": call_tool})
+    for unclosed in (each for each in gc.get_objects() if isinstance(each, io.IOBase)):
+        with suppress(Exception):
+            unclosed.flush()
     with printed.open("rb") as file:
         text = file.read(job["most_printed"]).decode(errors="replace") + ("\n[… cut off]" if file.read(1) else "")
     saved = (path for path in Path("/work").rglob("*") if path.is_file() and not error)
     files = {str(path.relative_to("/work")): base64.b64encode(path.read_bytes()).decode() for path in saved}
+    files = {name: data for name, data in files.items() if job["files"].get(name) != data}
     send(printed=text, error=error, trace=trace, files=files)
     os._exit(0)
 

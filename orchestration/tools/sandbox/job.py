@@ -21,17 +21,20 @@ class Job:
 
     def output(self, printed: str, after: dict[str, bytes]) -> Output:
         """With the files that are new or changed."""
-        made = {safe_name(name): data for name, data in after.items() if data and self.files.get(name) != data}
+        made: dict[str, bytes] = {}
+        for name, data in after.items():
+            if data and self.files.get(name) != data:
+                made[f"{len(made)}-{safe_name(name)}" if safe_name(name) in made else safe_name(name)] = data
         if len(made) > MOST_FILES or sum(map(len, made.values())) > MOST_FILE_BYTES:
             raise ToolError(
                 "TooMuchOutput", f"A run may save {MOST_FILES} files, of {MOST_FILE_BYTES >> 20} MB in all."
             )
-        return Output(printed, made)
+        return Output(printed if printed or made else "No output. Print results, and save charts with savefig.", made)
 
 
 def safe_name(name: str) -> str:
     """A name that is one plain file in any folder."""
-    return re.sub(r"[^\w .,()+=@#&'-]", "_", name).strip(" .")[-100:] or "file"
+    return re.sub(r"[^\w .,()+=@#&'-]", "_", name).strip(" .").encode()[-180:].decode(errors="ignore") or "file"
 
 
 def failed(kind: str, trace: str, printed: str) -> ToolError:

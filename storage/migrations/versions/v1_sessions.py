@@ -14,11 +14,15 @@ def upgrade() -> None:
         sa.Column("launch_key", sa.String, nullable=False, unique=True),
         sa.Column("channel", sa.String, index=True),
         sa.Column("parent", sa.String, sa.ForeignKey("sessions.id"), index=True),
+        sa.Column("origin", sa.String, sa.ForeignKey("sessions.id"), index=True),
+        sa.Column("question", sa.String, nullable=False),
+        sa.Column("classroom", sa.String, nullable=False),
+        sa.Column("served", sa.Boolean, nullable=False),
         sa.Column("status", sa.String, nullable=False, index=True),
         sa.Column("last_seq", sa.Integer, nullable=False),
         sa.Column("settled", sa.Boolean, nullable=False, index=True),
         sa.Column("remembered", sa.Boolean, nullable=False, index=True),
-        sa.Column("created_at", sa.Float, nullable=False),
+        sa.Column("created_at", sa.Float, nullable=False, index=True),
         sa.Column("updated_at", sa.Float, nullable=False, index=True),
         sa.Column("due_at", sa.Float, index=True),
         sa.Column("held_tokens", sa.Integer, nullable=False),
@@ -31,9 +35,11 @@ def upgrade() -> None:
         sa.Column("id", sa.String, nullable=False),
         sa.Column("sender", sa.String, nullable=False),
         sa.Column("addressee", sa.String),
+        sa.Column("act", sa.Boolean, nullable=False),
         sa.Column("at", sa.Float, nullable=False),
         sa.Column("payload", sa.JSON, nullable=False),
         sa.UniqueConstraint("session_id", "id"),
+        sa.Index("ix_events_act_at", "act", "at"),
     )
     op.create_table(
         "calls",
@@ -44,6 +50,7 @@ def upgrade() -> None:
         sa.Column("agent", sa.String, nullable=False),
         sa.Column("model", sa.String, nullable=False),
         sa.Column("started_at", sa.Float, nullable=False),
+        sa.Column("retry", sa.Boolean, nullable=False),
         sa.Column("ended_at", sa.Float),
         sa.Column("error", sa.String),
         sa.Column("confirmed", sa.Boolean, nullable=False),
@@ -51,6 +58,25 @@ def upgrade() -> None:
         sa.Column("output_tokens", sa.Integer, nullable=False),
         sa.Column("cost", sa.Float),
         sa.Index("ix_calls_channel_started_at", "channel", "started_at"),
+    )
+    op.create_table(
+        "traces",
+        sa.Column("call_id", sa.String, sa.ForeignKey("calls.id"), primary_key=True),
+        sa.Column("prompt", sa.LargeBinary, nullable=False),
+        sa.Column("reply", sa.String, nullable=False),
+        sa.Column("reasoning", sa.String, nullable=False),
+    )
+    op.create_table(
+        "parts",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
+        sa.Column("session_id", sa.String, sa.ForeignKey("sessions.id"), nullable=False, index=True),
+        sa.Column("owner", sa.String, index=True),
+        sa.Column("text", sa.String, nullable=False),
+    )
+    op.create_table(
+        "erasures",
+        sa.Column("owner", sa.String, primary_key=True),
+        sa.Column("at", sa.Float, nullable=False),
     )
     op.create_table(
         "files",

@@ -21,7 +21,7 @@ def tick(bot, configure, clock):
     configure(max_rounds=1)
 
     async def run():
-        await jobs.chase_approvals(bot.workspace)
+        await jobs.chase_approvals(bot.homeroom)
         await jobs.notices.post_digests(bot.workspace)
 
     return run

@@ -67,7 +67,7 @@ async def test_kills_around_an_approved_call_never_run_it_twice(restart, slack, 
     (folder / "hang").unlink()
     unknown = await slack.says("The outcome of refund is unknown")
     await slack.click("Approve", second, user="UADMIN")
-    await slack.click("Approve", unknown, user="UADMIN")
+    await slack.click("It went through", unknown, user="UADMIN")
     await restart()
     await slack.card_says("Verdict")
     assert shop() == ["1", "2"]

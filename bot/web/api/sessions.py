@@ -1,0 +1,158 @@
+"""`/api/sessions`."""
+
+from collections.abc import AsyncIterator
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Header, Query, Response
+from fastapi.responses import StreamingResponse
+
+from bot.ask import Ask
+from bot.web import exchange, streams
+from bot.web.api import shapes
+from bot.web.api.shapes import Cursor, Key, Limit, Page
+from bot.web.desk import OPERATOR, AtDesk, Control, Desk, Named
+from orchestration import forks
+from orchestration.inspection import Opened, open_event
+from orchestration.report import EventRecord, Export, Report, event_record, moment, report
+from orchestration.sessions import Session
+from orchestration.state import Status
+from orchestration.verdict import Estimate
+
+router = APIRouter(tags=["sessions"])
+
+_ANY_FILE: dict[int | str, dict[str, Any]] = {200: {"content": {"*/*": {}}}}
+
+
+async def _report(desk: Desk, session: Session) -> Report:
+    return report(session.state, await desk.homeroom.ledger.usage(session.id))
+
+
+@router.get("/sessions")
+async def list_sessions(
+    desk: AtDesk,
+    q: Annotated[str, Query(description="Words that the question holds, or an id.")] = "",
+    status: Status | None = None,
+    classroom: str | None = None,
+    channel: str | None = None,
+    cursor: Cursor = None,
+    limit: Limit = 50,
+) -> Page[shapes.Listed]:
+    """The outermost sessions, newest first."""
+    found, following = await desk.search(
+        q, {"status": status, "classroom": classroom, "channel": channel}, cursor, limit
+    )
+    items = [
+        shapes.Listed(
+            id=state.id,
+            question=state.start.question,
+            classroom=state.start.classroom_name,
+            channel=state.start.channel,
+            status=state.status,
+            started_at=moment(state.started_at),
+            by=state.start.by,
+        )
+        for state in (session.state for session in found)
+    ]
+    return Page(items=items, next=following)
+
+
+@router.post("/sessions", status_code=201)
+async def launch(desk: AtDesk, body: shapes.Launch, key: Key = None) -> Report:
+    return await _report(
+        desk, await desk.launch(body.as_ask(), [(file.name, file.content) for file in body.files], key)
+    )
+
+
+@router.post("/chats", status_code=201)
+async def chat(desk: AtDesk, body: shapes.Chat, key: Key = None) -> Report:
+    """Try one agent alone."""
+    return await _report(desk, await desk.launch(Ask("", chat=body.agent), [], key))
+
+
+@router.post("/estimate")
+async def estimate(desk: AtDesk, body: shapes.Question) -> Estimate:
+    return (await desk.homeroom.plan(body.as_ask(), OPERATOR, admin=True)).estimate
+
+
+@router.get("/sessions/{session_id}")
+async def read_report(desk: AtDesk, session: Named) -> Report:
+    return await _report(desk, session)
+
+
+@router.delete("/sessions/{session_id}", status_code=204)
+async def forget(desk: AtDesk, session: Named) -> None:
+    """Erase it for good, with its nested sessions and its forks."""
+    await desk.forget(session)
+
+
+@router.get("/sessions/{session_id}/events")
+async def list_events(session: Named, after: Annotated[int, Query(ge=0)] = 0, limit: Limit = 200) -> Page[EventRecord]:
+    """`next` is the `after` of the next page."""
+    page = session.events[after : after + limit]
+    return Page(items=[*map(event_record, page)], next=page[-1].seq if session.events[after + limit :] else None)
+
+
+@router.get(
+    "/sessions/{session_id}/stream",
+    response_class=StreamingResponse,
+    responses={200: {"content": {"text/event-stream": {}}}},
+)
+async def stream(
+    desk: AtDesk,
+    session: Named,
+    after: Annotated[int, Query(ge=0)] = 0,
+    last_event_id: Annotated[int | None, Header(ge=0)] = None,
+) -> Response:
+    """Server-sent events: an `event` for each in the log, with its seq as id; `drafts` of text still being written; and
+    `end`. It resumes from `Last-Event-ID`.
+    """
+
+    async def chunks(sent: int) -> AsyncIterator[str]:
+        async for extra in streams.changes(desk.homeroom, session):
+            new, sent = session.events[sent:], max(sent, len(session.events))
+            yield (
+                "".join(streams.sse("event", event_record(event).model_dump_json(), event.seq) for event in new) + extra
+            )
+
+    return streams.response(chunks(after if last_event_id is None else last_event_id))
+
+
+@router.get("/sessions/{session_id}/turns/{seq}")
+async def open_turn(desk: AtDesk, session: Named, seq: int) -> Opened:
+    """The exact messages, raw reply, reasoning, tool calls and retries behind an event."""
+    return await open_event(desk.homeroom.database, desk.homeroom.sessions, session, seq, private=True)
+
+
+@router.get("/sessions/{session_id}/export", responses={200: {"model": Export, "content": {"text/markdown": {}}}})
+async def export(desk: AtDesk, session: Named, format: Literal["md", "json"] = "md") -> Response:
+    return await exchange.exported(desk, session, format)
+
+
+@router.get("/sessions/{session_id}/files/{file_id}", response_class=Response, responses=_ANY_FILE)
+async def read_file(desk: AtDesk, session: Named, file_id: str) -> Response:
+    return exchange.made_file(await desk.made_file(session, file_id))
+
+
+@router.post("/sessions/{session_id}/replies")
+async def steer(desk: AtDesk, session: Named, body: shapes.Reply, key: Key = None) -> Report:
+    await desk.steer(session, body.text, key)
+    return await _report(desk, session)
+
+
+@router.post("/sessions/{session_id}/decisions")
+async def decide(desk: AtDesk, session: Named, body: shapes.Decision) -> Report:
+    await desk.decide(session, body.request, body.outcome, body.option, body.note)
+    return await _report(desk, session)
+
+
+@router.post("/sessions/{session_id}/forks", status_code=201)
+async def fork(desk: AtDesk, session: Named, body: shapes.Fork, key: Key = None) -> Report:
+    return await _report(
+        desk, await desk.fork(session, body.seq, forks.Change(body.instruction, body.role, body.model), key)
+    )
+
+
+@router.post("/sessions/{session_id}/controls/{control}")
+async def control(desk: AtDesk, session: Named, control: Control) -> Report:
+    await desk.control(session, control)
+    return await _report(desk, session)

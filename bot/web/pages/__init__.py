@@ -1,0 +1,30 @@
+"""The web view: pages rendered on the server."""
+
+import hmac
+from pathlib import Path
+from typing import Literal
+
+from fastapi import APIRouter, Depends, HTTPException, Request
+from fastapi.responses import FileResponse
+
+from bot.web.pages import classrooms, oversight, reading, steering
+
+
+async def _check_form_seal(request: Request) -> None:
+    """Another site can make a signed-in browser post a form, but cannot read the seal that ours carry."""
+    if request.method == "POST" and (seal := request.state.form_seal):
+        given = str((await request.form()).get("seal", ""))
+        if not hmac.compare_digest(given.encode(errors="replace"), seal.encode()):
+            raise HTTPException(403, "This form is from another site or an earlier sign-in. Reload the page.")
+
+
+router = APIRouter(dependencies=[Depends(_check_form_seal)])
+for part in (steering, reading, classrooms, oversight):
+    router.include_router(part.router)
+router.include_router(reading.router, prefix="/shared/{grant}")
+
+
+@router.get("/static/{name}")
+@router.get("/shared/{grant}/sessions/{session_id}/static/{name}")
+async def static(name: Literal["style.css", "page.js", "icon.svg"]) -> FileResponse:
+    return FileResponse(Path(__file__).parents[1] / "static" / name)

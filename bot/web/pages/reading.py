@@ -1,0 +1,104 @@
+"""The pages of one session. A shared link reaches these, and only these."""
+
+import json
+import time
+from collections.abc import AsyncIterator
+from functools import partial
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Header, Request, Response
+
+from bot.web import exchange, streams
+from bot.web.desk import AtDesk, Desk, Named
+from bot.web.pages import pictures
+from bot.web.pages.rendering import fragment, page
+from bot.web.pages.transcript import Transcript
+from orchestration import steps
+from orchestration.classrooms import DEFAULT_MODEL
+from orchestration.inspection import open_event
+from orchestration.modes import next_steps
+from orchestration.sessions import Session
+from storage import calls
+
+router = APIRouter(prefix="/sessions/{session_id}")
+
+
+@router.get("")
+async def session_page(request: Request, desk: AtDesk, session: Named) -> Response:
+    transcript = Transcript(session.events)
+    entries = transcript.catch_up(session.events)
+    return page(request, "session.html", entries=entries, seq=transcript.state.seq, **await _standing(desk, session))
+
+
+@router.get("/live")
+async def live(
+    request: Request,
+    desk: AtDesk,
+    session: Named,
+    after: int = 1,
+    last_event_id: Annotated[int | None, Header()] = None,
+) -> Response:
+    expires = float(request.path_params.get("grant", "inf").partition(".")[0])
+
+    async def chunks() -> AsyncIterator[str]:
+        transcript, shown = Transcript(session.events, last_event_id or after), None
+        async for extra in streams.changes(desk.homeroom, session):
+            if time.time() > expires:
+                return
+            if shown != session.state.seq or transcript.state.seq < session.state.seq:
+                entries, shown = transcript.catch_up(session.events), session.state.seq
+                standing = await _standing(desk, session)
+                parts = {name: fragment(request, f"parts/{name}.html", **standing) for name in ("standing", "controls")}
+                parts["entries"] = fragment(request, "parts/entries.html", entries=entries)
+                yield streams.sse("change", json.dumps(parts), shown)
+            yield extra
+
+    return streams.response(chunks())
+
+
+@router.get("/turns/{seq}")
+async def turn_page(request: Request, desk: AtDesk, session: Named, seq: int) -> Response:
+    homeroom = desk.homeroom
+    opened = await open_event(
+        homeroom.database, homeroom.sessions, session, seq, private="grant" not in request.path_params
+    )
+    transcript = Transcript(session.events, seq - 1)
+    entries = transcript.catch_up(session.events[:seq])
+    models = [
+        name for name in {DEFAULT_MODEL: None, **homeroom.config.models} if name != homeroom.config.memory.embeddings
+    ]
+    member = transcript.state.classroom.member(opened.agent)
+    return page(request, "turn.html", state=session.state, opened=opened, entries=entries, member=member, models=models)
+
+
+@router.get("/pictures")
+async def pictures_page(request: Request, desk: AtDesk, session: Named) -> Response:
+    state = session.state
+    paid = await desk.homeroom.database.read(partial(calls.of_session, session_id=session.id))
+    drawn: dict[str, Any] = {"positions": pictures.positions(state), "graph": pictures.graph(state)}
+    return page(
+        request,
+        "pictures.html",
+        state=state,
+        timeline=pictures.timeline(state, paid),
+        spend=pictures.spend_by_agent(state, paid),
+        sizes=pictures,
+        **drawn,
+    )
+
+
+@router.get("/files/{file_id}")
+async def file(desk: AtDesk, session: Named, file_id: str) -> Response:
+    return exchange.made_file(await desk.made_file(session, file_id))
+
+
+async def _standing(desk: Desk, session: Session) -> dict[str, Any]:
+    sessions, state = desk.homeroom.sessions, session.state
+    root = await sessions.get(state.start.above[0].session) if state.start.above else session
+    return {
+        "state": state,
+        "usage": await desk.homeroom.ledger.usage(session.id),
+        "family": [each.state for each in await sessions.family(root)],
+        "forks": [each.state for each in await sessions.forks(session)],
+        "at_work": list(dict.fromkeys(step.agent for step in next_steps(state) if isinstance(step, steps.AgentStep))),
+    }

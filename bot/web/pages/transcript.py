@@ -1,0 +1,60 @@
+"""A session's log as the entries of a page."""
+
+from dataclasses import dataclass, field
+
+from bot.narration.markdown import literal
+from bot.narration.passages import narrate
+from orchestration import events
+from orchestration.events import Event, Payload
+from orchestration.fold import fold, replay
+from orchestration.state import State
+from orchestration.verdict import MadeFile
+
+COLOURS = 8
+
+
+@dataclass(frozen=True)
+class Entry:
+    seq: int
+    # "round", "person", "notice", "member", "summary" or "verdict".
+    kind: str
+    markdown: str
+    name: str = ""
+    colour: int | None = None
+    footnote: str = ""
+    files: list[MadeFile] = field(default_factory=list)
+
+
+class Transcript:
+    def __init__(self, log: list[Event[Payload]], after: int = 1) -> None:
+        self.state = replay(log[: max(after, 1)])
+
+    def catch_up(self, log: list[Event[Payload]]) -> list[Entry]:
+        entries = []
+        for event in log[self.state.seq :]:
+            self.state = fold(self.state, event)
+            entries += _entries(event, self.state)
+        return entries
+
+
+def colour_of(name: str, state: State) -> int | None:
+    names = [agent.name for agent in state.classroom.agents]
+    return names.index(name) % COLOURS if name in names else None
+
+
+def _entries(event: Event[Payload], state: State) -> list[Entry]:
+    payload, seq = event.payload, event.seq
+    if isinstance(payload, events.RoundOpened):
+        return [Entry(seq, "round", f"Round {payload.round}")]
+    if isinstance(payload, events.Steered):
+        said = "\n".join(map(literal, payload.text.splitlines())) or "*Deleted.*"
+        return [Entry(seq, "person", said, payload.by.name)]
+    kind = {"concluded": "verdict", "summarized": "summary"}.get(payload.kind, "member")
+    entries = [
+        Entry(seq, kind, each.markdown, each.speaker.name, colour_of(each.speaker.name, state), each.footnote)
+        if each.speaker
+        else Entry(seq, "notice", each.markdown)
+        for each in narrate(payload, state)
+    ]
+    made = payload.files if isinstance(payload, events.ToolReturned) else []
+    return [*entries, *([Entry(seq, "notice", "Made by code:", files=made)] if made else [])]

@@ -1,0 +1,80 @@
+"""Taking a request apart into lines for storing, and putting it together again exactly."""
+
+import hashlib
+import json
+import struct
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from storage import traces
+from storage.database import Transaction
+from storage.tables import TraceRow
+
+ERASED_LINE = "[erased]"
+# A stored line starts with one of these.
+_PARAMETERS, _MESSAGE, _TEXT = "P", "M", "T"
+
+
+@dataclass(frozen=True)
+class Quoted:
+    """What a prompt quotes that may be erased later."""
+
+    # From a text that marks a line, to the id of the reply, file or memory that the line belongs to.
+    owners: Callable[[], Mapping[str, str]] = dict
+    read_at: float = 0
+
+
+@dataclass(frozen=True)
+class Exchange:
+    parameters: dict[str, Any]
+    messages: list[dict[str, Any]]
+    reply: str
+    reasoning: str
+
+
+def keeper(session_id: str, body: dict[str, Any], quoted: Quoted) -> Callable[[Transaction, str], None]:
+    """Stores the request under a call's id."""
+    lines = [_PARAMETERS + _json({key: value for key, value in body.items() if key != "messages"})]
+    for message in body["messages"]:
+        header, content = {key: message[key] for key in message if key != "content"}, message["content"]
+        if isinstance(content, list):  # The images themselves are kept as files.
+            header, content = header | {"images": len(content) - 1}, content[-1]["text"]
+        lines += [_MESSAGE + _json(header), *(_TEXT + line for line in (content.split("\n") if content else []))]
+    ids = {line: hashlib.blake2b(f"{session_id}{line}".encode(), digest_size=8).digest() for line in lines}
+    owners = quoted.owners().items()
+    parts: list[dict[str, object]] = [
+        {
+            "id": int.from_bytes(digest, signed=True),
+            "session_id": session_id,
+            "owner": next((owner for mark, owner in owners if mark in line and line[0] == _TEXT), None),
+            "text": line,
+        }
+        for line, digest in ids.items()
+    ]
+    prompt = b"".join(ids[line] for line in lines)
+
+    def keep(transaction: Transaction, call_id: str) -> None:
+        traces.save(transaction, TraceRow(call_id=call_id, prompt=prompt), parts, quoted.read_at)
+
+    return keep
+
+
+def load(transaction: Transaction, call_id: str) -> Exchange | None:
+    if not (trace := traces.get(transaction, call_id)):
+        return None
+    ids = [part for (part,) in struct.iter_unpack(">q", trace.prompt)]
+    texts = traces.texts(transaction, set(ids))
+    first, *lines = (texts[part] or _TEXT + ERASED_LINE for part in ids)
+    messages: list[tuple[dict[str, Any], list[str]]] = []
+    for line in lines:
+        if line[0] == _MESSAGE:
+            messages.append((json.loads(line[1:]), []))
+        else:
+            messages[-1][1].append(line[1:])
+    whole = [header | {"content": "\n".join(content) if content else None} for header, content in messages]
+    return Exchange(json.loads(first[1:]), whole, trace.reply, trace.reasoning)
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, separators=(",", ":"))
