@@ -1,4 +1,4 @@
-"""The loopback model that the benchmarks talk to. Run as a process, so that its CPU is not counted: it prints its address.
+"""The benchmarks' loopback model. It is a process of its own, so that its CPU is not counted.
 
 A path of /DELAY/NAME/v1 waits DELAY seconds a call, and counts the prompts under NAME, which /NAME/counts reports.
 """
@@ -65,7 +65,7 @@ def serve():
         sent = prompts.pop(request.match_info["name"])
         # What a provider could serve from its cache: the longest start shared with a recent prompt.
         cached = sum(
-            max((len(os.path.commonprefix([prompt, old])) for old in sent[max(0, index - 8) : index]), default=0)
+            max((len(os.path.commonprefix([prompt, old])) for old in sent[max(0, index - 8) : index]), default=0)  # noqa: RUF071
             for index, prompt in enumerate(sent)
         )
         return web.json_response({"calls": len(sent), "characters": sum(map(len, sent)), "cached": cached})

@@ -29,10 +29,10 @@ def check_question(question: str) -> str:
     return question
 
 
-def check_room(transaction: Transaction, most: int) -> None:
-    """In the transaction that starts a served session."""
-    if log.count_running_served(transaction) > most:
-        raise Refusal("The limit on sessions at once (`max_sessions`) is reached. Wait for one to end, or stop one.")
+def check_room(transaction: Transaction, most: int, *, counted: bool = True) -> None:
+    """In the transaction that starts a served session, which by then is `counted`."""
+    if log.count_running_served(transaction) + (not counted) > most:
+        raise Refusal(f"The limit of {most} sessions at once is reached. Wait for one to end, or stop one.")
 
 
 async def start(

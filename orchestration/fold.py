@@ -39,7 +39,7 @@ def _changed(state: State, event: Event[Any]) -> State:
         case events.Recalled():
             return replace(state, recalled=payload)
         case events.Forked():
-            return _forked(state, payload)
+            return _forked(state, payload, event.at)
         case events.Compared():
             return replace(state, rivals=payload.rivals)
         case events.Chose():
@@ -150,14 +150,15 @@ def _chose(state: State, chose: events.Chose) -> State:
     return replace(state, budget=budget, owed_answers=())
 
 
-def _forked(state: State, forked: events.Forked) -> State:
+def _forked(state: State, forked: events.Forked, now: float) -> State:
     """What the original had under way stays the original's: its open tool calls, its nested sessions, its pause."""
     return replace(
         state,
         classroom=forked.classroom,
         models=forked.models,
         tool_uses=tuple(use for use in state.tool_uses if use.result),
-        holds=tuple(hold for hold in state.holds if hold.payload.topic not in ("tool", "unknown")),
+        holds=tuple(replace(hold, at=now) for hold in state.holds if hold.payload.topic not in ("tool", "unknown")),
+        requested_at=now,
         children=tuple(replace(child, relayed_seq=0) for child in state.children if child.taken),
         paused_seq=None,
         wrap_up_seq=None,

@@ -16,6 +16,8 @@ from orchestration.models.door import Door
 from orchestration.sessions import Session, Sessions
 from orchestration.text import words
 
+Forkable = events.Contribution | events.Answered | events.Framed | events.Summarized | events.Planned | events.Concluded
+
 
 @dataclass(frozen=True)
 class Change:
@@ -30,7 +32,7 @@ async def fork(
 ) -> Session:
     """The original is left as it is. The fork belongs to no channel, and has a budget of its own."""
     turn = original.events[seq - 1].payload if 0 < seq <= len(original.events) else None
-    if not isinstance(turn, events.Contribution):
+    if not isinstance(turn, Forkable):
         raise NotFound(f"Event {seq} of this session is not a turn.")
     limits.check_length("instruction", instruction := words.clean(change.instruction))
     shared: list[Event[Payload]] = original.events[: seq - 1]
@@ -49,7 +51,7 @@ async def fork(
 def _changed(classroom: Classroom, name: str, change: Change) -> Classroom:
     definition: dict[str, Any] = classroom.model_dump()
     given = {"role": change.role and words.clean(change.role), "model": change.model}
-    next(agent for agent in definition["agents"] if agent["name"] == name).update(
+    next(agent for agent in (*definition["agents"], definition["moderator"]) if agent["name"] == name).update(
         {key: value for key, value in given.items() if value}
     )
     try:

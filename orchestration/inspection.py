@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from orchestration import events
 from orchestration.errors import NotFound
+from orchestration.forks import Forkable
 from orchestration.models import traces
 from orchestration.sessions import Session, Sessions
 from storage import calls
@@ -48,7 +49,7 @@ class Opened(BaseModel):
 
 
 async def open_event(database: Database, sessions: Sessions, session: Session, seq: int, *, private: bool) -> Opened:
-    """Without `private`, nothing is given that holds a briefing or may give one away."""
+    """Without `private`, nothing is given from another session, or that may give a briefing away."""
     event = session.events[seq - 1] if 0 < seq <= len(session.events) else None
     if not (event and isinstance(event.payload, events.ByAgent)):
         raise NotFound(f"Event {seq} of this session is not a member's turn.")
@@ -64,15 +65,18 @@ async def open_event(database: Database, sessions: Sessions, session: Session, s
     agent = event.payload.agent
     rooms = (session.state.classroom, session.state.start.classroom)
     briefing = next((m.briefing for room in rooms for m in room.members if m.name == agent and m.briefing), None)
+    own = (f"{session.id}:", *(file.id for file in session.state.attachments))
     attempts = []
     for row in rows:
-        if exchange := await database.read(partial(traces.load, call_id=row.id)):
+        if exchange := await database.read(
+            partial(traces.load, call_id=row.id, withheld=lambda owner: not (private or owner.startswith(own)))
+        ):
             attempts.append(_attempt(row, exchange, None if private else briefing))
     uses = [use for use in session.state.tool_uses if use.step == event.step]
     return Opened(
         seq=seq,
         agent=agent,
-        can_fork=isinstance(event.payload, events.Contribution),
+        can_fork=isinstance(event.payload, Forkable),
         attempts=attempts,
         tool_calls=[OpenedCall(call=use.call, result=use.result) for use in uses],
     )
@@ -84,8 +88,7 @@ def _attempt(row: CallRow, exchange: traces.Exchange, secret: str | None) -> Att
     reasoning = exchange.reasoning or "\n".join(thoughts).strip()
     if secret:
         messages = [
-            message
-            | {"content": WITHHELD if message["role"] == "assistant" else message["content"].replace(secret, WITHHELD)}
+            message | {"content": WITHHELD if message["role"] == "assistant" else _without(secret, message["content"])}
             for message in messages
         ]
         reply, reasoning = WITHHELD, reasoning and WITHHELD
@@ -94,3 +97,10 @@ def _attempt(row: CallRow, exchange: traces.Exchange, secret: str | None) -> Att
     return Attempt(
         **figures, seconds=seconds, parameters=exchange.parameters, messages=messages, reply=reply, reasoning=reasoning
     )
+
+
+def _without(secret: str, text: str) -> str:
+    """Line by line, since one of its lines may have been erased."""
+    for line in sorted(filter(str.strip, secret.split("\n")), key=len, reverse=True):
+        text = text.replace(line, WITHHELD)
+    return text

@@ -45,5 +45,8 @@ def rewrite_event(transaction: Transaction, session_id: str, seq: int, payload: 
     mark_erasure(transaction)
     event = (col(EventRow.session_id) == session_id, col(EventRow.seq) == seq)
     transaction.exec(update(EventRow).where(*event).values(payload=payload))
+    traces.erase_reasoning(
+        transaction, log.family(transaction, session_id), transaction.get_one(EventRow, (session_id, seq)).at
+    )
     traces.erase(transaction, [f"{session_id}:{seq}"], time.time())
     memories.erase(transaction, session_id, keep_decision=True)

@@ -6,7 +6,7 @@ from sqlalchemy.dialects.sqlite import insert
 from sqlmodel import col, select, update
 
 from storage.database import Transaction
-from storage.tables import ErasureRow, PartRow, TraceRow
+from storage.tables import CallRow, ErasureRow, PartRow, TraceRow
 
 # In place of a line's text.
 ERASED = ""
@@ -23,7 +23,14 @@ def save(transaction: Transaction, trace: TraceRow, parts: list[dict[str, object
     connection.execute(insert(TraceRow), trace.model_dump())
 
 
-def record_reply(transaction: Transaction, call_id: str, reply: str, reasoning: str) -> None:
+def record_reply(transaction: Transaction, call: CallRow, reply: str, reasoning: str) -> None:
+    """Nothing, if a reply in its session was erased while the call was under way."""
+    call_id, session_id, started_at = call.id, call.session_id, call.started_at
+    erased = select(ErasureRow.owner).where(
+        col(ErasureRow.owner).between(f"{session_id}:", f"{session_id};"), ErasureRow.at >= started_at
+    )
+    if transaction.exec(erased).first():
+        return
     transaction.exec(update(TraceRow).where(col(TraceRow.call_id) == call_id).values(reply=reply, reasoning=reasoning))
 
 
@@ -31,8 +38,14 @@ def get(transaction: Transaction, call_id: str) -> TraceRow | None:
     return transaction.get(TraceRow, call_id)
 
 
-def texts(transaction: Transaction, ids: Collection[int]) -> dict[int, str]:
-    return dict(transaction.exec(select(PartRow.id, PartRow.text).where(col(PartRow.id).in_(ids))).all())
+def texts(transaction: Transaction, ids: Collection[int]) -> list[tuple[int, str | None, str]]:
+    return list(transaction.exec(select(PartRow.id, PartRow.owner, PartRow.text).where(col(PartRow.id).in_(ids))))
+
+
+def erase_reasoning(transaction: Transaction, session_ids: Collection[str], since: float) -> None:
+    """A model's reasoning often restates what it was told, and nobody has seen it in the thread."""
+    later = select(CallRow.id).where(col(CallRow.session_id).in_(session_ids), CallRow.started_at >= since)
+    transaction.exec(update(TraceRow).where(col(TraceRow.call_id).in_(later)).values(reply=ERASED, reasoning=ERASED))
 
 
 def erase(transaction: Transaction, owners: Collection[str], now: float) -> None:

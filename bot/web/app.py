@@ -81,7 +81,8 @@ async def _explain(request: Request, error: Exception) -> Response:
         faults = (
             f"{'.'.join(map(str, each['loc'][1:] or each['loc']))}: {each['msg']}." for each in error.errors()[:5]
         )
-        status, detail = 422, " ".join(faults)
+        unread = "json" not in request.headers.get("content-type", "json") and request.url.path.startswith("/api/")
+        status, detail = 422, "Send JSON, with `Content-Type: application/json`." if unread else " ".join(faults)
     detail = detail.encode(errors="replace").decode()
     if request.url.path.startswith("/api/") or "text/html" not in request.headers.get("accept", ""):
         return JSONResponse({"detail": detail}, status)

@@ -75,7 +75,9 @@ class Desk:
 
     async def fork(self, session: Session, seq: int, change: forks.Change, key: str | None) -> Session:
         homeroom = self.homeroom
-        await homeroom.database.read(partial(actions.check_room, most=homeroom.config.slack.max_sessions - 1))
+        await homeroom.database.read(
+            partial(actions.check_room, most=homeroom.config.slack.max_sessions, counted=False)
+        )
         launch_key = key and f"fork:{session.id}:{seq}:{key}"
         return await forks.fork(homeroom.sessions, homeroom.door, session, seq, OPERATOR, change, launch_key)
 

@@ -28,6 +28,8 @@ PICTURES = {".png": "image/png", ".jpg": "image/jpeg", ".jpeg": "image/jpeg"}
 
 
 class _Imported(Definition):
+    # Allowed, since a whole file is often pasted, but only the config file sets it.
+    default_classroom: str | None = None
     classrooms: Annotated[dict[str, Classroom], Field(min_length=1)]
 
 

@@ -28,7 +28,7 @@ _HEADERS = {
 _SIGN_IN = """<!doctype html><html lang="en"><meta charset="utf-8"><meta name="color-scheme" content="light dark">
 <meta name="viewport" content="width=device-width"><title>Sign in · Homeroom</title><h1>Homeroom</h1>
 <p>Open the sign-in link that <code>homeroom serve</code> printed, or paste the operator's token.
-If you came from Slack, your link has expired: press Details again.</p><form method="post" action="/login">
+For a link from Slack that has expired, press Details again.</p><form method="post" action="/login">
 <label>Token <input name="token" type="password"></label> <button>Sign in</button>"""
 
 
@@ -105,5 +105,5 @@ def _limited(receive: Receive, most: int, refusal: HTTPException) -> Receive:
 def _unauthorised(request: Request) -> Response:
     if "text/html" in request.headers.get("accept", ""):
         return HTMLResponse(_SIGN_IN, 401)
-    detail = "Send the operator's token, as `Authorization: Bearer TOKEN`."
+    detail = "Send the operator's token, as `Authorization: Bearer TOKEN`. `homeroom serve` says at start where it is."
     return JSONResponse({"detail": detail}, 401, {"WWW-Authenticate": "Bearer"})

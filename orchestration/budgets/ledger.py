@@ -133,7 +133,7 @@ class Ledger:
             if real:
                 spending.add(transaction, accounts, real.tokens - worst.tokens, (real.cost or 0) - (worst.cost or 0))
             if any(said):
-                traces.record_reply(transaction, call.id, *said)
+                traces.record_reply(transaction, call, *said)
 
         await self._database.write(write)
         for observe in self.observers:

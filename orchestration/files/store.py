@@ -29,8 +29,8 @@ class Files:
     async def take_in(self, session_id: str, attached: events.Attachment) -> reading.Content:
         """Raises Refusal."""
         row = await self.get(attached.id)
-        if row:
-            data = row.data
+        if row:  # It may be that of the session that this one was forked from.
+            data, session_id = row.data, row.session_id
         elif self.fetch and attached.source:
             data = await self.fetch(attached)
         else:

@@ -11,7 +11,7 @@ from storage import traces
 from storage.database import Transaction
 from storage.tables import TraceRow
 
-ERASED_LINE = "[erased]"
+ERASED_LINE, WITHHELD_LINE = "[erased]", "[withheld]"
 # A stored line starts with one of these.
 _PARAMETERS, _MESSAGE, _TEXT = "P", "M", "T"
 
@@ -41,13 +41,16 @@ def keeper(session_id: str, body: dict[str, Any], quoted: Quoted) -> Callable[[T
         if isinstance(content, list):  # The images themselves are kept as files.
             header, content = header | {"images": len(content) - 1}, content[-1]["text"]
         lines += [_MESSAGE + _json(header), *(_TEXT + line for line in (content.split("\n") if content else []))]
-    ids = {line: hashlib.blake2b(f"{session_id}{line}".encode(), digest_size=8).digest() for line in lines}
-    owners = quoted.owners().items()
+    marks = quoted.owners().items()
+    owners = {line: next((owner for mark, owner in marks if mark in line and line[0] == _TEXT), None) for line in lines}
+    ids = {
+        line: hashlib.blake2b(f"{session_id}{owners[line]}{line}".encode(), digest_size=8).digest() for line in owners
+    }
     parts: list[dict[str, object]] = [
         {
             "id": int.from_bytes(digest, signed=True),
             "session_id": session_id,
-            "owner": next((owner for mark, owner in owners if mark in line and line[0] == _TEXT), None),
+            "owner": owners[line],
             "text": line,
         }
         for line, digest in ids.items()
@@ -60,11 +63,15 @@ def keeper(session_id: str, body: dict[str, Any], quoted: Quoted) -> Callable[[T
     return keep
 
 
-def load(transaction: Transaction, call_id: str) -> Exchange | None:
+def load(transaction: Transaction, call_id: str, withheld: Callable[[str], bool]) -> Exchange | None:
+    """`withheld` is asked about each line's owner."""
     if not (trace := traces.get(transaction, call_id)):
         return None
     ids = [part for (part,) in struct.iter_unpack(">q", trace.prompt)]
-    texts = traces.texts(transaction, set(ids))
+    texts = {
+        part: _TEXT + WITHHELD_LINE if owner and withheld(owner) else text
+        for part, owner, text in traces.texts(transaction, set(ids))
+    }
     first, *lines = (texts[part] or _TEXT + ERASED_LINE for part in ids)
     messages: list[tuple[dict[str, Any], list[str]]] = []
     for line in lines:

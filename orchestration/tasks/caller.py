@@ -134,8 +134,9 @@ class Caller:
         )
 
         def quoted() -> dict[str, str]:
-            states = (*lineage[:-1], self.state)
-            return owners | {quote(note.text): f"{state.id}:{note.seq}" for state in states for note in state.notes}
+            notes = [(note, f"{state.id}:{note.seq}") for state in (*lineage[:-1], self.state) for note in state.notes]
+            signed = {f"{note.by.name}: {quote(note.text)}": owner for note, owner in notes}
+            return owners | signed | {quote(note.text): owner for note, owner in notes}
 
         self._quoted = Quoted(quoted, read_at)
 

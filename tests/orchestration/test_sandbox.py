@@ -115,5 +115,5 @@ for name in ("refund", "other"):
 
 
 async def test_a_file_left_open_is_whole_and_no_name_is_lost(run):
-    code = "def f(): pass\nout = open('a:b.txt', 'w')\nout.write('one')\nopen('a_b.txt', 'w').write('two')"
+    code = "def f(): pass\nout = open('a;b.txt', 'w')\nout.write('one')\nopen('a_b.txt', 'w').write('two')"
     assert sorted((await run(code)).files.values()) == [b"one", b"two"]

@@ -86,10 +86,12 @@ async def forget(desk: AtDesk, session: Named) -> None:
 
 
 @router.get("/sessions/{session_id}/events")
-async def list_events(session: Named, after: Annotated[int, Query(ge=0)] = 0, limit: Limit = 200) -> Page[EventRecord]:
-    """`next` is the `after` of the next page."""
-    page = session.events[after : after + limit]
-    return Page(items=[*map(event_record, page)], next=page[-1].seq if session.events[after + limit :] else None)
+async def list_events(
+    session: Named, cursor: Annotated[float, Query(ge=0, le=1e9)] = 0, limit: Limit = 200
+) -> Page[EventRecord]:
+    """Those after the seq `cursor`."""
+    later = session.events[int(cursor) :]
+    return Page(items=[*map(event_record, later[:limit])], next=later[limit - 1].seq if later[limit:] else None)
 
 
 @router.get(

@@ -63,7 +63,7 @@ async def launch(request: Request, desk: AtDesk) -> Response:
         contents = [(upload.filename or "", await upload.read()) for upload in uploads]
         return _to(await desk.launch(_asked(form), contents, str(form.get("key", "")) or None))
     except (Refusal, ProviderError) as refusal:
-        return await _launch_form(request, desk, form, str(refusal))
+        return await _launch_form(request, desk, form, str(refusal) + " Choose the files again." * bool(uploads))
 
 
 @router.post("/chats")
@@ -138,10 +138,10 @@ def _changes(session: Session) -> list[str]:
         return []
     forked, *later = (event.payload for event in session.events[origin.seq - 1 :])
     assert isinstance(forked, events.Forked)
-    agent = forked.classroom.agent(forked.agent)
+    agent = forked.classroom.member(forked.agent)
     said = [f"Instruction: {each.text}" for each in later[:1] if isinstance(each, events.Steered)]
     return [
-        f"From {agent.name}'s turn, on {forked.models.get(agent.name, agent.classroom)}",
+        f"From {agent.name}'s turn, on {forked.models.get(agent.name, 'its classroom')}",
         f"Role: {agent.role}",
         *said,
     ]

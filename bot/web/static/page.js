@@ -66,6 +66,8 @@ if (live) {
     replace("controls", parts.controls);
   }));
   source.addEventListener("drafts", ({ data }) => followingTheEnd(() => byId("drafts").replaceChildren(...JSON.parse(data).map(draft))));
+  source.addEventListener("error", () => { byId("offline").hidden = false; });
+  source.addEventListener("open", () => { byId("offline").hidden = true; });
   source.addEventListener("end", () => {
     source.close();
     byId("reply")?.remove();

@@ -79,7 +79,7 @@ async def test_a_wrong_key_gives_a_plain_message_and_the_session_resumes(cli, mo
     [
         (("ask", "Why?", "--classroom", "architecure"), "Did you mean “architecture”?"),
         (("export", "nope"), "no session"),
-        (("serve", "--port", "0"), "homeroom init"),
+        (("ask", "Why?", "--budget", "lots"), "US dollars"),
     ],
 )
 async def test_refusals_are_one_plain_line(cli, model, arguments, said):

@@ -1,3 +1,4 @@
+import json
 import re
 
 import aiohttp
@@ -140,3 +141,33 @@ async def test_serve_needs_no_slack_keeps_its_token_and_takes_back_its_sessions(
     release.set()
     await until(lambda: model.of("verdict"))
     assert (folder / "homeroom.token").read_text() == token
+
+
+@only("socket")
+async def test_stored_prompts_lose_what_is_deleted_or_forgotten(bot, api, slack, model, configure, stored):
+    configure(max_rounds=1)
+    await bot.start()
+    await bot.decide("Which database should billing use in Timbuktu?")
+    earlier, release = (await bot.state()).id, model.hold(lambda call: call.kind == "turn")
+    model.script = lambda call: completion(
+        json.dumps(default_reply(call)), reasoning="Zanzibar" * ("Zanzibar" in call.prompt)
+    )
+    await slack.command("Which database should billing use?")
+    await until(lambda: len(model.of("turn")) == 6)
+    await slack.card_says("Round 1")
+    secret, _ = await slack.reply("Zanzibar"), await slack.reply("Agreed then", user="UBEN")
+    release.set()
+    await slack.card_says("Waiting for a decision")
+    state = await bot.state()
+    (verdict,) = await api.events(state.id, "concluded")
+    grant = bot.access.sign(f"shared {state.id}", 60)
+    shared = await (
+        await api.http.get(f"{bot.address}/shared/{grant}/sessions/{state.id}/turns/{verdict['seq']}")
+    ).text()
+    assert "Zanzibar" in shared and "Timbuktu" not in shared and "Timbuktu" in model.of("verdict")[-1].prompt
+
+    await slack.delete(secret)
+    await api("DELETE", f"/api/sessions/{earlier}")
+    opened = await api("GET", f"/sessions/{state.id}/turns/{verdict['seq']}")
+    assert "[erased]" in opened and "Agreed then" in opened
+    assert b"Zanzibar" not in stored() and b"Timbuktu" not in stored()

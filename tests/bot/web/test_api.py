@@ -206,3 +206,15 @@ async def test_schemathesis_finds_no_fault(bot, api, folder):
     output = (await process.communicate())[0].decode()
     assert process.returncode == 0, output
     assert await until(bot.healthy)
+
+
+async def test_the_verdict_alone_can_be_taken_again_on_another_model(bot, api, model, configure):
+    configure(models={"other": {"model": "other"}})
+    await bot.start()
+    session = (await api.ask())["id"]
+    (verdict,), calls = await api.events(session, "concluded"), len(model.calls)
+    fork = await api("POST", f"/api/sessions/{session}/forks", json={"seq": verdict["seq"], "model": "other"})
+    assert (await api.at_rest(fork["id"]))["verdict"]
+    assert [(call.kind, call.body["model"]) for call in model.calls[calls:]] == [("verdict", "other")]
+    page = await api("GET", f"/api/sessions/{session}/events?limit=2")
+    assert (await api("GET", f"/api/sessions/{session}/events?cursor={page['next']}"))["items"][0]["seq"] == 3
