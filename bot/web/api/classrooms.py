@@ -1,17 +1,27 @@
 """`/api/classrooms` and `/api/tools`."""
 
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
+from pydantic import ValidatorFunctionWrapHandler, WrapValidator
 
 from bot import own_classrooms
 from bot.web import exchange
 from bot.web.api.shapes import Import, Stored, ToolListed
 from bot.web.desk import AtDesk
 from orchestration.classrooms import Classroom
+from orchestration.output_schemas import problem_with
 
 router = APIRouter(tags=["classrooms"])
+
+
+def _as_published(given: Any, read: ValidatorFunctionWrapHandler) -> Any:
+    """The config file may say `name: 42` for a text. The API holds to the types in its schema."""
+    classroom = read(given)
+    if problem := problem_with(given, Classroom.model_json_schema()):
+        raise ValueError(f"{problem}. The types are in /api/openapi.json")
+    return classroom
 
 
 @router.get("/classrooms")
@@ -37,7 +47,7 @@ async def read_classroom(desk: AtDesk, name: str) -> Stored:
 async def save_classroom(
     desk: AtDesk,
     name: str,
-    body: Classroom,
+    body: Annotated[Classroom, WrapValidator(_as_published)],
     version: Annotated[int, Query(ge=0, le=10**9, description="The one to replace, or 0 for a new classroom.")] = 0,
 ) -> Stored:
     save = partial(own_classrooms.save, config=desk.homeroom.config, by=exchange.EDITOR, name=name, version=version)

@@ -118,6 +118,15 @@ async def test_the_web_takes_over_a_terminal_session_only_once_it_acts_on_it(bot
     assert (await api.at_rest(waiting["id"]))["rounds"] == 3
 
 
+@pytest.mark.parametrize("wrong", [{"moderator": {"briefing": 0}}, {"max_rounds": "3"}, {"stop_early": 0}])
+async def test_a_classroom_of_the_wrong_types_is_refused(bot, api, wrong):
+    await bot.start()
+    definition = {"agents": [{"name": "Ada", "role": "r"}]}
+    refusal = await api("PUT", "/api/classrooms/mine", 422, json=definition | wrong)
+    assert next(iter(wrong)) in str(refusal)
+    assert (await api("PUT", "/api/classrooms/mine", json=definition))["version"] == 1
+
+
 async def test_classrooms_round_trip_through_yaml_with_their_tools(bot, api, configure, shop):
     configure(tools=SHOP)
     await bot.start()
