@@ -2,19 +2,22 @@
 
 from typing import Any
 
+from sqlalchemy import bindparam
 from sqlmodel import col, insert, select, update
 
 from storage import log
 from storage.database import Transaction
 from storage.tables import CallRow
 
+_BEGIN, _END = insert(CallRow), update(CallRow).where(col(CallRow.id) == bindparam("call"))
+
 
 def begin(transaction: Transaction, call: CallRow) -> None:
-    transaction.connection().execute(insert(CallRow), call.model_dump())
+    transaction.connection().execute(_BEGIN, call.model_dump())
 
 
 def end(transaction: Transaction, call_id: str, **outcome: Any) -> None:
-    transaction.exec(update(CallRow).where(col(CallRow.id) == call_id).values(**outcome))
+    transaction.connection().execute(_END, {"call": call_id, **outcome})
 
 
 def unended(transaction: Transaction, call_ids: list[str]) -> list[CallRow]:

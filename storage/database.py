@@ -96,7 +96,7 @@ class Database:
     def _commit(self, batch: list[_Write]) -> list[Any]:
         try:
             with Transaction(self._writing_engine, expire_on_commit=False) as transaction, transaction.begin():
-                results = [write.work(transaction) for write in batch]
+                results = [_flushed(transaction, write.work(transaction)) for write in batch]
         except Exception as error:
             if len(batch) > 1:  # One bad write must not take its neighbours down.
                 return [self._commit([write])[0] for write in batch]
@@ -125,6 +125,12 @@ class Database:
             f"The database {self.path} cannot be used: {cause}. "
             "Check the free space and permissions there, or point HOMEROOM_DATABASE_URL at another file."
         )
+
+
+def _flushed(transaction: Transaction, result: T) -> T:
+    """The next write of the batch may go straight to the connection, and must see this one."""
+    transaction.flush()
+    return result
 
 
 def _sqlite_path(url: str) -> Path:

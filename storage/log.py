@@ -3,10 +3,17 @@
 import time
 from collections.abc import Collection, Mapping
 
-from sqlmodel import col, func, select, update
+from sqlalchemy import bindparam
+from sqlmodel import col, func, insert, select, update
 
 from storage.database import Transaction
 from storage.tables import EventRow, SessionRow
+
+_ADVANCE = update(SessionRow).where(
+    col(SessionRow.id) == bindparam("session"), col(SessionRow.last_seq) == bindparam("before")
+)
+_APPEND = insert(EventRow)
+_LAST_SEQS = select(SessionRow.id, SessionRow.last_seq).where(col(SessionRow.id).in_(bindparam("ids", expanding=True)))
 
 
 def launched_as(transaction: Transaction, launch_key: str) -> str | None:
@@ -21,14 +28,11 @@ def create(transaction: Transaction, session: SessionRow, log: list[EventRow]) -
 
 def append(transaction: Transaction, event: EventRow, status: str, due_at: float | None) -> bool:
     """Add the event if it is the next one. False means that someone else appended first."""
-    moved = transaction.exec(
-        update(SessionRow)
-        .where(col(SessionRow.id) == event.session_id, col(SessionRow.last_seq) == event.seq - 1)
-        .values(last_seq=event.seq, status=status, due_at=due_at, updated_at=event.at, settled=False, remembered=False)
-    )
-    if moved.rowcount:
-        transaction.add(event)
-    return bool(moved.rowcount)
+    index = {"last_seq": event.seq, "status": status, "due_at": due_at, "updated_at": event.at}
+    connection, where = transaction.connection(), {"session": event.session_id, "before": event.seq - 1}
+    if moved := connection.execute(_ADVANCE, where | index | {"settled": False, "remembered": False}).rowcount:
+        connection.execute(_APPEND, event.model_dump())
+    return bool(moved)
 
 
 def events_after(transaction: Transaction, session_id: str, seq: int) -> list[EventRow]:
@@ -37,8 +41,7 @@ def events_after(transaction: Transaction, session_id: str, seq: int) -> list[Ev
 
 
 def last_seqs(transaction: Transaction, session_ids: Collection[str]) -> dict[str, int]:
-    query = select(SessionRow.id, SessionRow.last_seq).where(col(SessionRow.id).in_(session_ids))
-    return dict(transaction.exec(query).all())
+    return {row.id: row.last_seq for row in transaction.connection().execute(_LAST_SEQS, {"ids": list(session_ids)})}
 
 
 def family(transaction: Transaction, session_id: str) -> list[str]:

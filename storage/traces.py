@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from sqlalchemy import bindparam, exists
 from sqlalchemy.dialects.sqlite import insert
 from sqlmodel import col, select, update
 
@@ -11,6 +12,14 @@ from storage.tables import CallRow, ErasureRow, PartRow, TraceRow
 # In place of a line's text.
 ERASED = ""
 
+_NEW_PART, _NEW_TRACE = insert(PartRow).on_conflict_do_nothing(), insert(TraceRow)
+_REPLY = update(TraceRow).where(
+    col(TraceRow.call_id) == bindparam("call"),
+    ~exists().where(
+        col(ErasureRow.owner).between(bindparam("first"), bindparam("last")), col(ErasureRow.at) >= bindparam("since")
+    ),
+)
+
 
 def save(transaction: Transaction, trace: TraceRow, parts: list[dict[str, object]], read_at: float) -> None:
     """A line whose owner has been erased since the prompt's sources were read is stored erased."""
@@ -19,19 +28,14 @@ def save(transaction: Transaction, trace: TraceRow, parts: list[dict[str, object
         erased = set(transaction.exec(query))
         parts = [part | {"text": ERASED} if part["owner"] in erased else part for part in parts]
     connection = transaction.connection()
-    connection.execute(insert(PartRow).on_conflict_do_nothing(), parts)
-    connection.execute(insert(TraceRow), trace.model_dump())
+    connection.execute(_NEW_PART, parts)
+    connection.execute(_NEW_TRACE, trace.model_dump())
 
 
 def record_reply(transaction: Transaction, call: CallRow, reply: str, reasoning: str) -> None:
     """Nothing, if a reply in its session was erased while the call was under way."""
-    call_id, session_id, started_at = call.id, call.session_id, call.started_at
-    erased = select(ErasureRow.owner).where(
-        col(ErasureRow.owner).between(f"{session_id}:", f"{session_id};"), ErasureRow.at >= started_at
-    )
-    if transaction.exec(erased).first():
-        return
-    transaction.exec(update(TraceRow).where(col(TraceRow.call_id) == call_id).values(reply=reply, reasoning=reasoning))
+    owners = {"first": f"{call.session_id}:", "last": f"{call.session_id};", "since": call.started_at}
+    transaction.connection().execute(_REPLY, {"call": call.id, "reply": reply, "reasoning": reasoning, **owners})
 
 
 def get(transaction: Transaction, call_id: str) -> TraceRow | None:

@@ -153,9 +153,10 @@ class _Vectors(BaseModel):
 
 
 def size(messages: list[Message]) -> int:
-    texts = (message["content"] + json.dumps(message.get("tool_calls", "")) for message in messages)
+    calls = (json.dumps(message["tool_calls"]) for message in messages if "tool_calls" in message)
+    texts = [*(message["content"] for message in messages), *calls]
     images = sum(len(message.get("images", ())) for message in messages)
-    return sum(estimate_tokens(text) + 6 for text in texts) + images * IMAGE_TOKENS
+    return sum(estimate_tokens(text) + 8 for text in texts) + images * IMAGE_TOKENS
 
 
 def _on_the_wire(message: Message, model: Model) -> dict[str, Any]:

@@ -32,8 +32,9 @@ def frame(state: State, fields: Fields) -> Framed:
 def turn(state: State, step: steps.Speak, fields: Fields) -> Fields | None:
     """The fields of a `Spoke` that the model supplies, or None if it passes."""
     move = phrase(fields.get("move")).lower() if step.round > 1 else "speak"
-    has_point = tally.has_substance(text(fields.get("argument")), state)
-    if (move == "pass" and (step.cuts_in_on or not has_point)) or (step.cuts_in_on and not has_point):
+    if move == "pass" and step.cuts_in_on:
+        return None
+    if (move == "pass" or step.cuts_in_on) and not tally.has_substance(text(fields.get("argument")), state):
         return None
     others = [agent.name for agent in state.classroom.speakers if agent.name != step.agent]
     to = name_among(fields.get("to"), others) if step.round > 1 else None
