@@ -124,6 +124,21 @@ def files(
     shell.run(lambda homeroom: records.save_files(homeroom, session_id, to))
 
 
+@app.command("eval")
+def evaluate(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="JSON Lines or CSV, with `question` and `answer`.")],
+    classroom: ClassroomName = None,
+    rounds: Rounds = None,
+    limit: Annotated[int | None, typer.Option(metavar="N", min=1, help="Only the first N questions.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Compare a classroom with one agent and with a vote, on questions with known answers."""
+    from bot.ask import Ask
+    from bot.cli import evaluate, shell
+
+    shell.run(lambda homeroom: evaluate.evaluate(homeroom, file, Ask("", classroom, rounds), limit, as_json=as_json))
+
+
 @app.command()
 def serve(
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",

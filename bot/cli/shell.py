@@ -13,6 +13,7 @@ from rich.console import Console
 
 from bot.settings import Settings
 from bot.wiring import Homeroom, open_homeroom
+from orchestration.budgets.ledger import OverBudget
 from orchestration.errors import Refusal
 from orchestration.events import Person
 from orchestration.models.errors import ProviderError
@@ -22,7 +23,7 @@ from storage.database import StorageError
 EXIT_FAILED = 1
 EXIT_REFUSED = 2
 EXIT_INTERRUPTED = 130
-PLAIN_ERRORS = (Refusal, ProviderError, StorageError)
+PLAIN_ERRORS = (Refusal, OverBudget, ProviderError, StorageError)
 
 # Markup and emoji codes are off, so that "[red]" in a question is text.
 out = Console(markup=False, emoji=False, highlight=False)

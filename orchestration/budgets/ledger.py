@@ -48,6 +48,8 @@ class Payer:
     # Other sessions may share its budget, from above or below.
     nested: bool = False
     retry: bool = False
+    # Given each call once it is settled, for a payer with no session to look its calls up by.
+    on_paid: Callable[[CallRow], None] | None = None
     # What must still fit after this call: the verdict.
     keep_back: Callable[[], Charge] = Charge
 
@@ -136,6 +138,8 @@ class Ledger:
                 traces.record_reply(transaction, call, *said)
 
         await self._database.write(write)
+        if payer.on_paid:
+            payer.on_paid(CallRow(**call.model_dump() | outcome))
         for observe in self.observers:
             observe(payer, CallRow(**call.model_dump() | outcome))
 

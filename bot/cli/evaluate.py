@@ -1,0 +1,115 @@
+"""`eval`: run the questions, keep each result as it comes, and report."""
+
+import asyncio
+import hashlib
+from functools import partial
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from bot.ask import Ask
+from bot.cli.family import Family
+from bot.cli.shell import err, operator, out
+from bot.narration import spending
+from bot.wiring import Homeroom
+from orchestration import actions
+from orchestration.errors import Refusal
+from orchestration.evaluation import cases, trials
+from orchestration.evaluation.cases import Case
+from orchestration.evaluation.trials import Result, Summary
+from orchestration.events import Started
+from orchestration.memory.forgetting import forget
+from orchestration.sessions import Session
+from storage import calls
+
+_ARMS = {"single": "One agent", "vote": "A vote with as many calls", "classroom": "The classroom"}
+
+
+async def evaluate(homeroom: Homeroom, file: Path, ask: Ask, limit: int | None, *, as_json: bool) -> None:
+    try:
+        with file.expanduser().open("rb") as opened:
+            questions = cases.read_cases(file.name, opened.read(cases.MOST_BYTES + 1))[:limit]
+    except OSError as error:
+        raise Refusal(f"{file} cannot be read: {error.strerror}. Check the path.") from None
+    plan = await homeroom.plan(ask, operator(), admin=True)
+    for classroom in (plan.classroom, *plan.nested.values()):
+        await homeroom.door.prepare(classroom)
+    plan = await homeroom.plan(ask, operator(), admin=True)
+    trials.check_classroom(plan.classroom, questions)
+    kept = _results_file(homeroom, plan)
+    results = _load(kept)
+    for number, case in enumerate(questions, start=1):
+        if case.key not in results:
+            results[case.key] = await _try(homeroom, plan, case, f"eval:{kept.stem}:{case.key}")
+            with kept.open("a", encoding="utf-8") as saved:
+                saved.write(f"\n{results[case.key].model_dump_json()}")
+            marks = ", ".join(
+                f"{arm} {'right' if each.right else 'wrong'}" for arm, each in results[case.key].arms.items()
+            )
+            err.print(f"{number} of {len(questions)}: {marks}")
+    summary = trials.sum_up([results[case.key] for case in questions])
+    if as_json:
+        print(summary.model_dump_json(indent=2))
+    else:
+        out.print(_describe(summary), soft_wrap=True)
+    err.print(f"The answers are kept in {kept}. Delete it to start over.")
+
+
+def _results_file(homeroom: Homeroom, plan: Started) -> Path:
+    """Another classroom, model or limit is another experiment."""
+    experiment = plan.model_dump_json(include={"classroom", "nested", "models", "budget"})
+    folder = homeroom.database.path.with_name("evals")
+    folder.mkdir(exist_ok=True)
+    return folder / f"{plan.classroom_name}-{hashlib.sha256(experiment.encode()).hexdigest()[:10]}.jsonl"
+
+
+def _load(kept: Path) -> dict[str, Result]:
+    results = {}
+    for line in kept.read_bytes().split(b"\n") if kept.exists() else []:
+        try:
+            result = Result.model_validate_json(line)
+        except ValidationError:  # Cut off by a kill, so that question is run again.
+            continue
+        results[result.case] = result
+    return results
+
+
+async def _try(homeroom: Homeroom, plan: Started, case: Case, launch_key: str) -> Result:
+    started = plan.model_copy(update={"question": case.question, "classroom": trials.prepared(plan.classroom, case)})
+    session = await actions.start(homeroom.sessions, started, launch_key)
+    if session.state.failure:
+        await actions.resume(session, operator())
+    await _run(homeroom, session)
+    if not session.state.ended:
+        why = session.state.failure or f"Session {session.id} waits for a person."
+        raise Refusal(f"{why} The same command goes on from this question.")
+    paid = await homeroom.database.read(partial(calls.of_session, session_id=session.id))
+    result = await trials.compare(homeroom.door, case, session.state, paid)
+    # Hundreds of these would bury the real sessions.
+    await forget(homeroom.database, homeroom.sessions, lambda _: [session.id])
+    return result
+
+
+async def _run(homeroom: Homeroom, session: Session) -> None:
+    family = Family(homeroom, session, shown=False, runs=True)
+    async with asyncio.TaskGroup() as tasks:
+        running = tasks.create_task(family.run())
+        while not family.at_rest:
+            await family.changed.wait()
+            family.changed.clear()
+        running.cancel()
+
+
+def _describe(summary: Summary) -> str:
+    lines = [f"{summary.questions} questions. Ranges are 95% confidence intervals."]
+    for name, arm in summary.arms.items():
+        low, high = arm.interval
+        lines.append(f"{_ARMS[name]}: {arm.accuracy:.0%} right ({low:.0%} to {high:.0%}), {spending.spent(arm.usage)}")
+    for name, (difference, low, high) in summary.classroom_minus.items():
+        unclear = ", which shows no clear difference" if low <= 0 <= high else ""
+        points = f"{difference * 100:+.0f} points ({low * 100:+.0f} to {high * 100:+.0f})"
+        lines.append(f"The classroom against {_ARMS[name].lower()}: {points}{unclear}")
+    lines.append(
+        f"Opening votes that debate turned right: {summary.turned_right}; turned wrong: {summary.turned_wrong}."
+    )
+    return "\n".join(lines)

@@ -1,0 +1,88 @@
+"""Reading the questions, from JSON Lines or CSV."""
+
+import csv
+import hashlib
+import io
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from orchestration import limits
+from orchestration.errors import Refusal
+from orchestration.text import words
+
+MOST_BYTES = 20 * 1024 * 1024
+_COLUMNS = {"question": ("question", "input"), "answer": ("answer", "target")}
+_BRIEFING = "briefing "
+
+
+@dataclass(frozen=True)
+class Case:
+    question: str
+    answer: str
+    # Private clues, for the classroom's agents in their order.
+    briefings: list[str] = field(default_factory=list)
+
+    @property
+    def key(self) -> str:
+        return hashlib.sha256(json.dumps([self.question, self.answer, self.briefings]).encode()).hexdigest()[:16]
+
+
+def read_cases(name: str, data: bytes) -> list[Case]:
+    if len(data) > MOST_BYTES:
+        raise Refusal(f"{name} is over the limit of {MOST_BYTES >> 20} MB. Split it.")
+    try:
+        text = data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise Refusal(f"{name} is not UTF-8 text. Save it as UTF-8 (in a spreadsheet: CSV UTF-8).") from error
+    rows = _json_rows(name, text) if text.lstrip().startswith(("{", "[")) else _csv_rows(name, text)
+    cases = {(case := _case(f"{name}, line {number}", row)).key: case for number, row in rows}
+    if not cases:
+        raise Refusal(f"{name} holds no questions. Give each a `question` and an `answer`.")
+    return list(cases.values())
+
+
+def _json_rows(name: str, text: str) -> Iterator[tuple[int, dict[str, Any]]]:
+    for number, line in enumerate(io.StringIO(text, None), start=1):
+        if line.strip():
+            try:
+                row = json.loads(line)
+            except (ValueError, RecursionError):
+                row = None
+            if not isinstance(row, dict):
+                raise Refusal(f"{name}, line {number}: this is not a JSON object. Give one whole object on each line.")
+            yield number, row
+
+
+def _csv_rows(name: str, text: str) -> Iterator[tuple[int, dict[str, Any]]]:
+    # The header's names hold none of these, so it shows which one separates.
+    header = text.lstrip().partition("\n")[0]
+    reader = csv.DictReader(io.StringIO(text.lstrip(), ""), delimiter=max(",;\t", key=header.count), strict=True)
+    try:
+        for row in reader:
+            if any(row.pop(None, [])):
+                raise Refusal(
+                    f"{name}, line {reader.line_num}: it has more cells than the first line, which must be the header."
+                )
+            if any(cell and cell.strip() for cell in row.values()):
+                yield reader.line_num, row
+    except csv.Error as error:
+        raise Refusal(f"{name}, line {reader.line_num}: {error}. Check its quotes.") from error
+
+
+def _case(where: str, row: dict[str, Any]) -> Case:
+    cells = {str(key).strip().lower().replace("_", " "): value for key, value in row.items()}
+    found = {}
+    for column, names in _COLUMNS.items():
+        value = next((cells[name] for name in names if cells.get(name) is not None), "")
+        if not isinstance(value, str | int | float) or not (text := words.clean(str(value).replace("\r\n", "\n"))):
+            raise Refusal(f"{where}: there is no `{column}`. Each line needs a `question` and an `answer`.")
+        found[column] = text
+    limits.check_length(f"question in {where}", found["question"])
+    listed = cells.get("briefings") or [cells[key] for key in cells if key.startswith(_BRIEFING)]
+    if not isinstance(listed, list):
+        raise Refusal(
+            f"{where}: `briefings` is a list of texts. In CSV, use the columns briefing_1, briefing_2 and so on."
+        )
+    return Case(found["question"], found["answer"], [words.clean(str(each)) for each in listed if each])

@@ -1,0 +1,82 @@
+import json
+
+import pytest
+
+from orchestration.errors import Refusal
+from orchestration.evaluation.cases import Case, read_cases
+from orchestration.evaluation.scoring import extract, interval, paired_difference
+from tests.fakes.model import error, turn
+
+
+@pytest.mark.parametrize(
+    ("said", "known", "right"),
+    [
+        ("She makes 9 * 2 = $1,800.00.", "Working with 9 and 2.\n#### 1,800", True),
+        ("答案是１８个", "18", True),
+        ("-18", "18", False),
+        ("180", "18", False),
+        ("**(b)** The quail", "(B)", True),
+        ("B", "(B)", True),
+        ("A quail", "(A)", False),
+        ("(A) or (B)", "(A)", False),
+        ("The Gardener.", "the gardener", True),
+    ],
+)
+def test_one_extractor_reads_answers_as_they_come(said, known, right):
+    assert (extract(said, known) == extract(known, known)) == right
+
+
+def test_the_intervals():
+    assert interval(8, 10) == pytest.approx((0.490, 0.943), abs=0.001)
+    assert paired_difference([True] * 10, [True] * 10) == pytest.approx((0, -0.231, 0.231), abs=0.001)
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        'question,answer\n"Tea, or 茶?",1\n',
+        "\ufeffQuestion; Answer\r\nTea, or 茶?;1\r\n;\r\n",
+        '\n{"input": "Tea, or 茶?", "target": 1}\r\n\r\n',
+    ],
+)
+def test_files_as_people_save_them(saved):
+    assert read_cases("q", saved.encode()) == [Case("Tea, or 茶?", "1")]
+
+
+@pytest.mark.parametrize(
+    ("saved", "cause"),
+    [
+        (b"question,answer\nTea, or not?,1\n", "line 2: it has more cells"),
+        (b'{"question": "Tea?", "answer": 0}\n{"question": "Tea?"}', "line 2: there is no `answer`"),
+        (b'[\n{"question": "Tea?"}]', "one whole object on each line"),
+        (b"question,answer\ncaf\xe9,1", "UTF-8"),
+        (b"question,answer\n", "no questions"),
+    ],
+)
+def test_a_bad_file_names_its_line(saved, cause):
+    with pytest.raises(Refusal, match=cause):
+        read_cases("q", saved)
+
+
+async def test_eval_compares_three_ways_and_resumes(cli, model, configure, folder):
+    rows = [{"question": "First?", "answer": 4, "briefings": ["It is even"]}, {"question": "Second?", "answer": 5}]
+    (folder / "q.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    down = True
+
+    def script(call):
+        if down and "Second?" in call.prompt:
+            return error(404)
+        if '- "solution"' in call.prompt:
+            return {"solution": "4" if call.agent == "Ada" else "5"}
+        return turn(f"It took {call.round}00 steps.", "5" if call.round == 1 else "4") if call.kind == "turn" else None
+
+    model.script = script
+    code, _, err = await cli("eval", "q.jsonl", "--classroom", "test")
+    assert code == 2 and "1 of 2: single right, vote wrong, classroom right" in err
+    assert {call.agent for call in model.calls if "It is even" in call.prompt} == {"Ada"}
+    down, model.calls = False, []
+    summary = json.loads((await cli("eval", "q.jsonl", "--classroom", "test", "--json"))[1])
+    assert not any("First?" in call.prompt for call in model.calls)
+    assert [arm["accuracy"] for arm in summary["arms"].values()] == [0.5, 0.5, 0.5]
+    assert (summary["turned_right"], summary["turned_wrong"], summary["arms"]["vote"]["usage"]["calls"]) == (1, 1, 16)
+    assert "no clear difference" in (await cli("eval", "q.jsonl"))[1]
