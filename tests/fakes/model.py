@@ -212,9 +212,9 @@ class FakeModel:
         if isinstance(reply, web.StreamResponse):
             return reply
         text = reply if isinstance(reply, str) else json.dumps(reply, ensure_ascii=False)
-        return await self._stream(request, text) if call.body.get("stream") else completion(text)
+        return await self._stream(request, call, text) if call.body.get("stream") else completion(text)
 
-    async def _stream(self, request, text):
+    async def _stream(self, request, call, text):
         response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
         await response.prepare(request)
         chunks = [{"choices": [{"delta": {"content": part}}]} for part in (text[:30], text[30:])]
@@ -222,7 +222,9 @@ class FakeModel:
         chunks.append({"choices": [], "usage": {"prompt_tokens": 100, "completion_tokens": 20}})
         for chunk in chunks:
             await response.write(f"data: {json.dumps(chunk)}\n\n".encode())
-            await self.streaming.wait()
+            # Whether the framing streams depends on when the page connected, so only turns are paused.
+            if call.kind == "turn":
+                await self.streaming.wait()
         await response.write(b"data: [DONE]\n\n")
         return response
 
