@@ -13,20 +13,13 @@ class Definition(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True, coerce_numbers_to_str=True)
 
 
-def _check_member_id(user: str) -> str:
-    if not re.fullmatch(r"[UW][A-Z0-9_]+", user):
-        raise ValueError("Give a Slack member ID such as U012AB3CD (in a profile: ⋮, then Copy member ID)")
-    return user
+def _matching(pattern: str, advice: str) -> AfterValidator:
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise ValueError(advice)
+        return text
 
-
-def _check_channel_id(channel: str) -> str:
-    if not re.fullmatch(r"[CG][A-Z0-9]+", channel):
-        raise ValueError("Give the channel's ID, such as C012AB3CD (at the foot of its details): a name can be changed")
-    return channel
-
-
-ChannelId = Annotated[str, AfterValidator(_check_channel_id)]
-MemberId = Annotated[str, AfterValidator(_check_member_id)]
+    return AfterValidator(check)
 
 
 def check_address(url: str) -> str:
@@ -36,11 +29,20 @@ def check_address(url: str) -> str:
     return url
 
 
-def _check_variable(name: str) -> str:
-    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,39}", name):
-        raise ValueError("Give the name of an environment variable, such as CHEAP_KEY, and put the key itself in .env")
-    return name
-
-
 Address = Annotated[str, AfterValidator(check_address)]
-Variable = Annotated[str, AfterValidator(_check_variable)]
+ChannelId = Annotated[
+    str,
+    _matching(
+        r"[CG][A-Z0-9]+", "Give the channel's ID, such as C012AB3CD (at the foot of its details): a name can be changed"
+    ),
+]
+MemberId = Annotated[
+    str, _matching(r"[UW][A-Z0-9_]+", "Give a Slack member ID such as U012AB3CD (in a profile: ⋮, then Copy member ID)")
+]
+Variable = Annotated[
+    str,
+    _matching(
+        r"[A-Za-z_][A-Za-z0-9_]{0,39}",
+        "Give the name of an environment variable, such as CHEAP_KEY, and put the key itself in .env",
+    ),
+]
