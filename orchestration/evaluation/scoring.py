@@ -10,19 +10,30 @@ from orchestration.text import words
 
 _NUMBER = re.compile(r"(?<![\w.])-?(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?", re.ASCII)
 _LETTER = re.compile(r"\(([a-z])\)|^(?:option |answer:? )?([a-z])(?:[.):]|$)")
+_LISTED = re.compile(r"^\s*\(?([a-z])[.)] +(.+)$", re.MULTILINE)
 _Z = 1.96
 
 
-def extract(said: str | None, known: str) -> str | None:
+def extract(said: str | None, known: str, question: str = "") -> str | None:
     """What was answered, in the form that the known answer has: a number, an option's letter, or words."""
     text, like = _tidy(said or ""), _tidy(known)
     if _NUMBER.fullmatch(like):
         numbers = _NUMBER.findall(text)
         return f"{Decimal(numbers[-1].replace(',', '')).normalize():f}" if numbers else None
     if _LETTER.fullmatch(like):
-        letters = {first or second for first, second in _LETTER.findall(text)}
+        letters = {first or second for first, second in _LETTER.findall(text)} or _options_meant(text, question)
         return letters.pop() if len(letters) == 1 else None
     return " ".join(words.tokens(text)) or None
+
+
+def _options_meant(text: str, question: str) -> set[str]:
+    """The letters of the listed options that the text quotes, or is a part of."""
+
+    def spaced(phrase: str) -> str:
+        return f" {' '.join(words.tokens(phrase))} "
+
+    listed = {letter: spaced(option) for letter, option in _LISTED.findall(question.lower())}
+    return {letter for letter, option in listed.items() if option in spaced(text) or spaced(text) in option}
 
 
 def plurality(answers: Iterable[str | None]) -> str | None:

@@ -23,6 +23,8 @@ _ANSWER_ALONE = "Give the answer alone: a number, an option's letter in brackets
 
 
 class Arm(BaseModel):
+    # What `answer` was extracted from: one reply, or each ballot.
+    said: list[str]
     answer: str | None
     right: bool
     usage: Usage
@@ -79,21 +81,19 @@ async def compare(door: Door, case: Case, state: State, paid: list[CallRow]) -> 
         agents[index % len(agents)] for index in range(max(sum(not (call.retry or call.error) for call in paid), 1))
     ]
     ballots = await asyncio.gather(*(_solve(door, classroom, agent, case) for agent in voters))
-    known = scoring.extract(case.answer, case.answer)
 
-    def arm(answer: str | None, rows: list[CallRow]) -> Arm:
-        return Arm(answer=answer, right=answer is not None and answer == known, usage=total(rows))
+    def arm(said: list[str], rows: list[CallRow]) -> Arm:
+        answer = scoring.plurality(scoring.extract(each, case.answer, case.question) for each in said)
+        right = answer is not None and answer == scoring.extract(case.answer, case.answer)
+        return Arm(said=said, answer=answer, right=right, usage=total(rows))
 
-    said = (verdict.option or verdict.recommendation) if verdict else None
-    opening = [scoring.extract(option, case.answer) for option, held in tally.opening_vote(state).items() for _ in held]
+    opening = [option for option, held in tally.opening_vote(state).items() for _ in held]
     arms = {
-        "single": arm(*ballots[0]),
-        "vote": arm(scoring.plurality(answer for answer, _ in ballots), [row for _, rows in ballots for row in rows]),
-        "classroom": arm(scoring.extract(said, case.answer), paid),
+        "single": arm([ballots[0][0]], ballots[0][1]),
+        "vote": arm([said for said, _ in ballots], [row for _, rows in ballots for row in rows]),
+        "classroom": arm([verdict.option or verdict.recommendation] if verdict else [], paid),
     }
-    return Result(
-        case=case.key, arms=arms, opening_right=arm(scoring.plurality(opening), []).right if opening else None
-    )
+    return Result(case=case.key, arms=arms, opening_right=arm(opening, []).right if opening else None)
 
 
 def sum_up(results: list[Result]) -> Summary:
@@ -121,7 +121,7 @@ def _solvers(classroom: Classroom) -> list[Agent]:
     return [agent for agent in classroom.speakers if not agent.classroom]
 
 
-async def _solve(door: Door, classroom: Classroom, agent: Agent, case: Case) -> tuple[str | None, list[CallRow]]:
+async def _solve(door: Door, classroom: Classroom, agent: Agent, case: Case) -> tuple[str, list[CallRow]]:
     """Alone, with its own role, model and briefing, and as many words as a turn has."""
     task = "Reply with a JSON object:\n"
     task += f'- "working": your steps, in at most 120 words\n- "solution": {_ANSWER_ALONE}'
@@ -142,7 +142,7 @@ async def _solve(door: Door, classroom: Classroom, agent: Agent, case: Case) -> 
         said, _ = await ask_for(door, request, lambda reply: fields.required(reply, "solution"))
     except UnusableReply as error:
         said = error.prose
-    return scoring.extract(said, case.answer), rows
+    return said, rows
 
 
 def _schema(bounded: bool) -> shapes.Schema:

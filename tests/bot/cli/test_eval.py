@@ -80,3 +80,8 @@ async def test_eval_compares_three_ways_and_resumes(cli, model, configure, folde
     assert [arm["accuracy"] for arm in summary["arms"].values()] == [0.5, 0.5, 0.5]
     assert (summary["turned_right"], summary["turned_wrong"], summary["arms"]["vote"]["usage"]["calls"]) == (1, 1, 16)
     assert "no clear difference" in (await cli("eval", "q.jsonl"))[1]
+
+
+@pytest.mark.parametrize(("said", "letter"), [("It is in the attic.", "a"), ("cellar", "b"), ("the", None), ("", None)])
+def test_an_option_given_in_words_counts_as_its_letter(said, letter):
+    assert extract(said, "(A)", "Where?\nOptions:\n(A) the attic\n(B) the cellar") == letter
