@@ -2,19 +2,23 @@
 
 import hashlib
 import hmac
-import os
 import secrets
 import time
-from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
-from bot.settings import Settings
+from bot.wiring import Homeroom
 from orchestration.errors import Refusal
+from storage import shared_secrets
 
 SIGN_IN_SECONDS = 24 * 3600
 COOKIE_SECONDS = 30 * 24 * 3600
 SHARED_SECONDS = 3600
+
+
+def token_file(homeroom: Homeroom) -> Path:
+    return homeroom.database.path.with_suffix(".token")
 
 
 @dataclass(frozen=True)
@@ -23,16 +27,23 @@ class Access:
     public_url: str | None
 
     @classmethod
-    def load(cls, settings: Settings, token_file: Path) -> "Access":
-        """Without HOMEROOM_API_TOKEN, one is made at the first start and kept in `token_file`."""
-        if not (token := settings.variables.get("HOMEROOM_API_TOKEN")):
-            with (
-                suppress(FileExistsError),
-                os.fdopen(os.open(token_file, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file,
-            ):
-                file.write(secrets.token_urlsafe(32))
-            if not (token := token_file.read_text(encoding="utf-8").strip()):
-                raise Refusal(f"{token_file} is empty. Delete it, and a new token is made.")
+    async def load(cls, homeroom: Homeroom) -> "Access":
+        """Without HOMEROOM_API_TOKEN, one is made at the first start and kept in a file."""
+        settings, database, file = homeroom.settings, homeroom.database, token_file(homeroom)
+        if token := settings.variables.get("HOMEROOM_API_TOKEN"):
+            return cls(token, settings.public_url)
+        token = secrets.token_urlsafe(32)
+        if database.backend.shared:  # Any process must accept the links and cookies that another has signed.
+            token = await database.write(partial(shared_secrets.agree_on, name="token", proposed=token))
+        try:
+            if not database.backend.shared and file.exists():
+                token = file.read_text(encoding="utf-8").strip() or token
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.touch(mode=0o600)
+            if file.read_text(encoding="utf-8").strip() != token:
+                file.write_text(token, encoding="utf-8")
+        except OSError as error:
+            raise Refusal(f"{file} cannot be kept: {error.strerror}. Mend that, or set HOMEROOM_API_TOKEN.") from None
         return cls(token, settings.public_url)
 
     def is_token(self, given: str) -> bool:

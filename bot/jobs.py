@@ -1,8 +1,9 @@
-"""The scheduled jobs of `serve`. The scheduler only ticks: what is due, and what is done, is in the database."""
+"""The scheduled jobs. The scheduler only ticks: what is due, and what is done, is in the database."""
 
-import asyncio
 import logging
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any
@@ -24,46 +25,58 @@ from storage.database import StorageError
 
 logger = logging.getLogger(__name__)
 
-Job = partial[Coroutine[Any, Any, None]]
 _EXPECTED = (OverBudget, ProviderError, Refusal, SlackError, StorageError)
 
 
-async def run(homeroom: Homeroom, timing: Timing, workspace: Workspace | None) -> None:
-    """Until cancelled. Every job also runs at the start, which is the catch-up after downtime."""
-    running: dict[Job, asyncio.Task[None]] = {}
-    scheduler = AsyncIOScheduler(timezone=UTC, job_defaults={"coalesce": True, "misfire_grace_time": None})
-    async with asyncio.TaskGroup() as tasks:
-        # The work is a task of ours, so that it ends before the database closes.
-        async def start(job: Job) -> None:
-            if job not in running or running[job].done():
-                running[job] = tasks.create_task(_attempt(job))
+@dataclass(frozen=True)
+class Job:
+    work: partial[Coroutine[Any, Any, None]]
+    seconds: float
+    needs_slack: bool = False
 
-        often: list[Job] = [partial(chase_approvals, homeroom)]
-        seldom: list[Job] = [partial(apply_retention, homeroom)]
-        if workspace:
-            often += [
-                partial(notices.post_digests, workspace),
-                partial(notices.warn_admins, workspace),
-                partial(remember, homeroom),
-            ]
-            seldom.append(partial(roll_up, homeroom))
-        for jobs, seconds in ((often, timing.tick), (seldom, timing.upkeep)):
-            for job in jobs:
-                scheduler.add_job(start, "interval", [job], seconds=seconds, next_run_time=datetime.now(UTC))
-        scheduler.start()
+    @property
+    def name(self) -> str:
+        return self.work.func.__name__
+
+    async def attempt(self) -> None:
         try:
-            await asyncio.Event().wait()
-        finally:
-            scheduler.remove_all_jobs()
-            scheduler.shutdown()
+            await self.work()
+        except Exception as error:
+            unexpected = not isinstance(error, _EXPECTED)
+            logger.warning("The job %s failed and will run again: %s", self.name, error, exc_info=unexpected)
 
 
-async def _attempt(job: Job) -> None:
+def scheduled(homeroom: Homeroom, timing: Timing, workspace: Workspace | None) -> dict[str, Job]:
+    jobs = [
+        Job(partial(chase_approvals, homeroom), timing.tick),
+        Job(partial(apply_retention, homeroom), timing.upkeep),
+    ]
+    if workspace:
+        jobs += [
+            Job(partial(notices.post_digests, workspace), timing.tick, needs_slack=True),
+            Job(partial(notices.warn_admins, workspace), timing.tick, needs_slack=True),
+            Job(partial(remember, homeroom), timing.tick, needs_slack=True),
+            Job(partial(roll_up, homeroom), timing.upkeep, needs_slack=True),
+        ]
+    return {job.name: job for job in jobs}
+
+
+@contextmanager
+def ticking(jobs: Iterable[Job], on_due: Callable[[Job], None]) -> Iterator[None]:
+    """Every job is also due at the start, which is the catch-up after downtime."""
+
+    async def tick(job: Job) -> None:  # The scheduler would call a plain function on another thread.
+        on_due(job)
+
+    scheduler = AsyncIOScheduler(timezone=UTC, job_defaults={"coalesce": True, "misfire_grace_time": None})
+    for job in jobs:
+        scheduler.add_job(tick, "interval", [job], seconds=job.seconds, next_run_time=datetime.now(UTC))
+    scheduler.start()
     try:
-        await job()
-    except Exception as error:
-        unexpected = not isinstance(error, _EXPECTED)
-        logger.warning("The job %s failed and will run again: %s", job.func.__name__, error, exc_info=unexpected)
+        yield
+    finally:
+        scheduler.remove_all_jobs()
+        scheduler.shutdown()
 
 
 async def chase_approvals(homeroom: Homeroom) -> None:

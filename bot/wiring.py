@@ -48,6 +48,10 @@ class Homeroom:
     async def directory(self, channel: str | None = None) -> Directory:
         return (await self.database.read(partial(own_classrooms.directory, config=self.config))).for_channel(channel)
 
+    async def prepare_models(self) -> None:
+        for classroom in (await self.directory()).classrooms.values():
+            await self.door.prepare(classroom)
+
     async def plan(
         self,
         ask: Ask,

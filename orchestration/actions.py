@@ -29,9 +29,13 @@ def check_question(question: str) -> str:
     return question
 
 
-def check_room(transaction: Transaction, most: int, *, counted: bool = True) -> None:
-    """In the transaction that starts a served session, which by then is `counted`."""
-    if log.count_running_served(transaction) + (not counted) > most:
+def check_room(transaction: Transaction, most: int, channel: str | None = None, *, counted: bool = True) -> None:
+    """In the transaction that starts a served session, which by then is `counted`.
+
+    A channel with nothing running may go past the limit, to twice as many, so that a busy one cannot shut it out.
+    """
+    running = log.count_running_served(transaction) + (not counted)
+    if running > most and not (channel and running <= 2 * most and log.count_running_served(transaction, channel) == 1):
         raise Refusal(f"The limit of {most} sessions at once is reached. Wait for one to end, or stop one.")
 
 

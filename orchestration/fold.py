@@ -16,18 +16,18 @@ def replay(log: list[Event[Payload]]) -> State:
     state = State(
         first.session, start, first.at, room, start.models, room.max_rounds, start.budget, updated_at=first.at
     )
-    return reduce(fold, log[1:], replace(state, attachments=tuple(start.files)))
+    return reduce(fold, log[1:], state.but(attachments=tuple(start.files)))
 
 
 def fold(state: State, event: Event[Payload]) -> State:
-    after = _changed(replace(state, seq=event.seq, updated_at=event.at), event)
+    after = _changed(state.but(seq=event.seq, updated_at=event.at), event)
     if after.children and isinstance(said := event.payload, events.Contribution | events.Passed | events.OutOfBudget):
         after = _report_taken(after, said.member if isinstance(said, events.OutOfBudget) else said.agent)
     if after.ended != state.ended:
-        after = replace(after, ended_at=event.at if after.ended else None, holds=())
+        after = after.but(ended_at=event.at if after.ended else None, holds=())
     # A Resume reaches down even if only a session below had halted.
     if after.order != state.order or isinstance(event.payload, events.Resumed):
-        after = replace(after, control_seq=event.seq)
+        after = after.but(control_seq=event.seq)
     return after
 
 
@@ -37,63 +37,61 @@ def _changed(state: State, event: Event[Any]) -> State:
         case events.Started() | events.Revised():
             return state
         case events.Recalled():
-            return replace(state, recalled=payload)
+            return state.but(recalled=payload)
         case events.Forked():
             return _forked(state, payload, event.at)
         case events.Compared():
-            return replace(state, rivals=payload.rivals)
+            return state.but(rivals=payload.rivals)
         case events.Chose():
             return _chose(state, payload)
         case events.Framed():
-            return replace(state, frame=payload)
+            return state.but(frame=payload)
         case events.RoundOpened():
-            return replace(state, round=payload.round, round_seq=event.seq, floor=Floor())
+            return state.but(round=payload.round, round_seq=event.seq, floor=Floor())
         case events.FloorGiven(to=None):
-            return replace(
-                state, paused_seq=event.seq, floor=replace(state.floor, with_people=True, people_had_it=True)
-            )
+            return state.but(paused_seq=event.seq, floor=replace(state.floor, with_people=True, people_had_it=True))
         case events.FloorGiven():
-            return replace(state, floor=replace(state.floor, holder=payload.to, question=payload.question))
+            return state.but(floor=replace(state.floor, holder=payload.to, question=payload.question))
         case events.Spoke():
-            return _floor_used(replace(_contributed(state, event), turns=(*state.turns, event)), payload.agent)
+            return _floor_used(_contributed(state, event).but(turns=(*state.turns, event)), payload.agent)
         case events.Produced():
-            return replace(_contributed(state, event), products=(*state.products, event))
+            return _contributed(state, event).but(products=(*state.products, event))
         case events.Reviewed():
-            return replace(_contributed(state, event), reviews=(*state.reviews, event))
+            return _contributed(state, event).but(reviews=(*state.reviews, event))
         case events.Planned():
-            return replace(state, plans=(*state.plans, event))
+            return state.but(plans=(*state.plans, event))
         case events.Restated() | events.Confirmed():
-            return replace(state, read_backs=(*state.read_backs, payload))
+            return state.but(read_backs=(*state.read_backs, payload))
         case events.Reconsidered(insists=True):
-            return replace(state, board=state.board.insist(payload.conflict))
+            return state.but(board=state.board.insist(payload.conflict))
         case events.Reconsidered():
-            return replace(state, board=state.board.settle(payload.conflict, False, event.seq))
+            return state.but(board=state.board.settle(payload.conflict, False, event.seq))
         case events.Arbitrated():
-            return replace(state, board=state.board.settle(payload.conflict, payload.takes_new, event.seq))
+            return state.but(board=state.board.settle(payload.conflict, payload.takes_new, event.seq))
         case events.Answered():
-            return _answered(replace(state, answers=(*state.answers, event)), payload.note, payload.agent)
+            return _answered(state.but(answers=(*state.answers, event)), payload.note, payload.agent)
         case events.Summarized():
             summaries = (*state.summaries, event)
-            return replace(state, summaries=summaries, summarized_round=payload.round, compacted_round=payload.round)
+            return state.but(summaries=summaries, summarized_round=payload.round, compacted_round=payload.round)
         case events.Overflowed():
-            return replace(state, overflows=(*state.overflows, payload))
+            return state.but(overflows=(*state.overflows, payload))
         case events.Compacted():
-            return replace(state, compactions=(*state.compactions, payload), compacted_round=state.round, overflows=())
+            return state.but(compactions=(*state.compactions, payload), compacted_round=state.round, overflows=())
         case events.OutOfBudget():
             return _out_of_budget(state, payload)
         case events.Passed():
             return _passed(state, payload)
         case events.Attached():
-            return replace(state, attached=(*state.attached, payload))
+            return state.but(attached=(*state.attached, payload))
         case events.ToolsRequested():
             uses = (ToolUse(payload.agent, payload.step, event.seq, call) for call in payload.calls)
-            return replace(state, tool_uses=(*state.tool_uses, *uses))
+            return state.but(tool_uses=(*state.tool_uses, *uses))
         case events.ToolStarted():
             return _tool_use(state, payload.call, started=True)
         case events.ToolReturned():
             return _tool_use(state, payload.call, result=payload)
         case events.Delegated():
-            return replace(state, children=(*state.children, Child(payload)))
+            return state.but(children=(*state.children, Child(payload)))
         case events.Relayed():
             return _child(state, payload.child, relayed_seq=payload.control, discarded=payload.order == "stop")
         case events.ChildWaits():
@@ -101,43 +99,41 @@ def _changed(state: State, event: Event[Any]) -> State:
         case events.Reported():
             return _child(state, payload.child, report=payload)
         case events.Told():
-            return replace(state, told=payload.standing, ended=state.ended or payload.standing == "done")
+            return state.but(told=payload.standing, ended=state.ended or payload.standing == "done")
         case events.Held():
-            return replace(state, holds=(*state.holds, event))
+            return state.but(holds=(*state.holds, event))
         case events.RoundHeld():
-            return replace(state, request=event.seq, requested_at=event.at)
+            return state.but(request=event.seq, requested_at=event.at)
         case events.Closed():
-            return replace(
-                state, closed=payload.reason, holds=tuple(h for h in state.holds if h.payload.topic == "unknown")
-            )
+            return state.but(closed=payload.reason, holds=tuple(h for h in state.holds if h.payload.topic == "unknown"))
         case events.Concluded():
             # A nested session's verdict is a report to the session above, whose own verdict is the one to approve.
             waits = state.classroom.approval != "never" and not state.start.above
             request = event.seq if waits else None
-            return replace(state, verdict=payload.verdict, ended=not waits, request=request, requested_at=event.at)
+            return state.but(verdict=payload.verdict, ended=not waits, request=request, requested_at=event.at)
         case events.Failed():
-            return replace(state, failure=payload.why, ended=payload.final)
+            return state.but(failure=payload.why, ended=payload.final)
         case events.Reminded():
-            return replace(state, reminded_for=state.waiting_since)
+            return state.but(reminded_for=state.waiting_since)
         case events.Lapsed():
-            return replace(state, ended=True, lapsed=True, request=None, failure=None, closed=state.closed or "stopped")
+            return state.but(ended=True, lapsed=True, request=None, failure=None, closed=state.closed or "stopped")
         case events.Steered():
             return _steered(state, payload)
         case events.Interrupted():
-            return replace(state, paused_seq=event.seq)
+            return state.but(paused_seq=event.seq)
         case events.Resumed():
             return _resumed(state)
         case events.WrappedUp():
-            return replace(_resumed(state), wrap_up_seq=event.seq, request=None)
+            return _resumed(state).but(wrap_up_seq=event.seq, request=None)
         case events.Stopped():
-            return replace(state, ended=True, stopped_by=payload.by, request=None, failure=None)
+            return state.but(ended=True, stopped_by=payload.by, request=None, failure=None)
         case events.Extended():
-            return _reopened(replace(state, budget=payload.budget, ended=False, failure=None, request=None))
+            return _reopened(state.but(budget=payload.budget, ended=False, failure=None, request=None))
         case events.Decided():
-            state = replace(state, decisions=(*state.decisions, payload))
+            state = state.but(decisions=(*state.decisions, payload))
             return _decided(state, payload) if payload.request == state.request else _ruled(state, payload)
         case events.Reconciled():
-            return replace(state, reconciled=(*state.reconciled, payload))
+            return state.but(reconciled=(*state.reconciled, payload))
         case _:
             assert_never(payload)
 
@@ -146,14 +142,13 @@ def _chose(state: State, chose: events.Chose) -> State:
     room, budget = chose.classroom, state.budget
     if not budget.exceeds(state.classroom.budget):  # Unless an admin has raised it, the lower of the two binds.
         budget = Budget(usd=min(budget.usd, room.budget.usd), tokens=min(budget.tokens, room.budget.tokens))
-    state = replace(state, chosen=chose, classroom=room, models=chose.models, round_limit=room.max_rounds)
-    return replace(state, budget=budget, owed_answers=())
+    state = state.but(chosen=chose, classroom=room, models=chose.models, round_limit=room.max_rounds)
+    return state.but(budget=budget, owed_answers=())
 
 
 def _forked(state: State, forked: events.Forked, now: float) -> State:
     """What the original had under way stays the original's: its open tool calls, its nested sessions, its pause."""
-    return replace(
-        state,
+    return state.but(
         classroom=forked.classroom,
         models=forked.models,
         tool_uses=tuple(use for use in state.tool_uses if use.result),
@@ -172,23 +167,21 @@ def _contributed(state: State, event: Event[events.Contribution]) -> State:
     for claim in said.claims:
         board = board.write(said.agent, claim, event.seq, event.at) if claim.key else board
     claims, contributions = (*state.claims, *said.claims), (*state.contributions, event)
-    return replace(state, contributions=contributions, claims=claims, board=board, shelved_verdict=None)
+    return state.but(contributions=contributions, claims=claims, board=board, shelved_verdict=None)
 
 
 def _floor_used(state: State, agent: str) -> State:
-    return (
-        replace(state, floor=replace(state.floor, holder=None, question="")) if state.floor.holder == agent else state
-    )
+    return state.but(floor=replace(state.floor, holder=None, question="")) if state.floor.holder == agent else state
 
 
 def _child(state: State, child_id: str, **changes: Any) -> State:
     children = (replace(c, **changes) if c.delegated.child == child_id else c for c in state.children)
-    return replace(state, children=tuple(children))
+    return state.but(children=tuple(children))
 
 
 def _tool_use(state: State, call_id: str, **changes: Any) -> State:
     uses = (replace(use, **changes) if use.call.id == call_id else use for use in state.tool_uses)
-    return replace(state, tool_uses=tuple(uses))
+    return state.but(tool_uses=tuple(uses))
 
 
 def _report_taken(state: State, member: str) -> State:
@@ -198,7 +191,7 @@ def _report_taken(state: State, member: str) -> State:
 
 def _answered(state: State, note_seq: int, agent: str) -> State:
     owed = tuple((note, name) for note, name in state.owed_answers if (note.seq, name) != (note_seq, agent))
-    return replace(state, owed_answers=owed)
+    return state.but(owed_answers=owed)
 
 
 def _passed(state: State, passed: events.Passed) -> State:
@@ -206,22 +199,22 @@ def _passed(state: State, passed: events.Passed) -> State:
         case "answer":
             return _answered(state, passed.number, passed.agent)
         case "summary":
-            return replace(state, summarized_round=passed.number)
+            return state.but(summarized_round=passed.number)
         case "compaction":
-            return replace(state, compacted_round=passed.number, overflows=(), cannot_compact=bool(state.closed))
+            return state.but(compacted_round=passed.number, overflows=(), cannot_compact=bool(state.closed))
         case "cut_in":
             declined = state.floor.declined | {(passed.agent, passed.number)}
-            return replace(state, floor=replace(state.floor, declined=declined))
+            return state.but(floor=replace(state.floor, declined=declined))
         case "pass":
-            return _floor_used(replace(state, passes=(*state.passes, passed)), passed.agent)
-    return _floor_used(replace(state, missed_turns=(*state.missed_turns, passed)), passed.agent)
+            return _floor_used(state.but(passes=(*state.passes, passed)), passed.agent)
+    return _floor_used(state.but(missed_turns=(*state.missed_turns, passed)), passed.agent)
 
 
 def _out_of_budget(state: State, out: events.OutOfBudget) -> State:
     if out.scope != "agent":
-        return replace(state, out_of_budget=out.scope, overflows=())
-    state = _floor_used(replace(state, sitting_out=state.sitting_out | {out.member}), out.member)
-    return state if state.available else replace(state, out_of_budget="agent")
+        return state.but(out_of_budget=out.scope, overflows=())
+    state = _floor_used(state.but(sitting_out=state.sitting_out | {out.member}), out.member)
+    return state if state.available else state.but(out_of_budget="agent")
 
 
 def _steered(state: State, steered: events.Steered) -> State:
@@ -229,70 +222,69 @@ def _steered(state: State, steered: events.Steered) -> State:
     owed = (*state.owed_answers, *((note, name) for name in steered.named))
     # Until the verdict is written, news from a person reopens a debate that had only run dry.
     ran_dry = state.closed in ("consensus", "no_new_points", "stalemate") and state.classroom.mode == "debate"
-    state = replace(state, closed=None if ran_dry and state.verdict is None else state.closed)
-    state = replace(state, attachments=(*state.attachments, *steered.files))
+    state = state.but(closed=None if ran_dry and state.verdict is None else state.closed)
+    state = state.but(attachments=(*state.attachments, *steered.files))
     if state.floor.with_people:
-        state = replace(state, paused_seq=None, floor=replace(state.floor, with_people=False))
-    return replace(state, notes=(*state.notes, note), owed_answers=owed) if steered.text else state
+        state = state.but(paused_seq=None, floor=replace(state.floor, with_people=False))
+    return state.but(notes=(*state.notes, note), owed_answers=owed) if steered.text else state
 
 
 def _resumed(state: State) -> State:
     if state.failure:  # A round in which nobody could speak is run again.
         spoke = any(said.payload.round == state.round for said in (*state.turns, *state.reviews))
         missed = tuple(passed for passed in state.missed_turns if spoke or passed.number != state.round)
-        state = _without_empty_reports(replace(state, missed_turns=missed))
-    state = replace(state, paused_seq=None, failure=None, floor=replace(state.floor, with_people=False))
+        state = _without_empty_reports(state.but(missed_turns=missed))
+    state = state.but(paused_seq=None, failure=None, floor=replace(state.floor, with_people=False))
     return state if state.closed else _ledger_asked_again(state)
 
 
 def _without_empty_reports(state: State) -> State:
     children = (replace(c, discarded=True) if c.report and not c.report.verdict else c for c in state.children)
-    return replace(state, children=tuple(children))
+    return state.but(children=tuple(children))
 
 
 def _ledger_asked_again(state: State) -> State:
     """A day or month may have turned since it refused."""
-    return replace(state, out_of_budget=None, sitting_out=frozenset())
+    return state.but(out_of_budget=None, sitting_out=frozenset())
 
 
 def _with_note(state: State, decided: events.Decided) -> State:
-    return replace(state, notes=(*state.notes, Note(state.seq, decided.by, decided.note))) if decided.note else state
+    return state.but(notes=(*state.notes, Note(state.seq, decided.by, decided.note))) if decided.note else state
 
 
 def _ruled(state: State, decided: events.Decided) -> State:
     held = next(hold.payload for hold in state.holds if hold.seq == decided.request)
     holds = tuple(hold for hold in state.holds if hold.seq != decided.request)
-    state = replace(state, holds=holds, rulings=(*state.rulings, Ruling(held, decided)))
+    state = state.but(holds=holds, rulings=(*state.rulings, Ruling(held, decided)))
     if held.topic in ("tool", "unknown"):  # A reason goes to the agent with the call's outcome.
         return state
     state = _with_note(state, decided)
     if held.topic == "conflict":
-        return replace(state, board=state.board.settle(held.subject, decided.outcome == "approved", state.seq))
+        return state.but(board=state.board.settle(held.subject, decided.outcome == "approved", state.seq))
     if decided.outcome == "rejected" and held.vital:
-        return replace(state, ended=True, stopped_by=decided.by, failure=None)
+        return state.but(ended=True, stopped_by=decided.by, failure=None)
     if decided.outcome == "rejected":  # What it claimed goes with it.
         task = next(product.payload.task for product in state.products if held.subject == f"product:{product.seq}")
         made = [claim for product in state.products if product.payload.task == task for claim in product.payload.claims]
         kept = tuple(claim for claim in state.claims if claim not in made)
-        return replace(state, claims=kept, board=state.board.without(made))
+        return state.but(claims=kept, board=state.board.without(made))
     return state
 
 
 def _decided(state: State, decided: events.Decided) -> State:
-    state = replace(state, request=None, failure=None)
+    state = state.but(request=None, failure=None)
     if decided.outcome == "rejected":
-        return replace(state, ended=True, decision=decided, stopped_by=None if state.verdict else decided.by)
+        return state.but(ended=True, decision=decided, stopped_by=None if state.verdict else decided.by)
     if decided.outcome == "approved" and state.verdict:
-        return replace(state, ended=True, decision=decided)
+        return state.but(ended=True, decision=decided)
     state = _with_note(state, decided)
-    return _reopened(replace(state, sent_back=state.notes[-1]) if decided.note else state)
+    return _reopened(state.but(sent_back=state.notes[-1]) if decided.note else state)
 
 
 def _reopened(state: State) -> State:
     # A round in which nothing was contributed does not count, unless everyone chose to pass.
     last_round = max([state.last_round, *(passed.number for passed in state.passes)])
-    return replace(
-        _ledger_asked_again(_without_empty_reports(state)),
+    return _ledger_asked_again(_without_empty_reports(state)).but(
         round=last_round,
         missed_turns=tuple(passed for passed in state.missed_turns if passed.number <= last_round),
         released_round=last_round,

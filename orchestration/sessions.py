@@ -5,8 +5,9 @@ import logging
 import secrets
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial, reduce
+from itertools import takewhile
 from weakref import WeakValueDictionary
 
 from orchestration import events
@@ -23,6 +24,24 @@ logger = logging.getLogger(__name__)
 POLL_SECONDS = 0.25
 
 
+@dataclass(eq=False)
+class _Wish:
+    """An append that waits for its commit."""
+
+    decide: Callable[[State], Payload | None]
+    event_id: str | None
+    alongside: Callable[[Transaction], None] | None
+    done: asyncio.Future[None]
+
+    def end(self, error: Exception | None) -> None:
+        if self.done.done():
+            return
+        if error:
+            self.done.set_exception(error)
+        else:
+            self.done.set_result(None)
+
+
 class Session:
     def __init__(self, database: Database, logged: list[Event[Payload]], observers: list["Observer"]) -> None:
         self.id = logged[0].session
@@ -35,6 +54,8 @@ class Session:
         self._observers = observers
         self._lock = asyncio.Lock()
         self._change = asyncio.Event()
+        self._wishes: list[_Wish] = []
+        self._appending: asyncio.Task[None] | None = None
 
     def next_change(self) -> asyncio.Event:
         """Set at the next append or showing. Take it before reading the state, so that none is missed."""
@@ -61,33 +82,54 @@ class Session:
 
         An `event_id` that is in the log already appends nothing. `alongside` runs in the same transaction.
         """
-        # Shielded, because a commit whose caller was cancelled must still reach the state in memory.
-        await asyncio.shield(self._append(decide, event_id, alongside))
+        self._wishes.append(wish := _Wish(decide, event_id, alongside, asyncio.get_running_loop().create_future()))
+        # A task of its own, because a commit whose caller was cancelled must still reach the state in memory.
+        if self._appending is None or self._appending.done():
+            self._appending = asyncio.create_task(self._append_all())
+        await wish.done
 
-    async def _append(
-        self,
-        decide: Callable[[State], Payload | None],
-        event_id: str | None,
-        alongside: Callable[[Transaction], None] | None,
-    ) -> None:
-        def write(transaction: Transaction, event: Event[Payload], after: State) -> bool:
-            appended = log.append(
-                transaction, _to_row(event), "finished" if after.ended else after.status, after.due_at
-            )
-            if appended and alongside:
+    async def _append_all(self) -> None:
+        async with self._lock:
+            while self._wishes:
+                # Steps' results share a commit. A write that goes alongside may fail, so it goes alone.
+                count = len(list(takewhile(lambda wish: not wish.alongside, self._wishes))) or 1
+                wishes, self._wishes = self._wishes[:count], self._wishes[count:]
+                try:
+                    while not await self._try_to_append(wishes):
+                        await self._read_new()
+                except Exception as error:
+                    for wish in wishes:
+                        wish.end(error)
+
+    async def _try_to_append(self, wishes: list[_Wish]) -> bool:
+        """False if another process has appended first."""
+        state, new, refusals = self.state, list[Event[Payload]](), dict[_Wish, Exception]()
+        for wish in wishes:
+            repeated = wish.event_id and (self.has(wish.event_id) or wish.event_id in (event.id for event in new))
+            try:
+                if not repeated and (payload := wish.decide(state)) and not self.forgotten:
+                    event = Event(wish.event_id or secrets.token_hex(8), self.id, state.seq + 1, time.time(), payload)
+                    state = fold(state, event)
+                    new.append(event)
+            except Exception as error:
+                refusals[wish] = error
+
+        def write(transaction: Transaction) -> bool:
+            status = "finished" if state.ended else state.status
+            appended = log.append(transaction, [*map(_columns, new)], status, state.due_at)
+            if appended and (alongside := wishes[0].alongside):
                 alongside(transaction)
             return appended
 
-        async with self._lock:
-            while not (event_id and self.has(event_id)) and (payload := decide(self.state)) and not self.forgotten:
-                event = Event(event_id or secrets.token_hex(8), self.id, self.state.seq + 1, time.time(), payload)
-                work = partial(write, event=event, after=fold(self.state, event))
-                if await self._database.write(work, urgent=isinstance(payload, events.ByPerson)):
-                    await self._take([event])
-                    for observe in self._observers:
-                        observe(self, event)
-                    return
-                await self._read_new()
+        if new and not await self._database.write(write, urgent=any(map(_is_act, new))):
+            return False
+        for event in new:
+            await self._take([event])
+            for observe in self._observers:
+                observe(self, event)
+        for wish in wishes:
+            wish.end(refusals.get(wish))
+        return True
 
     async def refresh(self) -> None:
         async with self._lock:
@@ -170,7 +212,7 @@ class Sessions:
                 updated_at=event.at,
             )
             copied = len(shared) + 1 if origin or parent else 0
-            log.create(transaction, row, [_to_row(each, own=each.seq > copied) for each in logged])
+            log.create(transaction, row, [_columns(each, own=each.seq > copied) for each in logged])
             if alongside:
                 alongside(transaction, event.session)
             return event.session
@@ -225,17 +267,21 @@ class Sessions:
                     await session.refresh()
 
 
-def _to_row(event: Event[Payload], *, own: bool = True) -> EventRow:
-    return EventRow(
-        session_id=event.session,
-        seq=event.seq,
-        id=event.id,
-        sender=event.sender,
-        addressee=event.addressee,
-        act=own and isinstance(event.payload, events.ByPerson),
-        at=event.at,
-        payload=event.payload.model_dump(mode="json"),
-    )
+def _is_act(event: Event[Payload]) -> bool:
+    return isinstance(event.payload, events.ByPerson)
+
+
+def _columns(event: Event[Payload], *, own: bool = True) -> log.Columns:
+    return {
+        "session_id": event.session,
+        "seq": event.seq,
+        "id": event.id,
+        "sender": event.sender,
+        "addressee": event.addressee,
+        "act": own and _is_act(event),
+        "at": event.at,
+        "payload": event.payload.model_dump(mode="json"),
+    }
 
 
 def from_row(row: EventRow) -> Event[Payload]:

@@ -1,7 +1,7 @@
 """A session's state: a fold of its log. It is immutable, so a step can hold the one it started from."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from orchestration import events
 from orchestration.budgets.caps import Budget, Scope
@@ -162,6 +162,12 @@ class State:
     ended: bool = False
     ended_at: float | None = None
     stopped_by: events.Person | None = None
+
+    def but(self, **changes: Any) -> "State":
+        """As `dataclasses.replace`, which takes twenty times as long over this many fields."""
+        changed = object.__new__(State)
+        vars(changed).update(vars(self), **changes)
+        return changed
 
     @property
     def open_ended(self) -> bool:

@@ -1,23 +1,21 @@
 """The record of model calls."""
 
-from typing import Any
+from collections.abc import Mapping
 
-from sqlalchemy import bindparam
-from sqlmodel import col, insert, select, update
+from sqlmodel import col, select
 
-from storage import log
+from storage import direct, log
 from storage.database import Transaction
 from storage.tables import CallRow
 
-_BEGIN, _END = insert(CallRow), update(CallRow).where(col(CallRow.id) == bindparam("call"))
+
+def begin(transaction: Transaction, columns: Mapping[str, object]) -> None:
+    direct.insert(transaction, "calls", [columns])
 
 
-def begin(transaction: Transaction, call: CallRow) -> None:
-    transaction.connection().execute(_BEGIN, call.model_dump())
-
-
-def end(transaction: Transaction, call_id: str, **outcome: Any) -> None:
-    transaction.connection().execute(_END, {"call": call_id, **outcome})
+def end(transaction: Transaction, call_id: str, columns: Mapping[str, object]) -> None:
+    changes = ", ".join(f"{column} = ?" for column in columns)
+    direct.execute(transaction, f"UPDATE calls SET {changes} WHERE id = ?", *columns.values(), call_id)
 
 
 def unended(transaction: Transaction, call_ids: list[str]) -> list[CallRow]:

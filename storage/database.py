@@ -1,91 +1,106 @@
-"""The connection to SQLite: reads on worker threads, writes gathered into shared commits."""
+"""The connection: reads on worker threads, writes gathered into shared commits."""
 
 import asyncio
-import json
-import sqlite3
-from collections.abc import Callable
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
-from filelock import FileLock
-from sqlalchemy import Connection, create_engine, event, make_url
-from sqlalchemy.exc import ArgumentError, DBAPIError
+from sqlalchemy import URL, Connection, exc, make_url
 from sqlmodel import Session as Transaction
 
-__all__ = ["Database", "StorageError", "Transaction", "mark_erasure"]
+from storage.backend import Backend, StorageError, TakenOver, current_job
+from storage.sqlite import Sqlite
+
+__all__ = ["Database", "StorageError", "TakenOver", "Transaction", "mark_erasure"]
 
 T = TypeVar("T")
 
-
-class StorageError(Exception):
-    """The database cannot be used. The message names the cause and the fix."""
+# A person's action waits for the commit under way, so no commit may be long.
+MOST_WRITES_A_COMMIT = 64
 
 
 def mark_erasure(transaction: Transaction) -> None:
-    """Have the write-ahead log emptied after this commit, since it still holds the old text."""
     transaction.info["erases"] = True
 
 
 @dataclass
 class _Write:
     work: Callable[[Transaction], Any]
-    urgent: bool
+    job: int | None
     done: asyncio.Future[Any]
 
 
 class Database:
-    def __init__(self, url: str) -> None:
-        self.path = _sqlite_path(url)
-        self._engine = create_engine(
-            make_url("sqlite://").set(database=str(self.path)),
-            json_serializer=partial(json.dumps, ensure_ascii=False, separators=(",", ":")),
-            connect_args={"timeout": 30},
-            hide_parameters=True,
-        )
-        event.listen(self._engine, "connect", _configure)
-        event.listen(self._engine, "begin", _begin)
-        self._writing_engine = self._engine.execution_options(writing=True)
-        self._queue: list[_Write] = []
+    def __init__(self, url: str, *, existing: bool = False) -> None:
+        self.backend = backend = _backend(url)
+        if existing and not (backend.shared or backend.path.exists()):
+            raise StorageError(f"There is no database at {backend.label}. Check HOMEROOM_DATABASE_URL.")
+        self.label, self.path, self.lock = backend.label, backend.path, backend.lock
+        self._failures = (exc.DBAPIError, exc.TimeoutError, backend.driver_error)
+        self._urgent: list[_Write] = []
+        self._ordinary: list[_Write] = []
         self._writer: asyncio.Task[None] | None = None
+        # Its own, so that no write waits behind reads.
+        self._writing_thread = ThreadPoolExecutor(1, "commit")
+        self._connection: Connection | None = None
         self._migrate()
+
+    @staticmethod
+    def url_of(file: Path) -> str:
+        return URL.create("sqlite", database=str(file)).render_as_string()
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Transaction]:
+        """It blocks, so it is not for the event loop."""
+        try:
+            with Transaction(self.backend.reading) as transaction:
+                yield transaction
+        except self._failures as error:
+            raise self._unusable(error) from error
 
     async def read(self, work: Callable[[Transaction], T]) -> T:
         def run() -> T:
-            try:
-                with Transaction(self._engine) as transaction:
-                    return work(transaction)
-            except DBAPIError as error:
-                raise self._unusable(error.orig) from error
+            with self.snapshot() as transaction:
+                return work(transaction)
 
         return await asyncio.to_thread(run)
 
-    async def write(self, work: Callable[[Transaction], T], *, urgent: bool = False) -> T:
-        """Run `work` and return once it is on disk. Urgent writes, which are people's actions, go first."""
+    async def has_workers(self) -> bool:
+        return await self.read(lambda transaction: self.backend.has_workers(transaction.connection()))
+
+    def write(
+        self, work: Callable[[Transaction], T], *, urgent: bool = False, as_owner: bool = False
+    ) -> asyncio.Future[T]:
+        """Queue `work`; its result comes once it is on disk. Urgent writes, which are people's actions, go first.
+
+        With `as_owner`, it fails with TakenOver if the session that this task runs has passed to another process.
+        """
         done: asyncio.Future[T] = asyncio.get_running_loop().create_future()
-        self._queue.append(_Write(work, urgent, done))
+        (self._urgent if urgent else self._ordinary).append(_Write(work, current_job.get() if as_owner else None, done))
         if self._writer is None or self._writer.done():
             self._writer = asyncio.create_task(self._drain())
-        return await done
+        return done
 
     async def close(self) -> None:
         if self._writer:
             await self._writer
-        self._engine.dispose()
-
-    def lock(self, name: str) -> FileLock:
-        """A lock among the processes that share this file. It is free the moment its holder dies."""
-        return FileLock(self.path.with_name(f"{self.path.name}.locks") / name, blocking=False)
+        self._writing_thread.shutdown()
+        self._disconnect()
+        self.backend.reading.dispose()
 
     async def _drain(self) -> None:
-        while self._queue:
-            batch, self._queue = sorted(self._queue, key=lambda write: not write.urgent), []
-            for write, outcome in zip(batch, await asyncio.to_thread(self._commit, batch), strict=True):
+        while self._urgent or self._ordinary:
+            await asyncio.sleep(0)  # For the writes of tasks that are ready to run.
+            batch = self._urgent + self._ordinary[:MOST_WRITES_A_COMMIT]
+            del self._urgent[:], self._ordinary[:MOST_WRITES_A_COMMIT]
+            outcomes = await asyncio.get_running_loop().run_in_executor(self._writing_thread, self._commit, batch)
+            for write, outcome in zip(batch, outcomes, strict=True):
                 if write.done.cancelled():
                     continue
                 if isinstance(outcome, Exception):
@@ -94,62 +109,87 @@ class Database:
                     write.done.set_result(outcome)
 
     def _commit(self, batch: list[_Write]) -> list[Any]:
+        results = None
         try:
-            with Transaction(self._writing_engine, expire_on_commit=False) as transaction, transaction.begin():
-                results = [_flushed(transaction, write.work(transaction)) for write in batch]
+            connection = self._begin()
+            with Transaction(connection, expire_on_commit=False) as transaction:
+                jobs = {write.job for write in batch if write.job}
+                lost = self.backend.lost(connection, jobs) if jobs else set()
+                results = [TakenOver() if write.job in lost else _run(write, transaction) for write in batch]
+            connection.commit()
         except Exception as error:
-            if len(batch) > 1:  # One bad write must not take its neighbours down.
+            self._disconnect()
+            # One bad write must not take its neighbours down. But a commit that failed may have landed all the same.
+            if len(batch) > 1 and results is None and not _is_outage(error):
                 return [self._commit([write])[0] for write in batch]
-            return [self._unusable(error.orig) if isinstance(error, DBAPIError) else error]
+            return [self._unusable(error) if isinstance(error, self._failures) else error for _ in batch]
         if transaction.info.get("erases"):
-            with suppress(sqlite3.Error), closing(self._engine.raw_connection()) as connection:
-                connection.cursor().execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            self.backend.after_erasure()
         return results
+
+    def _begin(self) -> Connection:
+        if self._connection:
+            with suppress(*self._failures):  # The server may have dropped it since the last commit.
+                self._connection.begin()
+                return self._connection
+            self._disconnect()
+        self._connection = self.backend.writing.connect()
+        self._connection.begin()
+        return self._connection
+
+    def _disconnect(self) -> None:
+        """Whatever was not committed is rolled back."""
+        if connection := self._connection:
+            self._connection = None
+            # SQLite would keep its lock past the close, for as long as an error's traceback holds a cursor.
+            with suppress(*self._failures):
+                connection.rollback()
+            connection.invalidate()
+            connection.close()
 
     def _migrate(self) -> None:
         config = Config()
         config.set_main_option("script_location", "storage:migrations")
         try:
-            self.path.parent.mkdir(parents=True, exist_ok=True)
-            self.path.touch(mode=0o600)
-            with self.lock("migrate").acquire(blocking=True), self._writing_engine.begin() as connection:
+            with self.backend.migrating() as connection:
                 config.attributes["connection"] = connection
                 command.upgrade(config, "head")
         except CommandError as error:
-            raise StorageError(f"{self.path} was written by a newer Homeroom. Upgrade Homeroom.") from error
-        except (DBAPIError, OSError) as error:
-            raise self._unusable(error.orig if isinstance(error, DBAPIError) else error) from error
+            raise StorageError(f"{self.label} was written by a newer Homeroom. Upgrade Homeroom.") from error
+        except (*self._failures, OSError) as error:
+            raise self._unusable(error) from error
 
-    def _unusable(self, cause: BaseException | None) -> StorageError:
-        return StorageError(
-            f"The database {self.path} cannot be used: {cause}. "
-            "Check the free space and permissions there, or point HOMEROOM_DATABASE_URL at another file."
-        )
+    def _unusable(self, error: BaseException) -> StorageError:
+        return self.backend.unusable(_cause(error))
 
 
-def _flushed(transaction: Transaction, result: T) -> T:
-    """The next write of the batch may go straight to the connection, and must see this one."""
-    transaction.flush()
+def _run(write: _Write, transaction: Transaction) -> Any:
+    result = write.work(transaction)
+    transaction.flush()  # The next write of the batch may go straight to the connection, and must see this one.
     return result
 
 
-def _sqlite_path(url: str) -> Path:
-    fix = "HOMEROOM_DATABASE_URL must name a SQLite file, as in sqlite:///homeroom.db."
+def _cause(error: BaseException) -> BaseException:
+    return (error.orig if isinstance(error, exc.DBAPIError) else None) or error
+
+
+def _is_outage(error: BaseException) -> bool:
+    """By the name that every driver gives such errors. Each write would wait as long, only to fail the same way."""
+    return any(kind.__name__ == "OperationalError" for kind in type(_cause(error)).__mro__)
+
+
+def _backend(url: str) -> Backend:
+    fix = "HOMEROOM_DATABASE_URL must be like sqlite:///homeroom.db or postgresql://USER:PASSWORD@HOST/DATABASE."
     try:
         parsed = make_url(url)
-    except (ArgumentError, ValueError) as error:
+    except (exc.ArgumentError, ValueError) as error:
         raise StorageError(fix) from error
+    if parsed.get_backend_name() in ("postgresql", "postgres"):
+        if "@" in f"{parsed.host}{parsed.database}":  # The rest of the password would be shown as the host.
+            raise StorageError(f"{fix} In a password, write @ as %40.")
+        from storage.postgres import Postgres  # The driver is slow to import.
+
+        return Postgres(parsed)
     if parsed.drivername != "sqlite" or not parsed.database or parsed.database == ":memory:":
         raise StorageError(fix)
-    return Path(parsed.database).expanduser().resolve()
-
-
-def _configure(connection: sqlite3.Connection, _record: object) -> None:
-    connection.isolation_level = None  # `_begin` opens transactions; the driver would open them too late.
-    for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON"):
-        connection.execute(f"PRAGMA {pragma}")
-
-
-def _begin(connection: Connection) -> None:
-    # A writer takes the lock before it reads, so what it checked still holds when it commits.
-    connection.exec_driver_sql("BEGIN IMMEDIATE" if connection.get_execution_options().get("writing") else "BEGIN")
+    return Sqlite(parsed.database)

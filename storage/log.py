@@ -2,37 +2,45 @@
 
 import time
 from collections.abc import Collection, Mapping
+from typing import Any
 
-from sqlalchemy import bindparam
-from sqlmodel import col, func, insert, select, update
+from sqlmodel import col, func, select, update
 
+from storage import direct
+from storage.backend import to_json
 from storage.database import Transaction
 from storage.tables import EventRow, SessionRow
 
-_ADVANCE = update(SessionRow).where(
-    col(SessionRow.id) == bindparam("session"), col(SessionRow.last_seq) == bindparam("before")
-)
-_APPEND = insert(EventRow)
-_LAST_SEQS = select(SessionRow.id, SessionRow.last_seq).where(col(SessionRow.id).in_(bindparam("ids", expanding=True)))
+_ADVANCE = """
+    UPDATE sessions SET last_seq = ?, status = ?, due_at = ?, updated_at = ?, settled = FALSE, remembered = FALSE,
+        retry_at = 0, held_tokens = CASE WHEN ? THEN 0 ELSE held_tokens END
+    WHERE id = ? AND last_seq = ?
+"""
+# An event's columns. Its payload is a dict.
+Columns = dict[str, Any]
 
 
 def launched_as(transaction: Transaction, launch_key: str) -> str | None:
     return transaction.exec(select(SessionRow.id).where(SessionRow.launch_key == launch_key)).first()
 
 
-def create(transaction: Transaction, session: SessionRow, log: list[EventRow]) -> None:
+def create(transaction: Transaction, session: SessionRow, log: list[Columns]) -> None:
     transaction.add(session)
     transaction.flush()
-    transaction.add_all(log)
+    _insert(transaction, log)
 
 
-def append(transaction: Transaction, event: EventRow, status: str, due_at: float | None) -> bool:
-    """Add the event if it is the next one. False means that someone else appended first."""
-    index = {"last_seq": event.seq, "status": status, "due_at": due_at, "updated_at": event.at}
-    connection, where = transaction.connection(), {"session": event.session_id, "before": event.seq - 1}
-    if moved := connection.execute(_ADVANCE, where | index | {"settled": False, "remembered": False}).rowcount:
-        connection.execute(_APPEND, event.model_dump())
+def append(transaction: Transaction, new: list[Columns], status: str, due_at: float | None) -> bool:
+    """Add the events if they are the next ones. False means that someone else appended first."""
+    first, last = new[0], new[-1]
+    index = (last["seq"], status, due_at, last["at"], status == "finished")
+    if moved := direct.execute(transaction, _ADVANCE, *index, first["session_id"], first["seq"] - 1).rowcount:
+        _insert(transaction, new)
     return bool(moved)
+
+
+def _insert(transaction: Transaction, log: list[Columns]) -> None:
+    direct.insert(transaction, "events", [event | {"payload": to_json(event["payload"])} for event in log])
 
 
 def events_after(transaction: Transaction, session_id: str, seq: int) -> list[EventRow]:
@@ -41,7 +49,8 @@ def events_after(transaction: Transaction, session_id: str, seq: int) -> list[Ev
 
 
 def last_seqs(transaction: Transaction, session_ids: Collection[str]) -> dict[str, int]:
-    return {row.id: row.last_seq for row in transaction.connection().execute(_LAST_SEQS, {"ids": list(session_ids)})}
+    query = f"SELECT id, last_seq FROM sessions WHERE id IN ({direct.marks(len(session_ids))})"
+    return dict(direct.execute(transaction, query, *session_ids).fetchall())
 
 
 def family(transaction: Transaction, session_id: str) -> list[str]:
@@ -101,8 +110,9 @@ def newest(transaction: Transaction, limit: int, *, channel: str | None = None) 
     return list(transaction.exec(query.limit(limit)))
 
 
-def count_running_served(transaction: Transaction) -> int:
+def count_running_served(transaction: Transaction, channel: str | None = None) -> int:
     query = select(func.count()).where(col(SessionRow.served).is_(True), SessionRow.status == "running")
+    query = query.where(SessionRow.channel == channel) if channel else query
     return transaction.exec(query.where(col(SessionRow.parent).is_(None))).one()
 
 
@@ -124,15 +134,25 @@ def active_or_waiting(transaction: Transaction, channel: str, since: float) -> l
     return list(transaction.exec(query.order_by(col(SessionRow.created_at))))
 
 
-def unsettled(transaction: Transaction, *, in_channels: bool) -> dict[str, int]:
-    """The served sessions that may have work, each with its last seq, oldest first."""
-    query = select(SessionRow.id, SessionRow.last_seq).where(col(SessionRow.served), col(SessionRow.settled).is_(False))
-    query = query.where(col(SessionRow.channel).is_not(None) if in_channels else col(SessionRow.channel).is_(None))
-    return dict(transaction.exec(query.order_by(col(SessionRow.created_at))).all())
+def unsettled(transaction: Transaction) -> dict[str, bool]:
+    """The served sessions that may have work now, oldest first, and whether each is in a channel."""
+    query = "SELECT id, channel FROM sessions WHERE served AND NOT settled AND retry_at <= ? ORDER BY created_at"
+    return {session: bool(channel) for session, channel in direct.execute(transaction, query, time.time()).fetchall()}
 
 
 def settle(transaction: Transaction, session_id: str, seq: int) -> None:
     """Mark a session as needing no work, unless its log has grown past `seq`."""
-    transaction.exec(
-        update(SessionRow).where(col(SessionRow.id) == session_id, col(SessionRow.last_seq) == seq).values(settled=True)
-    )
+    unchanged = (col(SessionRow.id) == session_id, col(SessionRow.last_seq) == seq)
+    transaction.exec(update(SessionRow).where(*unchanged).values(settled=True, retry_wait=0))
+
+
+def park(transaction: Transaction, session_id: str, seq: int | None, first: float, longest: float) -> None:
+    """Leave a session whose work has failed for a while, longer each time, unless its log has grown past `seq`."""
+    if (row := transaction.get(SessionRow, session_id, populate_existing=True)) and seq in (None, row.last_seq):
+        row.retry_wait = min(2 * row.retry_wait or first, longest)
+        row.retry_at, row.settled = time.time() + row.retry_wait, False
+
+
+def unpark_all(transaction: Transaction) -> None:
+    parked = update(SessionRow).where(col(SessionRow.served), ~col(SessionRow.settled), col(SessionRow.retry_wait) > 0)
+    transaction.exec(parked.values(retry_at=0, retry_wait=0))

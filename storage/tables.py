@@ -2,14 +2,27 @@
 
 from typing import Any
 
-from sqlalchemy import JSON, BigInteger, Index, Integer, UniqueConstraint
+from sqlalchemy import JSON, BigInteger, Index, Integer, String, UniqueConstraint, text
 from sqlmodel import Field, SQLModel
+
+# For a key that is looked up by range, which a language's own order would break.
+_BYTE_ORDERED = String().with_variant(String(collation="C"), "postgresql")
+
+
+def _partial_index(name: str, where: str, *columns: str) -> Index:
+    return Index(name, *columns, sqlite_where=text(where), postgresql_where=text(where))
 
 
 class SessionRow(SQLModel, table=True):
     """An index over the log, rewritten with each append so that nobody must fold a log to find work."""
 
     __tablename__ = "sessions"
+    __table_args__ = (
+        _partial_index("ix_sessions_unsettled", "served AND NOT settled", "created_at"),
+        _partial_index(
+            "ix_sessions_held", "held_tokens > 0", "channel", "updated_at", "id", "held_tokens", "held_cost"
+        ),
+    )
 
     id: str = Field(primary_key=True)
     launch_key: str = Field(unique=True)
@@ -24,7 +37,10 @@ class SessionRow(SQLModel, table=True):
     status: str = Field(index=True)
     last_seq: int
     # Nothing is left to run or to deliver. Every append clears it, and the session's owner sets it.
-    settled: bool = Field(default=False, index=True)
+    settled: bool = False
+    # After its work has failed: when it is next tried, which every append brings forward, and the last wait.
+    retry_at: float = 0
+    retry_wait: float = 0
     # The channel's memory has all of the log. Every append clears it too.
     remembered: bool = Field(default=False, index=True)
     created_at: float = Field(index=True)
@@ -32,7 +48,7 @@ class SessionRow(SQLModel, table=True):
     # When a waiting decision is next reminded of, or lapses.
     due_at: float | None = Field(default=None, index=True)
     # Kept back for the verdict, out of the budgets that it shares with other sessions.
-    held_tokens: int = 0
+    held_tokens: int = Field(default=0, sa_type=BigInteger)
     held_cost: float = 0
 
 
@@ -69,8 +85,8 @@ class CallRow(SQLModel, table=True):
     ended_at: float | None = None
     error: str | None = None
     confirmed: bool = False
-    input_tokens: int
-    output_tokens: int
+    input_tokens: int = Field(sa_type=BigInteger)
+    output_tokens: int = Field(sa_type=BigInteger)
     cost: float | None
 
 
@@ -78,21 +94,22 @@ class TraceRow(SQLModel, table=True):
     __tablename__ = "traces"
 
     call_id: str = Field(primary_key=True, foreign_key="calls.id")
-    # The ids of its parts in order, eight bytes each.
+    # All three are compressed with zlib, or empty. The prompt is the ids of its parts in order, eight bytes each.
     prompt: bytes
-    reply: str = ""
-    reasoning: str = ""
+    reply: bytes = b""
+    reasoning: bytes = b""
 
 
 class PartRow(SQLModel, table=True):
     """A line of a session's prompts, under a hash of the session's id and the line."""
 
     __tablename__ = "parts"
+    __table_args__ = (_partial_index("ix_parts_owner", "owner IS NOT NULL", "owner"),)
 
     id: int = Field(primary_key=True, sa_type=BigInteger().with_variant(Integer, "sqlite"))
     session_id: str = Field(foreign_key="sessions.id", index=True)
     # The reply, file or memory that it quotes.
-    owner: str | None = Field(index=True)
+    owner: str | None
     text: str
 
 
@@ -101,7 +118,7 @@ class ErasureRow(SQLModel, table=True):
 
     __tablename__ = "erasures"
 
-    owner: str = Field(primary_key=True)
+    owner: str = Field(primary_key=True, sa_type=_BYTE_ORDERED)
     at: float
 
 
@@ -148,6 +165,8 @@ class ThreadRow(SQLModel, table=True):
     display: str
     response_url: str | None
     delivered_seq: int = 0
+    # The buttons that the log up to here has made stale have been taken off.
+    edited_seq: int = 0
 
 
 class MessageRow(SQLModel, table=True):
@@ -162,6 +181,28 @@ class MessageRow(SQLModel, table=True):
     channel: str
     attempted_at: float
     ts: str | None = None
+    # Its event has reached one of our processes.
+    echoed: bool = False
+
+
+class LaneRow(SQLModel, table=True):
+    """A rate limit of Slack's, which all processes keep together."""
+
+    __tablename__ = "lanes"
+
+    name: str = Field(primary_key=True)
+    # When the calls made so far would have ended, at an even pace.
+    free_at: float
+    changed_at: float
+
+
+class SecretRow(SQLModel, table=True):
+    """What the processes that share a PostgreSQL database must agree on. No backup holds it."""
+
+    __tablename__ = "secrets"
+
+    name: str = Field(primary_key=True)
+    value: str
 
 
 class SpendRow(SQLModel, table=True):
@@ -169,8 +210,8 @@ class SpendRow(SQLModel, table=True):
 
     __tablename__ = "spending"
 
-    account: str = Field(primary_key=True)
-    tokens: int
+    account: str = Field(primary_key=True, sa_type=_BYTE_ORDERED)
+    tokens: int = Field(sa_type=BigInteger)
     cost: float
 
 

@@ -1,7 +1,8 @@
 """Slack delivery: a position in each session's log, and each message's `ts`."""
 
-from sqlmodel import col, delete, select, update
+from sqlmodel import col, delete, select
 
+from storage import direct
 from storage.database import Transaction
 from storage.tables import MessageRow, ThreadRow
 
@@ -23,21 +24,25 @@ def get_or_inherit(transaction: Transaction, session_id: str, parent: str) -> Th
     return get(transaction, session_id)
 
 
-def advance(transaction: Transaction, session_id: str, seq: int) -> None:
-    transaction.exec(update(ThreadRow).where(col(ThreadRow.session_id) == session_id).values(delivered_seq=seq))
+def advance(transaction: Transaction, session_id: str, seq: int, edited_seq: int) -> None:
+    statement = "UPDATE threads SET delivered_seq = ?, edited_seq = ? WHERE session_id = ? AND delivered_seq <= ?"
+    direct.execute(transaction, statement, seq, edited_seq, session_id, seq)
 
 
 def message(transaction: Transaction, owner: str, key: str) -> MessageRow | None:
     return transaction.get(MessageRow, (owner, key))
 
 
-def record_attempt(transaction: Transaction, attempt: MessageRow) -> str | None:
-    """Note that a post is about to be sent. Returns its `ts` instead if it turns out to have arrived."""
+def record_attempt(transaction: Transaction, attempt: MessageRow, after: float | None) -> bool:
+    """Note that a post is about to be sent. False if it has arrived, or been tried since the attempt at `after`."""
     known = message(transaction, attempt.owner, attempt.key)
-    if known and known.ts:
-        return known.ts
-    transaction.merge(attempt)
-    return None
+    if known and (known.ts or known.attempted_at != after):
+        return False
+    if known:
+        known.attempted_at = attempt.attempted_at
+    else:
+        transaction.add(attempt)
+    return True
 
 
 def forget_attempt(transaction: Transaction, owner: str, key: str) -> None:
@@ -48,12 +53,12 @@ def forget_attempt(transaction: Transaction, owner: str, key: str) -> None:
     )
 
 
-def record_arrival(transaction: Transaction, owner: str, key: str, ts: str) -> str:
+def record_arrival(transaction: Transaction, owner: str, key: str, ts: str, *, echoed: bool) -> str:
     """Store a message's `ts` unless it has one. Returns the `ts` that counts: any other is a double."""
     row = message(transaction, owner, key)
     if row is None:
         return ts
-    row.ts = row.ts or ts
+    row.ts, row.echoed = row.ts or ts, row.echoed or echoed
     return row.ts
 
 

@@ -2,40 +2,40 @@
 
 from collections.abc import Collection
 
-from sqlalchemy import bindparam, exists
-from sqlalchemy.dialects.sqlite import insert
 from sqlmodel import col, select, update
 
+from storage import direct
 from storage.database import Transaction
 from storage.tables import CallRow, ErasureRow, PartRow, TraceRow
 
 # In place of a line's text.
 ERASED = ""
 
-_NEW_PART, _NEW_TRACE = insert(PartRow).on_conflict_do_nothing(), insert(TraceRow)
-_REPLY = update(TraceRow).where(
-    col(TraceRow.call_id) == bindparam("call"),
-    ~exists().where(
-        col(ErasureRow.owner).between(bindparam("first"), bindparam("last")), col(ErasureRow.at) >= bindparam("since")
-    ),
-)
+_REPLY = """
+    UPDATE traces SET reply = ?, reasoning = ?
+    WHERE call_id = ? AND NOT EXISTS (SELECT 1 FROM erasures WHERE owner BETWEEN ? AND ? AND at >= ?)
+"""
 
 
-def save(transaction: Transaction, trace: TraceRow, parts: list[dict[str, object]], read_at: float) -> None:
+def save(transaction: Transaction, call_id: str, prompt: bytes, parts: list[dict[str, object]], read_at: float) -> None:
     """A line whose owner has been erased since the prompt's sources were read is stored erased."""
     if owners := {part["owner"] for part in parts if part["owner"]}:
         query = select(ErasureRow.owner).where(col(ErasureRow.owner).in_(owners), ErasureRow.at >= read_at)
         erased = set(transaction.exec(query))
         parts = [part | {"text": ERASED} if part["owner"] in erased else part for part in parts]
-    connection = transaction.connection()
-    connection.execute(_NEW_PART, parts)
-    connection.execute(_NEW_TRACE, trace.model_dump())
+    # Most were in the prompt before, and one look costs less than an insert for each.
+    known = f"SELECT id FROM parts WHERE id IN ({direct.marks(len(parts))})"
+    stored = {part_id for (part_id,) in direct.execute(transaction, known, *(part["id"] for part in parts)).fetchall()}
+    if new := [part for part in parts if part["id"] not in stored]:
+        direct.insert(transaction, "parts", new)
+    direct.insert(transaction, "traces", [{"call_id": call_id, "prompt": prompt, "reply": b"", "reasoning": b""}])
 
 
-def record_reply(transaction: Transaction, call: CallRow, reply: str, reasoning: str) -> None:
+def record_reply(
+    transaction: Transaction, call_id: str, session_id: str, started_at: float, reply: bytes, reasoning: bytes
+) -> None:
     """Nothing, if a reply in its session was erased while the call was under way."""
-    owners = {"first": f"{call.session_id}:", "last": f"{call.session_id};", "since": call.started_at}
-    transaction.connection().execute(_REPLY, {"call": call.id, "reply": reply, "reasoning": reasoning, **owners})
+    direct.execute(transaction, _REPLY, reply, reasoning, call_id, f"{session_id}:", f"{session_id};", started_at)
 
 
 def get(transaction: Transaction, call_id: str) -> TraceRow | None:
@@ -49,7 +49,7 @@ def texts(transaction: Transaction, ids: Collection[int]) -> list[tuple[int, str
 def erase_reasoning(transaction: Transaction, session_ids: Collection[str], since: float) -> None:
     """A model's reasoning often restates what it was told, and nobody has seen it in the thread."""
     later = select(CallRow.id).where(col(CallRow.session_id).in_(session_ids), CallRow.started_at >= since)
-    transaction.exec(update(TraceRow).where(col(TraceRow.call_id).in_(later)).values(reply=ERASED, reasoning=ERASED))
+    transaction.exec(update(TraceRow).where(col(TraceRow.call_id).in_(later)).values(reply=b"", reasoning=b""))
 
 
 def erase(transaction: Transaction, owners: Collection[str], now: float) -> None:

@@ -16,6 +16,7 @@ from bot.wiring import open_homeroom
 from orchestration.models import door
 from tests.fakes.model import KEY, FakeModel
 from tests.fakes.slack import FakeSlack
+from tests.postgres import running_postgres
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
 hypothesis_settings.load_profile("seeded")
@@ -25,13 +26,33 @@ SHOP = {"refund": {"function": "shop:refund"}, "stock": {"function": "shop:stock
 FREE = {"input": 0, "output": 0}
 
 
+def pytest_addoption(parser):
+    parser.addoption("--postgres", action="store_true", help="Give every test a PostgreSQL database, not SQLite.")
+
+
+def pytest_collection_modifyitems(config, items):
+    for item in items:
+        if config.getoption("postgres") and ("stored" in item.fixturenames or item.get_closest_marker("sqlite")):
+            item.add_marker(pytest.mark.skip("It looks at the SQLite file."))
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with running_postgres() as server:
+        yield server
+
+
 @pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
+def folder(tmp_path, monkeypatch, request):
     """Each test runs in its own folder, out of reach of the developer's keys and database."""
     monkeypatch.chdir(tmp_path)
     for name in [name for name in os.environ if name.startswith(("OPENAI_", "SLACK_", "HOMEROOM_", "OTEL_"))]:
         monkeypatch.delenv(name)
-    monkeypatch.setenv("HOMEROOM_DATABASE_URL", f"sqlite:///{tmp_path}/homeroom.db")
+    url = f"sqlite:///{tmp_path}/homeroom.db"
+    if request.config.getoption("postgres") or request.node.get_closest_marker("postgres"):
+        url = request.getfixturevalue("postgres").new_database()
+        monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
+    monkeypatch.setenv("HOMEROOM_DATABASE_URL", url)
     monkeypatch.setattr(door, "FIRST_RETRY_SECONDS", 0.001)
     return tmp_path
 

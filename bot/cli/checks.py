@@ -50,7 +50,7 @@ async def _check_all(settings: Settings) -> bool:
 async def _check_database(settings: Settings) -> str:
     database = Database(settings.database_url)  # Opening it takes the write lock and checks the format.
     await database.close()
-    return str(database.path)
+    return database.label
 
 
 async def _check_slack(settings: Settings) -> str:

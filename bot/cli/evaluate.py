@@ -59,7 +59,7 @@ def _results_file(homeroom: Homeroom, plan: Started) -> Path:
     """Another classroom, model or limit is another experiment."""
     experiment = plan.model_dump_json(include={"classroom", "nested", "models", "budget"})
     folder = homeroom.database.path.with_name("evals")
-    folder.mkdir(exist_ok=True)
+    folder.mkdir(parents=True, exist_ok=True)
     return folder / f"{plan.classroom_name}-{hashlib.sha256(experiment.encode()).hexdigest()[:10]}.jsonl"
 
 
@@ -84,7 +84,7 @@ async def _try(homeroom: Homeroom, plan: Started, case: Case, launch_key: str) -
         why = session.state.failure or f"Session {session.id} waits for a person."
         raise Refusal(f"{why} The same command goes on from this question.")
     paid = await homeroom.database.read(partial(calls.of_session, session_id=session.id))
-    result = await trials.compare(homeroom.door, case, session.state, paid)
+    result = await trials.compare(homeroom.door, homeroom.ledger, case, session.state, paid)
     # Hundreds of these would bury the real sessions.
     await forget(homeroom.database, homeroom.sessions, lambda _: [session.id])
     return result

@@ -1,9 +1,6 @@
 """Running a session and those nested in it in this terminal."""
 
 import asyncio
-from contextlib import suppress
-
-from filelock import Timeout
 
 from bot.cli.transcript import Transcript
 from bot.wiring import Homeroom
@@ -59,9 +56,9 @@ class Family:
             await change.wait()
 
     async def _run_when_ours(self, session: Session) -> None:
-        """For as long as no other terminal does."""
-        lock = self._homeroom.database.lock(session.id)
+        """For as long as no other process does."""
         while True:
-            with suppress(Timeout), lock:
-                await runner.run(session, self._homeroom.services)
+            async with self._homeroom.database.lock(session.id) as ours:
+                if ours:
+                    await runner.run(session, self._homeroom.services)
             await asyncio.sleep(POLL_SECONDS)

@@ -146,10 +146,38 @@ def serve(
 ) -> None:
     """Run the web view and the API, and the Slack bot if it has tokens."""
     from bot.cli import shell
+    from bot.slack.timing import Timing
     from bot.web import server
 
     shell.log_to_stderr()
-    shell.run(lambda homeroom: server.serve(homeroom, host, port))
+    shell.run(lambda homeroom: server.serve(homeroom, Timing(), host, port))
+
+
+@app.command()
+def worker() -> None:
+    """Share the sessions and scheduled jobs of `serve`, on PostgreSQL."""
+    from bot.cli import shell
+    from bot.slack.timing import Timing
+    from bot.worker import worker
+
+    shell.log_to_stderr()
+    shell.run(lambda homeroom: worker(homeroom, Timing()))
+
+
+@app.command()
+def backup(file: Annotated[Path, typer.Argument(metavar="FILE", help="A new file, such as backup.db.")]) -> None:
+    """Copy the database into one SQLite file. Homeroom can keep running."""
+    from bot.cli import copies, shell
+
+    shell.run_on_settings(lambda settings: copies.backup(settings, file))
+
+
+@app.command()
+def move(url: Annotated[str, typer.Argument(metavar="URL", help="An empty database: postgresql://…")]) -> None:
+    """Copy everything into an empty database, such as from SQLite to PostgreSQL."""
+    from bot.cli import copies, shell
+
+    shell.run_on_settings(lambda settings: copies.move(settings, url))
 
 
 @app.command()

@@ -4,7 +4,6 @@ import sys
 from datetime import UTC, datetime
 from pathlib import Path
 
-from filelock import Timeout
 from rich.table import Table
 from rich.text import Text
 
@@ -30,20 +29,17 @@ async def list_sessions(homeroom: Homeroom, limit: int) -> None:
     table.add_column("Question")
     for state in states:
         started = datetime.fromtimestamp(state.started_at, UTC).astimezone()
-        standing = "Cut off; resume it" if _is_cut_off(homeroom, state) else clip(describe(state), 50)
+        standing = "Cut off; resume it" if await _is_cut_off(homeroom, state) else clip(describe(state), 50)
         origin = came_from(state)
         table.add_row(state.id, f"{started:%b %d %H:%M}", origin, Text(standing), Text(clip(state.start.question, 80)))
     out.print(table)
 
 
-def _is_cut_off(homeroom: Homeroom, state: State) -> bool:
+async def _is_cut_off(homeroom: Homeroom, state: State) -> bool:
     if state.status != "running" or came_from(state) != "terminal":
         return False
-    try:
-        with homeroom.database.lock(state.id):
-            return True
-    except Timeout:
-        return False
+    async with homeroom.database.lock(state.id) as free:
+        return free
 
 
 async def export(homeroom: Homeroom, session_id: str, *, as_json: bool) -> None:

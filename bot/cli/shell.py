@@ -5,8 +5,9 @@ import getpass
 import io
 import logging
 import sys
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Coroutine, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import typer
 from rich.console import Console
@@ -72,9 +73,13 @@ def plain_errors() -> Iterator[None]:
 
 
 def run(command: Callable[[Homeroom], Awaitable[int | None]]) -> None:
-    async def main() -> int | None:
-        async with open_homeroom(Settings.load(), announce) as homeroom:
+    async def opened(settings: Settings) -> int | None:
+        async with open_homeroom(settings, announce) as homeroom:
             return await command(homeroom)
 
+    run_on_settings(opened)
+
+
+def run_on_settings(command: Callable[[Settings], Coroutine[Any, Any, int | None]]) -> None:
     with plain_errors():
-        raise typer.Exit(asyncio.run(main()) or 0)
+        raise typer.Exit(asyncio.run(command(Settings.load())) or 0)

@@ -33,19 +33,23 @@ class Delivery:
         self._session = session
         self._thread = thread
         self._shown = Shown(replay(session.events[:1]), thread.display)
+        # Posts that are to lose their buttons, each with the seq that made them stale.
+        self._retiring: list[tuple[int, Post]] = []
         for event in session.events[1 : thread.delivered_seq]:
-            self._shown, _ = self._shown.advance(event)
+            self._shown, acts = self._shown.advance(event)
+            if event.seq > thread.edited_seq:
+                self._retiring += [(event.seq, act.post) for act in acts if isinstance(act, Retire)]
         self._card_ts: str | None = None
         # What the card says and the seq that it was last compared with, if this process has set it.
         self._card: Json | None = None
         self._card_seq = 0
-        self._retiring: list[Post] = []
 
     async def run(self) -> int:
         """Deliver until the session wants nothing and all is shown. Returns that seq; raises Refused if it cannot."""
         try:
             await self._open()
             await self._follow()
+            await self._save_position()
         except Refused as refused:
             await self._give_up(refused)
             if not (self._card_ts is None and self._session.state.ended):
@@ -129,8 +133,11 @@ class Delivery:
             if self._card != compose():
                 self._card = await self._persist(partial(outbox.edit, channel, self._card_ts, compose))
             self._card_seq = seq
-        elif ts := await outbox.ts_of(self._session.id, (post := self._retiring.pop()).key):
-            await self._persist(partial(outbox.edit, channel, ts, partial(blocks.message, post.blocks)))
+        else:
+            _, post = self._retiring[last := len(self._retiring) - 1]
+            if ts := await outbox.ts_of(self._session.id, post.key):
+                await self._persist(partial(outbox.edit, channel, ts, partial(blocks.message, post.blocks)))
+            del self._retiring[last]
 
     async def _carry_out(self, act: Act) -> None:
         workspace, channel = self._workspace, self._thread.channel
@@ -146,7 +153,7 @@ class Delivery:
                 message = blocks.message(act.blocks) | act.identity
                 await self._persist(partial(workspace.outbox.post, self._session.id, act.key, channel, thread, message))
             case Retire(post=post):
-                self._retiring.append(post)
+                self._retiring.append((self._shown.state.seq + 1, post))
             case AskToReconcile():
                 for earlier in await workspace.homeroom.memory.get(channel, [act.earlier]):
                     if not earlier.superseded_by:
@@ -186,7 +193,9 @@ class Delivery:
                 wait = min(2 * wait, LONGEST_RETRY_SECONDS)
 
     async def _save_position(self) -> None:
-        advance = partial(threads.advance, session_id=self._session.id, seq=self._shown.state.seq)
+        seq = self._shown.state.seq
+        edited = min((stale - 1 for stale, _ in self._retiring), default=seq)
+        advance = partial(threads.advance, session_id=self._session.id, seq=seq, edited_seq=edited)
         await self._workspace.homeroom.database.write(advance)
 
     async def _give_up(self, refused: Refused) -> None:

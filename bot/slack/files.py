@@ -78,8 +78,8 @@ async def upload(workspace: Workspace, session_id: str, channel: str, thread: st
     except (aiohttp.ClientError, TimeoutError) as error:
         raise OutcomeUnknown(type(error).__name__) from error
     sent = MessageRow(owner=session_id, key=key, channel=channel, attempted_at=time.time(), ts=slot["file_id"])
-    await database.write(partial(threads.record_attempt, attempt=sent))
-    await _share(workspace, slot["file_id"], file.name, channel, thread)
+    if await database.write(partial(threads.record_attempt, attempt=sent, after=None), as_owner=True):
+        await _share(workspace, slot["file_id"], file.name, channel, thread)
 
 
 async def _share(workspace: Workspace, slack_id: str, name: str, channel: str, thread: str | None) -> None:

@@ -33,7 +33,7 @@ async def launch(
     started = await _plan(workspace, ask, by, channel, follows)
 
     def open_thread(transaction: Transaction, session_id: str) -> None:
-        actions.check_room(transaction, homeroom.config.slack.max_sessions)
+        actions.check_room(transaction, homeroom.config.slack.max_sessions, channel)
         display = "thread" if ask.chat else channels.get(transaction, channel).display
         thread = ThreadRow(session_id=session_id, channel=channel, display=display, response_url=response_url)
         threads.create(transaction, thread)

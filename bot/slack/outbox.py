@@ -3,12 +3,11 @@
 import asyncio
 import logging
 import time
-from collections import defaultdict
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Awaitable, Callable
 from functools import partial
 
 from bot.slack.api import Identity, Json, OutcomeUnknown, RateLimited, Refused, SlackApi, SlackError
+from bot.slack.pacing import Lane
 from bot.slack.timing import Timing
 from storage import threads
 from storage.database import Database, Transaction
@@ -17,28 +16,11 @@ from storage.tables import MessageRow
 logger = logging.getLogger(__name__)
 
 METADATA_TYPE = "homeroom_message"
-BURST = 3
 # Our clock and Slack's may differ by this much when we look for a post by its time.
 CLOCK_SKEW_SECONDS = 600
 # An unfurl would fetch whatever address a model wrote.
 _INERT = {"mrkdwn": False, "unfurl_links": False, "unfurl_media": False}
 _BAD_CONTENT = {"invalid_blocks", "invalid_blocks_format", "msg_too_long", "msg_blocks_too_long"}
-
-
-@dataclass
-class _Lane:
-    """A queue under one rate limit. The lock is fair, so sessions take turns."""
-
-    interval: float
-    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
-    free_at: float = 0
-
-    async def wait(self) -> None:
-        await asyncio.sleep(self.free_at - (BURST - 1) * self.interval - time.monotonic())
-        self.free_at = max(self.free_at, time.monotonic()) + self.interval
-
-    def back_off(self, seconds: float) -> None:
-        self.free_at = time.monotonic() + seconds + (BURST - 1) * self.interval
 
 
 class Outbox:
@@ -49,15 +31,16 @@ class Outbox:
         database: Database,
         timing: Timing,
         posts_per_second: float,
-        on_posted: Callable[[float], None],
     ) -> None:
         self._api = api
         self._identity = identity
         self._database = database
         self._timing = timing
-        self._on_posted = on_posted
-        self._lanes: defaultdict[str, _Lane] = defaultdict(lambda: _Lane(1 / posts_per_second))
-        self._edits = _Lane(timing.edit)
+        self._interval = 1 / posts_per_second
+        self._lanes: dict[str, Lane] = {}
+        self._edits = Lane(database, "edits", timing.edit, timing.stall)
+        # Given when a post was sent, and a way to ask whether its event has reached any process.
+        self.on_posted: Callable[[float, Callable[[], Awaitable[bool]]], None] = lambda *_: None
 
     async def ts_of(self, owner: str, key: str) -> str | None:
         row = await self._database.read(partial(threads.message, owner=owner, key=key))
@@ -80,12 +63,13 @@ class Outbox:
 
     async def post(self, owner: str, key: str, channel: str, thread: str | None, message: Json) -> str:
         """Returns the message's `ts`. After OutcomeUnknown or a crash, call it again: it looks before it posts."""
-        earlier = await self._database.read(partial(threads.message, owner=owner, key=key))
-        if earlier and earlier.ts:
-            return earlier.ts
-        ts = await self._look_for(earlier, thread) if earlier else None
-        ts = ts or await self._send(owner, key, channel, thread, message)
-        return await self._arrived(owner, key, channel, ts)
+        look_up = partial(threads.message, owner=owner, key=key)
+        while not ((earlier := await self._database.read(look_up)) and earlier.ts):
+            ts = await self._look_for(earlier, thread) if earlier else None
+            tried_at = earlier.attempted_at if earlier else None
+            if ts := ts or await self._send(owner, key, channel, thread, message, tried_at):
+                return await self._arrived(owner, key, channel, ts, echoed=False)
+        return earlier.ts
 
     async def tell(self, user: str, message: Json) -> None:
         """A direct message. Homeroom cannot read those, so after OutcomeUnknown a second try may repeat it."""
@@ -93,13 +77,13 @@ class Outbox:
 
     async def edit(self, channel: str, ts: str | None, compose: Callable[[], Json]) -> Json:
         """Returns what was sent. It is composed when its turn comes, so a wait makes it newer, not staler."""
-        async with self._edits.lock:
+        async with self._edits.queue.take(channel):
             while True:
                 await self._edits.wait()
                 try:
                     await self._api.call("chat.update", channel=channel, ts=ts, **(message := compose()))
                 except RateLimited as limited:
-                    self._edits.back_off(limited.wait)
+                    await self._edits.back_off(limited.wait)
                 except Refused as refused:  # An edit adds nothing that the thread lacks.
                     logger.warning("Slack refused an edit in %s: %s", channel, refused.code)
                     return message
@@ -110,8 +94,7 @@ class Outbox:
         """A post can land after we looked for it and posted again. Its echo is how we find the double."""
         if event.get("bot_id") == self._identity.bot_id and (named := _named_in(event)):
             owner, key = named
-            if await self.ts_of(owner, key) != event["ts"]:
-                await self._arrived(owner, key, event["channel"], event["ts"])
+            await self._arrived(owner, key, event["channel"], event["ts"], echoed=True)
 
     async def _look_for(self, attempt: MessageRow, thread: str | None) -> str | None:
         await asyncio.sleep(self._timing.settle)
@@ -121,24 +104,34 @@ class Outbox:
                 return str(message["ts"])
         return None
 
-    async def _send(self, owner: str, key: str, channel: str, thread: str | None, message: Json) -> str:
-        lane = self._lanes[channel]
+    async def _send(
+        self, owner: str, key: str, channel: str, thread: str | None, message: Json, tried_at: float | None
+    ) -> str | None:
+        """None if someone else has tried it since `tried_at`."""
+        lane = self._lanes.setdefault(
+            channel, Lane(self._database, f"posts:{channel}", self._interval, self._timing.stall)
+        )
         message = message | {
             "channel": channel,
             "thread_ts": thread,
             "metadata": {"event_type": METADATA_TYPE, "event_payload": {"session": owner, "key": key}},
             **_INERT,
         }
-        async with lane.lock:
+        async with lane.queue.take(channel):
             while True:
                 await lane.wait()
-                attempt = MessageRow(owner=owner, key=key, channel=channel, attempted_at=time.time())
-                if ts := await self._database.write(partial(threads.record_attempt, attempt=attempt)):
-                    return ts
+                now, sent_at = time.time(), time.monotonic()
+                attempt = MessageRow(owner=owner, key=key, channel=channel, attempted_at=now)
+                record = partial(threads.record_attempt, attempt=attempt, after=tried_at)
+                if not await self._database.write(record, urgent=True, as_owner=True):
+                    return None
+                tried_at = now
+                if time.monotonic() - sent_at > self._timing.stall:  # The session may have changed hands since.
+                    continue
                 try:
-                    return await self._post_once(message)
+                    return await self._post_once(owner, key, message)
                 except RateLimited as limited:
-                    lane.back_off(limited.wait)
+                    await lane.back_off(limited.wait)
                 except Refused as refused:
                     if refused.code not in _BAD_CONTENT or not message["blocks"]:
                         await self._database.write(partial(threads.forget_attempt, owner=owner, key=key))
@@ -146,16 +139,21 @@ class Outbox:
                     logger.error("%s: Slack refused the blocks of %s, so it goes as plain text", owner, key)
                     message["blocks"] = None
 
-    async def _post_once(self, message: Json) -> str:
+    async def _post_once(self, owner: str, key: str, message: Json) -> str:
         sent_at = time.monotonic()
         posted = await self._api.call("chat.postMessage", **message)
         if "ts" not in posted:
             raise OutcomeUnknown("a reply without ts")
-        self._on_posted(sent_at)
+        self.on_posted(sent_at, partial(self._was_echoed, owner, key))
         return str(posted["ts"])
 
-    async def _arrived(self, owner: str, key: str, channel: str, ts: str) -> str:
-        kept = await self._database.write(partial(threads.record_arrival, owner=owner, key=key, ts=ts))
+    async def _was_echoed(self, owner: str, key: str) -> bool:
+        row = await self._database.read(partial(threads.message, owner=owner, key=key))
+        return row is None or row.echoed
+
+    async def _arrived(self, owner: str, key: str, channel: str, ts: str, *, echoed: bool) -> str:
+        record = partial(threads.record_arrival, owner=owner, key=key, ts=ts, echoed=echoed)
+        kept = await self._database.write(record, urgent=echoed)
         if kept != ts:
             try:
                 await self._api.call_patiently("chat.delete", channel=channel, ts=ts)

@@ -14,11 +14,11 @@ from bot.access import Access
 from bot.settings import Settings
 from bot.slack import files, manifest
 from bot.slack.api import Identity, SlackApi
+from bot.slack.catching_up import CatchUp
 from bot.slack.listeners import bolt_app
 from bot.slack.outbox import Outbox
 from bot.slack.people import People
 from bot.slack.socket_mode import Socket
-from bot.slack.supervisor import Supervisor
 from bot.slack.timing import Timing
 from bot.slack.workspace import Workspace
 from bot.wiring import Homeroom
@@ -31,6 +31,7 @@ logger = logging.getLogger(__name__)
 class SlackService:
     workspace: Workspace
     app: AsyncApp
+    catch_up: CatchUp
     # None in HTTP mode.
     socket: Socket | None
 
@@ -53,24 +54,35 @@ async def check_tokens(settings: Settings, http: aiohttp.ClientSession) -> tuple
 
 
 @asynccontextmanager
-async def run_slack(homeroom: Homeroom, timing: Timing, access: Access) -> AsyncIterator[SlackService]:
-    settings, options = homeroom.settings, homeroom.config.slack
-    async with http_session(timing) as http, asyncio.TaskGroup() as tasks:
-        api, identity = await check_tokens(settings, http)
-        socket = Socket(timing)
-        outbox = Outbox(api, identity, homeroom.database, timing, options.posts_per_second, socket.expect_echo)
+async def open_workspace(homeroom: Homeroom, timing: Timing, access: Access) -> AsyncIterator[Workspace]:
+    """All that it takes to post."""
+    async with http_session(timing) as http:
+        api, identity = await check_tokens(homeroom.settings, http)
+        outbox = Outbox(api, identity, homeroom.database, timing, homeroom.config.slack.posts_per_second)
         people = People(api, identity, homeroom.config, timing)
         workspace = Workspace(homeroom, api, identity, outbox, people, timing, access)
         homeroom.files.fetch = partial(files.fetch, workspace)
-        app, supervisor = bolt_app(workspace), Supervisor(workspace)
-        running = [tasks.create_task(supervisor.run())]
+        try:
+            yield workspace
+        finally:
+            for errand in workspace.errands:
+                errand.cancel()
+
+
+@asynccontextmanager
+async def run_slack(homeroom: Homeroom, timing: Timing, access: Access) -> AsyncIterator[SlackService]:
+    """Listening too."""
+    settings = homeroom.settings
+    async with open_workspace(homeroom, timing, access) as workspace, asyncio.TaskGroup() as tasks:
+        app, catch_up, socket, identity = bolt_app(workspace), CatchUp(workspace), None, workspace.identity
+        running = [tasks.create_task(catch_up.run())]
         if token := settings.slack_app_token:
-            running.append(
-                tasks.create_task(socket.run(app, token, settings.slack_api_url, supervisor.request_catch_up))
-            )
+            socket = Socket(timing)
+            workspace.outbox.on_posted = socket.expect_echo
+            running.append(tasks.create_task(socket.run(app, token, settings.slack_api_url, catch_up.request)))
         logger.info("Serving %s. Invite @%s to a channel, then type /homeroom", identity.team, identity.user_name)
         try:
-            yield SlackService(workspace, app, socket if token else None)
+            yield SlackService(workspace, app, catch_up, socket)
         finally:
-            for task in (*running, *workspace.errands):
+            for task in running:
                 task.cancel()

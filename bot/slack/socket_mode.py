@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
@@ -13,6 +13,7 @@ from slack_sdk.web.async_client import AsyncWebClient
 
 from bot.slack.api import Json
 from bot.slack.timing import Timing
+from storage.database import StorageError
 
 logger = logging.getLogger(__name__)
 
@@ -24,24 +25,34 @@ class Socket:
         # The websocket on which Slack last said hello.
         self._greeted: object = None
         self._heard_at = 0.0
-        self._echo_awaited_since: float | None = None
+        # When a post was sent after which nothing has been heard, and whether another socket has had its event.
+        self._awaited: tuple[float, Callable[[], Awaitable[bool]]] | None = None
 
-    def expect_echo(self, posted_at: float) -> None:
-        if self._echo_awaited_since is None and self._heard_at < posted_at:
-            self._echo_awaited_since = posted_at
+    def expect_echo(self, posted_at: float, was_echoed: Callable[[], Awaitable[bool]]) -> None:
+        if self._awaited is None and self._heard_at < posted_at:
+            self._awaited = (posted_at, was_echoed)
 
     async def problem(self) -> str | None:
         if not self._client or not await self._client.is_connected():
             return "The socket to Slack is not connected."
         if self._greeted is not self._client.current_session:
             return "The socket to Slack is open, but Slack has not said hello on it."
-        if self._echo_awaited_since and time.monotonic() - self._echo_awaited_since > self._timing.echo:
+        if await self._is_silent():
             return "The socket to Slack is silent. If this repeats, check that the app subscribes to message events."
         return None
 
+    async def _is_silent(self) -> bool:
+        """Slack sends each event to one of the app's sockets, which may be another process's."""
+        if not (self._awaited and time.monotonic() - self._awaited[0] > self._timing.echo):
+            return False
+        with suppress(StorageError):
+            if await self._awaited[1]():
+                self._awaited = None
+        return self._awaited is not None
+
     async def run(self, app: AsyncApp, app_token: str, api_url: str, on_hello: Callable[[], None]) -> None:
         async def on_frame(client: SocketModeClient, frame: Json, _raw: str | None) -> None:
-            self._heard_at, self._echo_awaited_since = time.monotonic(), None
+            self._heard_at, self._awaited = time.monotonic(), None
             if frame.get("type") == "hello":
                 self._greeted = client.current_session
                 logger.info("Connected to Slack")

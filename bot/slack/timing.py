@@ -13,6 +13,8 @@ class Timing:
     first_retry: float = 1
     # Between two edits in the whole workspace, for which Slack allows about 50 a minute.
     edit: float = 1.25
+    # A check that this process still runs a session is too old to act on after this, as when it was frozen.
+    stall: float = 3
     # For a new socket to say hello, or a broken one to mend itself.
     socket_grace: float = 10
     # For any event to arrive after one of our posts, which Slack always echoes.

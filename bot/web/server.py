@@ -2,19 +2,18 @@
 
 import asyncio
 import logging
+import signal
 import socket
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, nullcontext
 
 import uvicorn
 from fastapi import FastAPI
-from filelock import Timeout
 
-from bot import jobs
-from bot.access import Access
+from bot import worker
+from bot.access import Access, token_file
 from bot.slack.service import SlackService, run_slack
 from bot.slack.timing import Timing
-from bot.web import runs
 from bot.web.app import web_app
 from bot.wiring import Homeroom
 from orchestration.errors import Refusal
@@ -22,42 +21,52 @@ from orchestration.errors import Refusal
 logger = logging.getLogger(__name__)
 
 
-async def serve(homeroom: Homeroom, host: str, port: int) -> None:
-    try:
-        held = homeroom.database.lock("serve").acquire()
-    except Timeout:
-        raise Refusal(f"Another `homeroom serve` is using {homeroom.database.path}. Stop it first.") from None
-    token_file = homeroom.database.path.with_suffix(".token")
-    access = Access.load(homeroom.settings, token_file)
-    with held, _listen(host, port) as listener:
-        async with running(homeroom, Timing(), access) as (app, slack):
-            bound, port = listener.getsockname()[:2]
-            address = f"http://{'localhost' if bound in ('0.0.0.0', '::', '::1') else bound}:{port}"
-            logger.info("Listening on %s", address)
-            if not slack:
-                logger.info("Slack is not set up, so only the web view runs. `homeroom init` sets it up.")
-            if "HOMEROOM_API_TOKEN" not in homeroom.settings.variables:
-                logger.info("The API's token is in %s", token_file)
-            # On stdout, apart from the log, since it lets its holder in.
-            print(f"Sign in, within a day: {access.sign_in_link(address)}", flush=True)
-            await http_server(app).serve([listener])
+async def serve(homeroom: Homeroom, timing: Timing, host: str, port: int) -> None:
+    database = homeroom.database
+    async with nullcontext(True) if database.backend.shared else database.lock("serve") as allowed:
+        if not allowed:
+            raise Refusal(
+                f"Another `homeroom serve` is using {database.label}. Stop it first: only PostgreSQL takes several."
+            )
+        access = await Access.load(homeroom)
+        with _listen(host, port) as listener:
+            async with running(homeroom, timing, access) as (app, slack):
+                server = http_server(app)
+                # uvicorn raises the signal again once it has stopped, which would skip handing the sessions over.
+                signal.signal(signal.SIGTERM, lambda *_: setattr(server, "should_exit", True))
+                _greet(homeroom, access, listener, in_slack=slack is not None)
+                await server.serve([listener])
+
+
+def _greet(homeroom: Homeroom, access: Access, listener: socket.socket, *, in_slack: bool) -> None:
+    bound, port = listener.getsockname()[:2]
+    address = f"http://{'localhost' if bound in ('0.0.0.0', '::', '::1') else bound}:{port}"
+    logger.info("Listening on %s", address)
+    if not in_slack:
+        logger.info("Slack is not set up, so only the web view runs. `homeroom init` sets it up.")
+    if "HOMEROOM_API_TOKEN" not in homeroom.settings.variables:
+        logger.info("The API's token is in %s", token_file(homeroom))
+    # On stdout, apart from the log, since it lets its holder in.
+    print(f"Sign in, within a day: {access.sign_in_link(address)}", flush=True)
 
 
 @asynccontextmanager
 async def running(
     homeroom: Homeroom, timing: Timing, access: Access
 ) -> AsyncIterator[tuple[FastAPI, SlackService | None]]:
-    for classroom in (await homeroom.directory()).classrooms.values():
-        await homeroom.door.prepare(classroom)
+    async def work(slack: SlackService | None) -> None:
+        if slack:
+            await slack.catch_up.first()
+        await worker.work(homeroom, timing, slack.workspace if slack else None)
+
+    await homeroom.prepare_models()
     slack_side = run_slack(homeroom, timing, access) if homeroom.settings.wants_slack else nullcontext()
     async with slack_side as slack, asyncio.TaskGroup() as group:
-        workspace = slack.workspace if slack else None
-        tasks = [group.create_task(runs.run(homeroom)), group.create_task(jobs.run(homeroom, timing, workspace))]
+        working = group.create_task(work(slack))
         try:
             yield web_app(homeroom, slack, access), slack
         finally:
-            for task in tasks:
-                task.cancel()
+            working.cancel()
 
 
 def http_server(app: FastAPI) -> uvicorn.Server:

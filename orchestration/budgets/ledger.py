@@ -1,19 +1,23 @@
 """The ledger. A call is charged at its worst case before it is sent, and only if every cap has room for that."""
 
 import asyncio
+import logging
 import secrets
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
+from typing import Any
 
 from orchestration.budgets.caps import Above, Budget, Scope, WorkspaceBudgets, explain
 from orchestration.verdict import Usage
 from storage import calls, log, spending, traces
 from storage.database import Database, Transaction
 from storage.tables import CallRow
+
+logger = logging.getLogger(__name__)
 
 WARN_AT = 0.8
 
@@ -48,8 +52,6 @@ class Payer:
     # Other sessions may share its budget, from above or below.
     nested: bool = False
     retry: bool = False
-    # Given each call once it is settled, for a payer with no session to look its calls up by.
-    on_paid: Callable[[CallRow], None] | None = None
     # What must still fit after this call: the verdict.
     keep_back: Callable[[], Charge] = Charge
 
@@ -63,8 +65,8 @@ class _Cap:
     shared_by: str | None = None
 
 
-# Takes the real charge (None if nobody knows it), the error if there was one, and the reply with its reasoning.
-Settle = Callable[[Charge | None, str | None, tuple[str, str]], Awaitable[None]]
+# Takes the real charge (None if nobody knows it), the error if there was one, and the packed reply and reasoning.
+Settle = Callable[[Charge | None, str | None, tuple[bytes, ...]], None]
 
 
 class Ledger:
@@ -74,42 +76,44 @@ class Ledger:
         self._database = database
         # The accounts that each call in flight has charged, and an event for its end.
         self._in_flight: dict[str, tuple[set[str], asyncio.Event]] = {}
+        self._settling: set[asyncio.Future[None]] = set()
+        self._ends = 0
 
     @asynccontextmanager
     async def reserve(
         self, payer: Payer, model: str, worst: Charge, keep_request: Callable[[Transaction, str], None] | None = None
     ) -> AsyncIterator[Settle]:
         """Raises OverBudget. A call that is never settled, because it was cut off, stays at its worst case."""
-        call = CallRow(
-            id=secrets.token_hex(8),
-            session_id=payer.session,
-            channel=payer.channel,
-            step=payer.step,
-            agent=payer.agent,
-            retry=payer.retry,
-            model=model,
-            started_at=time.time(),
-            input_tokens=worst.input_tokens,
-            output_tokens=worst.output_tokens,
-            cost=worst.cost,
-        )
+        call_id = secrets.token_hex(8)
+        call = {
+            "id": call_id,
+            "session_id": payer.session,
+            "channel": payer.channel,
+            "step": payer.step,
+            "agent": payer.agent,
+            "retry": payer.retry,
+            "model": model,
+            "started_at": time.time(),
+            "confirmed": False,
+            **vars(worst),
+        }
         caps, ended = self._caps(payer), asyncio.Event()
         accounts = {cap.account for cap in caps}
         try:
             while True:
-                before = dict(self._in_flight)
+                ends = self._ends
                 admit = partial(_admit, call=call, caps=caps, worst=worst, kept=payer.keep_back(), also=keep_request)
-                if not (full := await self._database.write(admit)):
+                if not (full := await self._database.write(admit, as_owner=True)):
                     break
-                others = (before | self._in_flight).values()
                 # Other calls' worst cases may be all that is in the way, and they shrink as those calls end.
-                if not (ends := [end for charged, end in others if full.account in charged]):
+                if other := next((end for charged, end in self._in_flight.values() if full.account in charged), None):
+                    await other.wait()
+                elif ends == self._ends:
                     raise OverBudget(full.scope)
-                await ends[0].wait()
-            self._in_flight[call.id] = (accounts, ended)
+            self._in_flight[call_id] = (accounts, ended)
             yield partial(self._settle, payer, call, accounts, worst)
         finally:
-            self._in_flight.pop(call.id, None)
+            self._ends += bool(self._in_flight.pop(call_id, None))
             ended.set()
 
     async def keep_back(self, payer: Payer) -> None:
@@ -118,40 +122,53 @@ class Ledger:
         hold = partial(spending.hold, session_id=payer.session or "", tokens=kept.tokens, cost=kept.cost or 0)
         await self._database.write(hold)
 
-    async def _settle(
+    def _settle(
         self,
         payer: Payer,
-        call: CallRow,
+        call: dict[str, Any],
         accounts: set[str],
         worst: Charge,
         real: Charge | None,
         error: str | None,
-        said: tuple[str, str],
+        said: tuple[bytes, ...],
     ) -> None:
+        """Not waited for, so that it shares the commit of the step's result. If it is lost, the worst case stays."""
         outcome = {"ended_at": time.time(), "error": error, "confirmed": bool(real), **(vars(real) if real else {})}
 
         def write(transaction: Transaction) -> None:
-            calls.end(transaction, call.id, **outcome)
+            calls.end(transaction, call["id"], outcome)
             if real:
                 spending.add(transaction, accounts, real.tokens - worst.tokens, (real.cost or 0) - (worst.cost or 0))
-            if any(said):
-                traces.record_reply(transaction, call, *said)
+            if payer.session and any(said):
+                traces.record_reply(transaction, call["id"], payer.session, call["started_at"], *said)
 
-        await self._database.write(write)
-        if payer.on_paid:
-            payer.on_paid(CallRow(**call.model_dump() | outcome))
-        for observe in self.observers:
-            observe(payer, CallRow(**call.model_dump() | outcome))
+        self._settling.add(written := self._database.write(write))
+        written.add_done_callback(self._settled)
+        if self.observers:
+            row = CallRow(**call | outcome)
+            for observe in self.observers:
+                observe(payer, row)
+
+    def _settled(self, written: asyncio.Future[None]) -> None:
+        self._settling.discard(written)
+        if error := written.exception():
+            logger.warning("A call stays at its worst case: %s", error)
+
+    async def _flying(self) -> set[str]:
+        """This process's calls in flight, once those that have ended are on disk."""
+        if self._settling:
+            await asyncio.wait(self._settling)
+        return set(self._in_flight)
 
     async def usage(self, session_id: str) -> Usage:
         """What a session and those in it have spent, without the reservations of this process's calls in flight."""
-        flying = set(self._in_flight)
+        flying = await self._flying()
         rows = await self._database.read(partial(calls.of_session, session_id=session_id))
-        return total(row for row in rows if row.ended_at or row.id not in flying | self._in_flight.keys())
+        return total(row for row in rows if row.ended_at or not (row.id in flying or row.id in self._in_flight))
 
     async def month_so_far(self) -> tuple[int, float]:
         """Tokens and dollars, without the reservations of this process's calls in flight."""
-        account, flying = f"month:{month()}", list(self._in_flight)
+        account, flying = f"month:{month()}", list(await self._flying())
 
         def read(transaction: Transaction) -> tuple[int, float]:
             tokens, cost = spending.totals(transaction, [account])[account]
@@ -202,35 +219,32 @@ def total(rows: Iterable[CallRow]) -> Usage:
 
 def _admit(
     transaction: Transaction,
-    call: CallRow,
+    call: dict[str, Any],
     caps: list[_Cap],
     worst: Charge,
     kept: Charge,
     also: Callable[[Transaction, str], None] | None,
 ) -> _Cap | None:
     """Charge the call, or name the cap that has no room for it."""
-    if call.session_id and not log.last_seqs(transaction, [call.session_id]):
+    session, accounts = call["session_id"], [cap.account for cap in caps]
+    if session and not log.last_seqs(transaction, [session]):
         return caps[-1]  # Forgotten a moment ago.
-    accounts = [cap.account for cap in caps]
-    spent, held = spending.totals(transaction, accounts), spending.held_by_others(transaction, call.session_id)
+    spent = spending.totals(transaction, accounts)
     for cap in caps:
         claims = [spent[cap.account], (worst.tokens, worst.cost or 0)]
         if cap.scope != "agent":
             claims.append((kept.tokens, kept.cost or 0))
         if cap.shared_by:
-            family = spending.held_by_others(transaction, call.session_id, log.family(transaction, cap.shared_by))
-            claims += [(tokens, cost) for _, tokens, cost in family]
-        claims += [
-            (tokens, cost)
-            for channel, tokens, cost in held
-            if cap.scope == "month" or (cap.scope == "channel" and channel == call.channel)
-        ]
+            claims.append(spending.held_by_others(transaction, session, among=log.family(transaction, cap.shared_by)))
+        if cap.scope in ("month", "channel"):
+            channel = call["channel"] if cap.scope == "channel" else None
+            claims.append(spending.held_by_others(transaction, session, channel=channel))
         if sum(tokens for tokens, _ in claims) > cap.budget.tokens or sum(cost for _, cost in claims) > cap.budget.usd:
             return cap
     calls.begin(transaction, call)
     if also:
-        also(transaction, call.id)
+        also(transaction, call["id"])
     spending.add(transaction, accounts, worst.tokens, worst.cost or 0)
-    if call.session_id:
-        spending.hold(transaction, call.session_id, kept.tokens, kept.cost or 0)
+    if session:
+        spending.hold(transaction, session, kept.tokens, kept.cost or 0)
     return None

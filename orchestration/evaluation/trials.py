@@ -5,7 +5,7 @@ import asyncio
 from pydantic import BaseModel
 
 from orchestration import tally
-from orchestration.budgets.ledger import Payer, total
+from orchestration.budgets.ledger import Ledger, Payer, total
 from orchestration.classrooms import Agent, Classroom
 from orchestration.errors import Refusal
 from orchestration.evaluation import scoring
@@ -73,14 +73,20 @@ def prepared(classroom: Classroom, case: Case) -> Classroom:
     return classroom.model_copy(update=changes)
 
 
-async def compare(door: Door, case: Case, state: State, paid: list[CallRow]) -> Result:
+async def compare(door: Door, ledger: Ledger, case: Case, state: State, paid: list[CallRow]) -> Result:
     """`state` is the classroom's ended session. The vote gets as many calls as that took, from its agents in turn."""
     classroom, verdict = state.start.classroom, state.verdict
     agents = _solvers(classroom)
     voters = [
         agents[index % len(agents)] for index in range(max(sum(not (call.retry or call.error) for call in paid), 1))
     ]
-    ballots = await asyncio.gather(*(_solve(door, classroom, agent, case) for agent in voters))
+    costs: dict[str, list[CallRow]] = {f"ballot:{number}": [] for number in range(len(voters))}
+    ledger.observers.append(observer := lambda payer, call: costs.get(payer.step, []).append(call))
+    try:
+        asked = (_solve(door, classroom, agent, case, step) for agent, step in zip(voters, costs, strict=True))
+        ballots = await asyncio.gather(*asked)
+    finally:
+        ledger.observers.remove(observer)
 
     def arm(said: list[str], rows: list[CallRow]) -> Arm:
         answer = scoring.plurality(scoring.extract(each, case.answer, case.question) for each in said)
@@ -89,8 +95,8 @@ async def compare(door: Door, case: Case, state: State, paid: list[CallRow]) -> 
 
     opening = [option for option, held in tally.opening_vote(state).items() for _ in held]
     arms = {
-        "single": arm([ballots[0][0]], ballots[0][1]),
-        "vote": arm([said for said, _ in ballots], [row for _, rows in ballots for row in rows]),
+        "single": arm(ballots[:1], costs["ballot:0"]),
+        "vote": arm(ballots, [row for rows in costs.values() for row in rows]),
         "classroom": arm([verdict.option or verdict.recommendation] if verdict else [], paid),
     }
     return Result(case=case.key, arms=arms, opening_right=arm(opening, []).right if opening else None)
@@ -121,7 +127,7 @@ def _solvers(classroom: Classroom) -> list[Agent]:
     return [agent for agent in classroom.speakers if not agent.classroom]
 
 
-async def _solve(door: Door, classroom: Classroom, agent: Agent, case: Case) -> tuple[str, list[CallRow]]:
+async def _solve(door: Door, classroom: Classroom, agent: Agent, case: Case, step: str) -> str:
     """Alone, with its own role, model and briefing, and as many words as a turn has."""
     task = "Reply with a JSON object:\n"
     task += f'- "working": your steps, in at most 120 words\n- "solution": {_ANSWER_ALONE}'
@@ -130,9 +136,9 @@ async def _solve(door: Door, classroom: Classroom, agent: Agent, case: Case) -> 
         agent.briefing and f"You have been told: {agent.briefing}",
         task,
     ]
-    messages, rows = two_messages([f"The question has one right answer: {quote(case.question)}"], own), list[CallRow]()
+    messages = two_messages([f"The question has one right answer: {quote(case.question)}"], own)
     request = Request(
-        Payer("eval", agent.name, on_paid=rows.append),
+        Payer(step, agent.name),
         classroom.model_of(agent),
         lambda _: messages,
         _schema,
@@ -142,7 +148,7 @@ async def _solve(door: Door, classroom: Classroom, agent: Agent, case: Case) -> 
         said, _ = await ask_for(door, request, lambda reply: fields.required(reply, "solution"))
     except UnusableReply as error:
         said = error.prose
-    return said, rows
+    return said
 
 
 def _schema(bounded: bool) -> shapes.Schema:

@@ -11,7 +11,7 @@ from orchestration import claims
 from orchestration.classrooms import Agent, Member, Subscription
 from orchestration.events import Answered, Event, Produced, Spoke, Summarized
 from orchestration.models.errors import TooLong
-from orchestration.models.provider import Message, size
+from orchestration.models.provider import Message, fits
 from orchestration.state import Note, State
 from orchestration.text import words
 from orchestration.text.size import estimate_tokens
@@ -24,6 +24,7 @@ BACKGROUND_SHARE, FILES_SHARE = 1 / 3, 1 / 2
 # How many of the claims in turns that a summary has replaced are still listed.
 CLAIMS_KEPT = 12
 
+_QUOTER = json.JSONEncoder(ensure_ascii=False)
 _SETTINGS = {
     "debate": "A team has asked a panel to debate its question, and will act on the result.",
     "chat": "People on a team are talking with you alone, to see how you think in your role.",
@@ -102,7 +103,7 @@ class Prompt:
         background, shortened_already = context.within(room)
         for fallback, view in enumerate(self._views()):
             messages = self._messages(background, view, context)
-            if size(messages) <= room:
+            if fits(messages, room):
                 return messages, bool(fallback) or shortened_already
         raise TooLong
 
@@ -187,7 +188,7 @@ def secretary(state: State, up_to: int, room: int) -> tuple[list[Message], int]:
     for count in range(len(view.said), 0, -1):
         own = [View(view.record, view.said[:count]).text, f"{task}\n{language_of(state.start.question)}"]
         messages = two_messages([f"A panel is debating: {quote(words.clip(state.start.question, 300))}"], own)
-        if size(messages) <= room:
+        if fits(messages, room):
             return messages, view.said[count - 1].seq
     raise TooLong
 
@@ -210,7 +211,7 @@ def language_of(question: str) -> str:
 
 def quote(text: str) -> str:
     # On one line and in quotes, a turn cannot pose as a person's note or as the moderator.
-    return json.dumps(text, ensure_ascii=False)
+    return _QUOTER.encode(text)
 
 
 def _all_said(state: State, reads_to: int) -> list[Said]:

@@ -1,7 +1,6 @@
 """The one door to models: it limits, charges, retries and falls back."""
 
 import asyncio
-import json
 import random
 import re
 from collections.abc import Awaitable, Callable, Iterator
@@ -10,16 +9,16 @@ from functools import partial
 from itertools import chain, repeat
 from typing import Any, TypeVar
 
-import openai
-
 from orchestration.budgets.ledger import Charge, Ledger, Payer
 from orchestration.classrooms import Classroom
+from orchestration.fairness import FairSlots
 from orchestration.models import provider, traces
 from orchestration.models.catalog import Catalog, Model
 from orchestration.models.embedded import Embedded
-from orchestration.models.errors import ProviderError, TooLong, ToolsRefused
-from orchestration.models.provider import Completion, Dialect, Message, RequestRefused, Tokens
+from orchestration.models.errors import ProviderError, RequestRefused, TooLong, ToolsRefused
+from orchestration.models.provider import Completion, Dialect, Message, Tokens
 from orchestration.models.traces import Quoted
+from orchestration.models.wire import Endpoint, encoded
 
 T = TypeVar("T")
 Body = dict[str, Any]
@@ -65,8 +64,8 @@ class Door:
         self.catalog = catalog
         self._ledger = ledger
         self._embedded = embedded
-        self._clients: dict[tuple[str, str], openai.AsyncOpenAI] = {}
-        self._slots: dict[str, asyncio.Semaphore] = {}
+        self._endpoints: dict[tuple[str, str | None], Endpoint] = {}
+        self._slots: dict[str, FairSlots] = {}
         self._dialects: dict[str, Dialect] = {}
         # Where a provider has refused a prompt that we thought would fit.
         self._learnt_room: dict[str, int] = {}
@@ -105,7 +104,8 @@ class Door:
         """No fallback: another model's vectors could not be compared."""
         body = model.entry.extra | {"model": model.id, "input": texts, "encoding_format": "float"}
         # A local one is free and writes nothing, so it is not charged, and search works when a budget is spent.
-        attempt = partial(self._attempt, model, None if model.embedded else payer, lambda: body, provider.embed)
+        send = partial(provider.embed, count=len(texts))
+        attempt = partial(self._attempt, model, None if model.embedded else payer, lambda: body, send)
         return await self._with_retries(model, attempt)
 
     def worst_case(self, request: Request) -> Charge:
@@ -113,13 +113,13 @@ class Door:
         model = self.catalog.get(request.model)
         try:
             messages = request.messages(self._room(model))
-            return _worst_case(model, self._body(model, Dialect.first_guess(model), request, messages))
+            return _worst_case(model, encoded(self._body(model, Dialect.first_guess(model), request, messages)))
         except TooLong:  # It will be compacted to fit.
             return _charge(model, (self._room(model), model.output_limit))
 
     async def close(self) -> None:
-        for client in self._clients.values():
-            await client.close()
+        for endpoint in self._endpoints.values():
+            await endpoint.close()
         await self._embedded.close()
 
     def _label(self, model: Model) -> str:
@@ -160,8 +160,8 @@ class Door:
             listener = None if request.tools or model.name in self._refuse_streams else request.listener()
             return self._body(model, dialect, request, sent) | (provider.STREAMING if listener else {})
 
-        async def send(client: openai.AsyncOpenAI, _: Model, body: Body) -> tuple[Completion, Tokens]:
-            return await provider.complete(client, model, body, listener)
+        async def send(endpoint: Endpoint, _: Model, body: bytes) -> tuple[Completion, Tokens]:
+            return await provider.complete(endpoint, model, body, listener)
 
         while True:
             try:
@@ -193,51 +193,42 @@ class Door:
         model: Model,
         payer: Payer | None,
         compose: Callable[[], Body],
-        send: Callable[[openai.AsyncOpenAI, Model, Body], Awaitable[tuple[T, Tokens]]],
+        send: Callable[[Endpoint, Model, bytes], Awaitable[tuple[T, Tokens]]],
         quoted: Quoted | None = None,
     ) -> T:
         # The embedded runtime writes one reply at a time. Queueing here keeps the wait out of the timeout.
         lane, width = (model.id, 1) if model.embedded else (model.name, model.entry.max_in_flight)
-        async with self._slots.setdefault(lane, asyncio.Semaphore(width)):
-            client = await self._client(model)
-            body = compose()
+        async with self._slots.setdefault(lane, FairSlots(width)).take(payer.channel if payer else None):
+            endpoint = await self._endpoint(model)
+            sent = encoded(body := compose())
             if not (self._ledger and payer):
-                return (await send(client, model, body))[0]
+                return (await send(endpoint, model, sent))[0]
             keep = traces.keeper(payer.session, body, quoted) if payer.session and quoted else None
-            async with self._ledger.reserve(payer, self._label(model), _worst_case(model, body), keep) as settle:
+            async with self._ledger.reserve(payer, self._label(model), _worst_case(model, sent), keep) as settle:
                 try:
-                    result, tokens = await send(client, model, body)
+                    result, tokens = await send(endpoint, model, sent)
                 except ProviderError as error:
-                    await settle(None if error.billed else Charge(), str(error), ("", ""))
+                    settle(None if error.billed else Charge(), str(error), ())
                     raise
-                said = result.as_stored() if isinstance(result, Completion) else ("", "")
-                await settle(_charge(model, tokens) if tokens else None, None, said)
+                said = result.as_stored() if isinstance(result, Completion) else ()
+                settle(_charge(model, tokens) if tokens else None, None, tuple(map(traces.packed, said)))
                 return result
 
-    async def _client(self, model: Model) -> openai.AsyncOpenAI:
+    async def _endpoint(self, model: Model) -> Endpoint:
         if model.base_url:
-            # The SDK insists on a key, and would take OPENAI_API_KEY if it were given none.
-            address, key = model.base_url, model.key or "none"
+            address, key = model.base_url, model.key
         else:
             server = await self._embedded.server(model)
             address, key = server.address, server.key
-        if (address, key) not in self._clients:
-            self._clients[address, key] = openai.AsyncOpenAI(
-                base_url=address,
-                api_key=key,
-                max_retries=0,
-                timeout=None,
-                # A proxy from the environment cannot reach this machine's loopback, and must not see its prompts.
-                http_client=openai.DefaultAsyncHttpxClient(trust_env=not model.embedded),
-            )
-        return self._clients[address, key]
+        if (address, key) not in self._endpoints:
+            self._endpoints[address, key] = Endpoint(address, key)
+        return self._endpoints[address, key]
 
 
-def _worst_case(model: Model, body: Body) -> Charge:
+def _worst_case(model: Model, body: bytes) -> Charge:
     # No token is shorter than a byte, so the request's size bounds its tokens in any language.
-    text, images = re.subn(r'"url": "data:image/jpeg;base64,[^"]*"', "", json.dumps(body, ensure_ascii=False))
-    most_in = len(text.encode()) + images * WORST_IMAGE_TOKENS
-    return _charge(model, (most_in, 0 if model.embeds else model.output_limit))
+    text, images = re.subn(rb'"url":"data:image/jpeg;base64,[^"]*"', b"", body)
+    return _charge(model, (len(text) + images * WORST_IMAGE_TOKENS, 0 if model.embeds else model.output_limit))
 
 
 def _charge(model: Model, tokens: tuple[int, int]) -> Charge:

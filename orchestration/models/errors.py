@@ -1,5 +1,9 @@
 """The ways in which a model fails."""
 
+import re
+
+_TOO_LONG = re.compile(r"context.(?:length|window|size)|too long|too many tokens|input length", re.IGNORECASE)
+
 
 class ProviderError(Exception):
     """No reply came. The message names the cause and the fix, and holds no secret."""
@@ -10,6 +14,16 @@ class ProviderError(Exception):
         self.wait = wait
         # The provider may have done the work, so the attempt counts at its worst case.
         self.billed = billed
+
+
+class RequestRefused(ProviderError):
+    def __init__(self, message: str, complaint: str) -> None:
+        super().__init__(message)
+        self.complaint = complaint
+
+    @property
+    def too_long(self) -> bool:
+        return _TOO_LONG.search(self.complaint) is not None
 
 
 class UnusableReply(Exception):

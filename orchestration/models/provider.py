@@ -1,28 +1,23 @@
-"""One attempt at one Chat Completions request, with every failure put into plain words."""
+"""The Chat Completions API: what a request holds, and what is read from its reply."""
 
-import asyncio
 import base64
 import json
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, Literal, NotRequired, TypedDict, TypeVar
-from urllib.parse import urlsplit
+from typing import Annotated, Any, Literal, NotRequired, TypedDict
 
-import httpx2
-import openai
-from pydantic import BaseModel, Field, FiniteFloat, JsonValue, NonNegativeInt, ValidationError
+import aiohttp
+from pydantic import BaseModel, Field, FiniteFloat, JsonValue, NonNegativeInt
 
 from orchestration.models.catalog import OPENAI_URL, Model
-from orchestration.models.errors import ProviderError
-from orchestration.text import words
-from orchestration.text.size import estimate_tokens
+from orchestration.models.errors import ProviderError, RequestRefused
+from orchestration.models.wire import Endpoint
+from orchestration.text.size import MOST_TOKENS_A_CHARACTER, estimate_tokens
 
-_TOO_LONG = re.compile(r"context.(?:length|window|size)|too long|too many tokens|input length", re.IGNORECASE)
 # What an image of 1,024 pixels a side takes of a context window.
 IMAGE_TOKENS = 1500
 STREAMING = {"stream": True, "stream_options": {"include_usage": True}}
-B = TypeVar("B", bound=BaseModel)
 
 
 class Message(TypedDict):
@@ -50,7 +45,7 @@ class Completion:
 
     def as_stored(self) -> tuple[str, str]:
         reply = "\n".join([*filter(None, [self.text]), *(f"{call.name}({call.arguments})" for call in self.calls)])
-        return reply.encode(errors="replace").decode(), self.reasoning.encode(errors="replace").decode()
+        return reply, self.reasoning
 
 
 # Input and output tokens, if the provider reported them.
@@ -71,7 +66,7 @@ class Dialect:
         # Some servers silently ignore the newer name, which would leave the output without a limit.
         return cls("max_completion_tokens" if model.base_url == OPENAI_URL else "max_tokens")
 
-    def after(self, refusal: "RequestRefused") -> "Dialect | None":
+    def after(self, refusal: RequestRefused) -> "Dialect | None":
         """The next dialect to try, or None if no parameter of ours can be to blame."""
         complaint = refusal.complaint.lower()
         unsupported = any(word in complaint for word in ("support", "unknown", "unrecognized", "not permitted"))
@@ -82,16 +77,6 @@ class Dialect:
             return replace(self, takes_temperature=False)
         # Providers word this refusal in too many ways to recognise.
         return replace(self, takes_schema=False) if self.takes_schema else None
-
-
-class RequestRefused(ProviderError):
-    def __init__(self, message: str, complaint: str) -> None:
-        super().__init__(message)
-        self.complaint = complaint
-
-    @property
-    def too_long(self) -> bool:
-        return _TOO_LONG.search(self.complaint) is not None
 
 
 class _Part(BaseModel):
@@ -152,11 +137,16 @@ class _Vectors(BaseModel):
     usage: _Tokens | None = None
 
 
-def size(messages: list[Message]) -> int:
+def size(messages: list[Message], count: Callable[[str], int] = estimate_tokens) -> int:
     calls = (json.dumps(message["tool_calls"]) for message in messages if "tool_calls" in message)
     texts = [*(message["content"] for message in messages), *calls]
     images = sum(len(message.get("images", ())) for message in messages)
-    return sum(estimate_tokens(text) + 8 for text in texts) + images * IMAGE_TOKENS
+    return sum(count(text) + 8 for text in texts) + images * IMAGE_TOKENS
+
+
+def fits(messages: list[Message], room: int) -> bool:
+    """Most prompts fit by so much that their tokens need not be counted."""
+    return size(messages, len) * MOST_TOKENS_A_CHARACTER <= room or size(messages) <= room
 
 
 def _on_the_wire(message: Message, model: Model) -> dict[str, Any]:
@@ -196,10 +186,13 @@ def request_body(
 
 
 async def complete(
-    client: openai.AsyncOpenAI, model: Model, body: dict[str, Any], listener: Callable[[str], None] | None
+    endpoint: Endpoint, model: Model, body: bytes, listener: Callable[[str], None] | None
 ) -> tuple[Completion, Tokens]:
-    sending = _stream(client, body, listener) if listener else _post(client, "/chat/completions", body, _Body)
-    reply = await _with_plain_errors(model, sending)
+    async with endpoint.post(model, "/chat/completions", body) as response:
+        if listener and response.content_type == "text/event-stream":  # Some ignore the wish for a stream.
+            reply = await _read_stream(response, listener)
+        else:
+            reply = _Body.model_validate_json(await response.read())
     choice = reply.choices[0]
     content = choice.message.content
     if isinstance(content, list):
@@ -217,10 +210,11 @@ async def complete(
     return Completion(content or "", finish_reason, calls, _reasoning(choice.message)), tokens
 
 
-async def embed(client: openai.AsyncOpenAI, model: Model, body: dict[str, Any]) -> tuple[list[list[float]], Tokens]:
-    reply = await _with_plain_errors(model, _post(client, "/embeddings", body, _Vectors))
+async def embed(endpoint: Endpoint, model: Model, body: bytes, *, count: int) -> tuple[list[list[float]], Tokens]:
+    async with endpoint.post(model, "/embeddings", body) as response:
+        reply = _Vectors.model_validate_json(await response.read())
     vectors = [vector.embedding for vector in sorted(reply.data, key=lambda vector: vector.index)]
-    if len(vectors) != len(body["input"]) or len(set(map(len, vectors))) != 1:
+    if len(vectors) != count or len(set(map(len, vectors))) != 1:
         raise ProviderError(f"{model.id} did not return one embedding for each text.", billed=True)
     return vectors, (reply.usage.prompt_tokens, 0) if reply.usage and reply.usage.prompt_tokens else None
 
@@ -229,69 +223,18 @@ def _reasoning(content: _Content) -> str:
     return content.reasoning_content or (content.reasoning if isinstance(content.reasoning, str) else "")
 
 
-async def _post(client: openai.AsyncOpenAI, path: str, body: dict[str, Any], shape: type[B]) -> B:
-    return shape.model_validate_json(await client.post(path, body=body, cast_to=bytes))
-
-
-async def _stream(client: openai.AsyncOpenAI, body: dict[str, Any], listener: Callable[[str], None]) -> _Body:
+async def _read_stream(response: aiohttp.ClientResponse, listener: Callable[[str], None]) -> _Body:
     text, reasoning, finish_reason, usage = "", "", None, None
-    create = client.chat.completions.with_streaming_response.create
-    async with create(model=body["model"], messages=[], stream=True, extra_body=body) as response:
-        if "event-stream" not in response.headers.get("content-type", ""):  # It ignores the wish for a stream.
-            return _Body.model_validate_json(await response.read())
-        async for line in response.iter_lines():
-            if line.startswith("data:") and (data := line.removeprefix("data:").strip()) != "[DONE]":
-                chunk = _Chunk.model_validate_json(data)
-                usage = chunk.usage or usage
-                for choice in chunk.choices[:1]:
-                    text += choice.delta.content if isinstance(choice.delta.content, str) else ""
-                    reasoning += _reasoning(choice.delta)
-                    finish_reason = "content_filter" if choice.delta.refusal else finish_reason or choice.finish_reason
-                    listener(text)
+    async for line in response.content:
+        if line.startswith(b"data:") and (data := line.removeprefix(b"data:").strip()) != b"[DONE]":
+            chunk = _Chunk.model_validate_json(data)
+            usage = chunk.usage or usage
+            for choice in chunk.choices[:1]:
+                text += choice.delta.content if isinstance(choice.delta.content, str) else ""
+                reasoning += _reasoning(choice.delta)
+                finish_reason = "content_filter" if choice.delta.refusal else finish_reason or choice.finish_reason
+                listener(text)
     if finish_reason is None:
-        raise httpx2.ReadError("the stream broke off")
+        raise aiohttp.ClientPayloadError("the stream broke off")
     said = _Content(content=text, reasoning_content=reasoning)
     return _Body(choices=[_Choice(message=said, finish_reason=finish_reason)], usage=usage)
-
-
-async def _with_plain_errors(model: Model, sending: Awaitable[B]) -> B:
-    who = f"{model.id} at {urlsplit(model.base_url).hostname}" if model.base_url else "The embedded model"
-    try:
-        # The SDK's own timeout is per read, which a trickling reply never reaches.
-        async with asyncio.timeout(model.timeout):
-            return await sending
-    except (TimeoutError, openai.APITimeoutError) as error:
-        late = f"{who} gave no reply within {model.timeout:g} s. Try again later, or raise its `timeout`."
-        raise ProviderError(late, retry=True, billed=True) from error
-    except (openai.APIConnectionError, httpx2.TransportError) as error:
-        dead = f"{who} cannot be reached. Check that it is up and that its address is right."
-        raise ProviderError(dead, retry=True, billed=type(error.__cause__).__name__ != "ConnectError") from error
-    except openai.APIStatusError as error:
-        raise _explain(who, model, error) from error
-    except ValidationError as error:
-        odd = f"{who} sent something that is not a model's reply. Check its address, which usually ends in /v1."
-        raise ProviderError(odd, retry=True, billed=True) from error
-
-
-def _explain(who: str, model: Model, error: openai.APIStatusError) -> ProviderError:
-    status = error.status_code
-    complaint = str(error.body.get("message", error.body) if isinstance(error.body, dict) else error.body)
-    said = words.clip(words.clean(complaint.replace(model.key, "…") if model.key else complaint), 200)
-    if status in (401, 403):
-        fix = f"Check {model.key_variable}." if model.key_variable else "Give it a key with `api_key_env`."
-        return ProviderError(f"{who} did not accept the API key. {fix}")
-    if status == 404:
-        return ProviderError(
-            f"{who} was not found. Check the address and the model's name (HOMEROOM_MODEL or `model`)."
-        )
-    if status == 402 or error.code == "insufficient_quota":
-        return ProviderError(f"{who} says that the account is out of credit. Top it up with the provider.")
-    if status in (408, 409, 429) or status >= 500:
-        wait = error.response.headers.get("retry-after", "")
-        return ProviderError(
-            f"{who} is {'over its rate limit' if status == 429 else 'failing'} (HTTP {status}). Try again later.",
-            retry=True,
-            wait=float(wait) if wait.isdecimal() else None,
-            billed=status in (502, 504, 524),  # A gateway gave up; the model behind it may not have.
-        )
-    return RequestRefused(f"{who} refused the request: {said}", complaint)

@@ -26,7 +26,7 @@ class WantsTools(Exception):
 
 
 def without_reasoning(text: str) -> str:
-    for pattern in _REASONING:
+    for pattern in _REASONING if "<" in text else ():
         text = re.sub(pattern, "", text, flags=re.DOTALL | re.IGNORECASE)
     return words.clean(text)
 

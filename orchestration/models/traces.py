@@ -3,13 +3,13 @@
 import hashlib
 import json
 import struct
+import zlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from storage import traces
 from storage.database import Transaction
-from storage.tables import TraceRow
 
 ERASED_LINE, WITHHELD_LINE = "[erased]", "[withheld]"
 # A stored line starts with one of these.
@@ -55,10 +55,10 @@ def keeper(session_id: str, body: dict[str, Any], quoted: Quoted) -> Callable[[T
         }
         for line, digest in ids.items()
     ]
-    prompt = b"".join(ids[line] for line in lines)
+    prompt = zlib.compress(b"".join(ids[line] for line in lines))
 
     def keep(transaction: Transaction, call_id: str) -> None:
-        traces.save(transaction, TraceRow(call_id=call_id, prompt=prompt), parts, quoted.read_at)
+        traces.save(transaction, call_id, prompt, parts, quoted.read_at)
 
     return keep
 
@@ -67,7 +67,7 @@ def load(transaction: Transaction, call_id: str, withheld: Callable[[str], bool]
     """`withheld` is asked about each line's owner."""
     if not (trace := traces.get(transaction, call_id)):
         return None
-    ids = [part for (part,) in struct.iter_unpack(">q", trace.prompt)]
+    ids = [part for (part,) in struct.iter_unpack(">q", zlib.decompress(trace.prompt))]
     texts = {
         part: _TEXT + WITHHELD_LINE if owner and withheld(owner) else text
         for part, owner, text in traces.texts(transaction, set(ids))
@@ -80,7 +80,15 @@ def load(transaction: Transaction, call_id: str, withheld: Callable[[str], bool]
         else:
             messages[-1][1].append(line[1:])
     whole = [header | {"content": "\n".join(content) if content else None} for header, content in messages]
-    return Exchange(json.loads(first[1:]), whole, trace.reply, trace.reasoning)
+    return Exchange(json.loads(first[1:]), whole, _unpacked(trace.reply), _unpacked(trace.reasoning))
+
+
+def packed(text: str) -> bytes:
+    return zlib.compress(text.encode(errors="replace")) if text else b""
+
+
+def _unpacked(stored: bytes) -> str:
+    return zlib.decompress(stored).decode() if stored else ""
 
 
 def _json(value: object) -> str:

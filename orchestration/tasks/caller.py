@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Generic, TypeVar
+from weakref import WeakKeyDictionary
 
 from orchestration import events, steps
 from orchestration.budgets.estimate import TURN_ALLOWANCE
@@ -31,6 +32,8 @@ from orchestration.tools.toolbox import Toolbox
 
 T = TypeVar("T", covariant=True)
 R = TypeVar("R")
+
+_VERDICT_CHARGES: WeakKeyDictionary[Session, tuple[object, Charge]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -204,6 +207,13 @@ class Caller:
         return replace(payer, keep_back=partial(self._verdict_charge, payer)) if verdict_to_come else payer
 
     def _verdict_charge(self, payer: Payer) -> Charge:
+        """A round's turns start from one state, so they work it out once."""
+        given = (self.session.state.seq, self._context.backgrounds, self._context.notes_above)
+        if (known := _VERDICT_CHARGES.get(self.session)) is None or known[0] != given:
+            known = _VERDICT_CHARGES[self.session] = (given, self._price_verdict(payer))
+        return known[1]
+
+    def _price_verdict(self, payer: Payer) -> Charge:
         state, door = self.session.state, self.services.door
         if not (question := self._last(state)):
             return Charge()

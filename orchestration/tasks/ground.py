@@ -47,7 +47,7 @@ def read(reply: Fields, state: State, author: str, reads_to: int) -> Fields:
     versions = {key: entry.version for key, entry in state.board.entries(reads_to).items()}
     claims: dict[str, Claim] = {}
     for each in fields.records(reply.get("claims"))[:MOST_CLAIMS]:
-        if not (text := clip(_COPIED_LABEL.sub("", fields.line(each.get("text"))), shapes.SENTENCE_CHARACTERS)):
+        if not (text := clip(without_labels(fields.line(each.get("text"))), shapes.SENTENCE_CHARACTERS)):
             continue
         key = key_of(_something(each.get("key"))) if state.classroom.has_whiteboard else ""
         source = _something(each.get("source"))
@@ -63,6 +63,11 @@ def read(reply: Fields, state: State, author: str, reads_to: int) -> Fields:
         )
     sure = fields.confidence(reply.get("confidence"))
     return {"confidence": sure, "affects": _something(reply.get("affects")), "claims": list(claims.values())}
+
+
+def without_labels(text: str) -> str:
+    """A model may copy the mark that a claim has in its prompt."""
+    return _COPIED_LABEL.sub("", text) or text
 
 
 def _something(value: object) -> str:

@@ -16,6 +16,7 @@ _QUALIFIER = re.compile(r"[,(，（]|\s(?:on|for|with|in)\s")
 _REMARK = re.compile(r"[,(:;，（：；]|\s[-–—]\s|\s(?:because|since)\s|因为")
 _NAME = r"[A-Za-z][A-Za-z0-9+#.-]*(?<!\.)"
 _OR = r"(?:\bor\b|\bvs\b\.?|\bversus\b|还是)"
+_FIGURE = re.compile(r"\bhow (?:many|much|long|old|far)\b|\bcalculate\b|多少|多久", re.IGNORECASE)
 _LISTED = re.compile(
     rf"(?:[^A-Za-z]*|Should (?:we|I) (?:use|pick|choose) )({_NAME}(?:\s*[,、，]\s*{_NAME})*,?\s*{_OR}\s*{_NAME})"
     r"(?:\s*[?？]|\s*$|\s(?:for|as|in|on|to)\s)"
@@ -53,6 +54,12 @@ def named_in(question: str) -> list[str]:
     plain = len(re.findall(_OR, question)) == 1 and not any(map(words.negations, names))
     # Proper names only: "Ideas or suggestions for the offsite?" lists no alternatives.
     return distinct(names) if plain and not any(name.islower() for name in names) else []
+
+
+def asks_for_a_figure(question: str) -> bool:
+    """And lists none to choose from."""
+    asked = words.sentences(question)[-1]
+    return _FIGURE.search(asked) is not None and not re.search(_OR, asked)
 
 
 def mentioned(name: str, options: Sequence[str]) -> bool:

@@ -2,7 +2,6 @@ import asyncio
 import re
 import socket
 from contextlib import suppress
-from pathlib import Path
 
 import aiohttp
 import pytest
@@ -54,14 +53,12 @@ class Bot:
         await until(self.healthy)
 
     async def _serve(self, listener, timing):
-        self.access = Access.load(Settings.load(), Path("homeroom.token"))
-        async with (
-            open_homeroom(Settings.load(), print) as self.homeroom,
-            running(self.homeroom, timing, self.access) as (self.app, service),
-        ):
-            self.workspace = service and service.workspace
-            self._server = http_server(self.app)
-            await self._server._serve([listener])
+        async with open_homeroom(Settings.load(), print) as self.homeroom:
+            self.access = await Access.load(self.homeroom)
+            async with running(self.homeroom, timing, self.access) as (self.app, service):
+                self.workspace = service and service.workspace
+                self._server = http_server(self.app)
+                await self._server._serve([listener])
 
     async def stop(self):
         if self._task and not self._task.done():

@@ -5,6 +5,7 @@ import re
 from orchestration import claims, steps, tally
 from orchestration.events import Framed, Summarized
 from orchestration.state import State
+from orchestration.tasks import ground
 from orchestration.tasks.debate import schemas
 from orchestration.tasks.fields import NOTHING, Fields, items, line, name_among, phrase, records, required, text
 from orchestration.text import options, words
@@ -20,6 +21,9 @@ def frame(state: State, fields: Fields) -> Framed:
     # The alternatives that the asker spelt out are on the ballot, whatever the moderator made of them.
     if named and not all(options.mentioned(name, offered) for name in named):
         offered = named
+    # The moderator has not worked the figure out, and its guesses would anchor the blind round.
+    elif options.asks_for_a_figure(state.start.question):
+        offered = []
     open_ended = outcome == "ideas" or (outcome == "auto" and not named and line(fields.get("kind")).lower() == "open")
     return Framed(
         agent=state.classroom.moderator.name,
@@ -38,7 +42,7 @@ def turn(state: State, step: steps.Speak, fields: Fields) -> Fields | None:
         return None
     others = [agent.name for agent in state.classroom.speakers if agent.name != step.agent]
     to = name_among(fields.get("to"), others) if step.round > 1 else None
-    spoken = {"text": required(fields, "argument"), "to": to, "moves_to_close": move == "close"}
+    spoken = {"text": ground.without_labels(required(fields, "argument")), "to": to, "moves_to_close": move == "close"}
     if state.open_ended:
         if not (ideas := items(fields.get("ideas"), tally.IDEAS_PER_TURN)):
             raise ValueError('"ideas" is empty')

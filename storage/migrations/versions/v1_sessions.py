@@ -6,6 +6,9 @@ from alembic import op
 revision = "1"
 down_revision = None
 
+BYTE_ORDERED = sa.String().with_variant(sa.String(collation="C"), "postgresql")
+UNSETTLED, HELD, OWNED = map(sa.text, ("served AND NOT settled", "held_tokens > 0", "owner IS NOT NULL"))
+
 
 def upgrade() -> None:
     op.create_table(
@@ -20,13 +23,22 @@ def upgrade() -> None:
         sa.Column("served", sa.Boolean, nullable=False),
         sa.Column("status", sa.String, nullable=False, index=True),
         sa.Column("last_seq", sa.Integer, nullable=False),
-        sa.Column("settled", sa.Boolean, nullable=False, index=True),
+        sa.Column("settled", sa.Boolean, nullable=False),
+        sa.Column("retry_at", sa.Float, nullable=False),
+        sa.Column("retry_wait", sa.Float, nullable=False),
         sa.Column("remembered", sa.Boolean, nullable=False, index=True),
         sa.Column("created_at", sa.Float, nullable=False, index=True),
         sa.Column("updated_at", sa.Float, nullable=False, index=True),
         sa.Column("due_at", sa.Float, index=True),
-        sa.Column("held_tokens", sa.Integer, nullable=False),
+        sa.Column("held_tokens", sa.BigInteger, nullable=False),
         sa.Column("held_cost", sa.Float, nullable=False),
+        sa.Index("ix_sessions_unsettled", "created_at", sqlite_where=UNSETTLED, postgresql_where=UNSETTLED),
+        sa.Index(
+            "ix_sessions_held",
+            *("channel", "updated_at", "id", "held_tokens", "held_cost"),
+            sqlite_where=HELD,
+            postgresql_where=HELD,
+        ),
     )
     op.create_table(
         "events",
@@ -54,8 +66,8 @@ def upgrade() -> None:
         sa.Column("ended_at", sa.Float),
         sa.Column("error", sa.String),
         sa.Column("confirmed", sa.Boolean, nullable=False),
-        sa.Column("input_tokens", sa.Integer, nullable=False),
-        sa.Column("output_tokens", sa.Integer, nullable=False),
+        sa.Column("input_tokens", sa.BigInteger, nullable=False),
+        sa.Column("output_tokens", sa.BigInteger, nullable=False),
         sa.Column("cost", sa.Float),
         sa.Index("ix_calls_channel_started_at", "channel", "started_at"),
     )
@@ -63,19 +75,20 @@ def upgrade() -> None:
         "traces",
         sa.Column("call_id", sa.String, sa.ForeignKey("calls.id"), primary_key=True),
         sa.Column("prompt", sa.LargeBinary, nullable=False),
-        sa.Column("reply", sa.String, nullable=False),
-        sa.Column("reasoning", sa.String, nullable=False),
+        sa.Column("reply", sa.LargeBinary, nullable=False),
+        sa.Column("reasoning", sa.LargeBinary, nullable=False),
     )
     op.create_table(
         "parts",
-        sa.Column("id", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True, autoincrement=False),
         sa.Column("session_id", sa.String, sa.ForeignKey("sessions.id"), nullable=False, index=True),
-        sa.Column("owner", sa.String, index=True),
+        sa.Column("owner", sa.String),
         sa.Column("text", sa.String, nullable=False),
+        sa.Index("ix_parts_owner", "owner", sqlite_where=OWNED, postgresql_where=OWNED),
     )
     op.create_table(
         "erasures",
-        sa.Column("owner", sa.String, primary_key=True),
+        sa.Column("owner", BYTE_ORDERED, primary_key=True),
         sa.Column("at", sa.Float, nullable=False),
     )
     op.create_table(
@@ -108,6 +121,7 @@ def upgrade() -> None:
         sa.Column("display", sa.String, nullable=False),
         sa.Column("response_url", sa.String),
         sa.Column("delivered_seq", sa.Integer, nullable=False),
+        sa.Column("edited_seq", sa.Integer, nullable=False),
     )
     op.create_table(
         "messages",
@@ -116,12 +130,24 @@ def upgrade() -> None:
         sa.Column("channel", sa.String, nullable=False),
         sa.Column("attempted_at", sa.Float, nullable=False),
         sa.Column("ts", sa.String),
+        sa.Column("echoed", sa.Boolean, nullable=False),
         sa.Index("ix_messages_channel_ts", "channel", "ts"),
     )
     op.create_table(
+        "lanes",
+        sa.Column("name", sa.String, primary_key=True),
+        sa.Column("free_at", sa.Float, nullable=False),
+        sa.Column("changed_at", sa.Float, nullable=False),
+    )
+    op.create_table(
+        "secrets",
+        sa.Column("name", sa.String, primary_key=True),
+        sa.Column("value", sa.String, nullable=False),
+    )
+    op.create_table(
         "spending",
-        sa.Column("account", sa.String, primary_key=True),
-        sa.Column("tokens", sa.Integer, nullable=False),
+        sa.Column("account", BYTE_ORDERED, primary_key=True),
+        sa.Column("tokens", sa.BigInteger, nullable=False),
         sa.Column("cost", sa.Float, nullable=False),
     )
     op.create_table(

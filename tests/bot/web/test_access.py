@@ -129,6 +129,7 @@ async def test_each_side_shows_what_the_other_did(bot, api, slack):
 
 
 @pytest.mark.parametrize("transport", ["none"], indirect=True)
+@pytest.mark.sqlite
 async def test_serve_needs_no_slack_keeps_its_token_and_takes_back_its_sessions(restart, model, folder):
     release = model.hold(lambda call: call.kind == "turn")
     link = (await (await restart()).stdout.readline()).decode().split()[-1]

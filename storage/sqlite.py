@@ -1,0 +1,80 @@
+"""One file, for the processes of one machine."""
+
+import sqlite3
+from collections.abc import AsyncIterator, Collection, Iterator
+from contextlib import ExitStack, asynccontextmanager, closing, contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from sqlalchemy import URL, Connection, Engine, create_engine, event
+
+from storage.backend import StorageError, to_json
+
+
+class Sqlite:
+    shared = False
+    driver_error: type[Exception] = sqlite3.Error
+
+    def __init__(self, file: str) -> None:
+        self.path = Path(file).expanduser().resolve()
+        self.label = str(self.path)
+        self.reading = create_engine(
+            URL.create("sqlite", database=self.label),
+            json_serializer=to_json,
+            connect_args={"timeout": 30},
+            hide_parameters=True,
+        )
+        event.listen(self.reading, "connect", _configure)
+        event.listen(self.reading, "begin", _begin)
+        self.writing: Engine = self.reading.execution_options(writing=True)
+
+    @contextmanager
+    def migrating(self) -> Iterator[Connection]:
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        self.path.touch(mode=0o600)
+        with self._file_lock("migrate"), self.writing.begin() as connection:
+            yield connection
+
+    @asynccontextmanager
+    async def lock(self, name: str) -> AsyncIterator[bool]:
+        with ExitStack() as held:
+            lock = self._file_lock(name)
+            with suppress(Timeout):
+                held.enter_context(lock.acquire(blocking=False))
+            yield lock.is_locked
+
+    def lost(self, connection: Connection, jobs: Collection[int]) -> set[int]:
+        """None ever is: a process keeps its work for as long as it lives."""
+        return set()
+
+    def has_workers(self, connection: Connection) -> bool:
+        return False
+
+    def unhurried(self, connection: Connection) -> Connection:
+        return connection
+
+    def after_erasure(self) -> None:
+        """The write-ahead log still holds the old text."""
+        with suppress(sqlite3.Error), closing(self.reading.raw_connection()) as connection:
+            connection.cursor().execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def unusable(self, cause: BaseException | None) -> StorageError:
+        return StorageError(
+            f"The database {self.path} cannot be used: {cause}. "
+            "Check the free space and permissions there, or point HOMEROOM_DATABASE_URL at another file."
+        )
+
+    def _file_lock(self, name: str) -> FileLock:
+        return FileLock(self.path.with_name(f"{self.path.name}.locks") / name)
+
+
+def _configure(connection: sqlite3.Connection, _record: object) -> None:
+    connection.isolation_level = None  # `_begin` opens transactions; the driver would open them too late.
+    # Most tables and indexes hold a few rows, and each takes a page. It counts only in a new file.
+    for pragma in ("page_size=2048", "journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON"):
+        connection.execute(f"PRAGMA {pragma}")
+
+
+def _begin(connection: Connection) -> None:
+    writing = connection.get_execution_options().get("writing")
+    connection.connection.cursor().execute("BEGIN IMMEDIATE" if writing else "BEGIN")
