@@ -49,6 +49,6 @@ class CatchUp:
                         await replies.catch_up(self._workspace, await homeroom.sessions.get(session_id))
                     done.add(session_id)
         except Exception as error:
-            logger.warning("Open threads could not be read (%r); trying again", error)
+            logger.warning("Open threads could not be read (%s); trying again", error)
             return False
         return True

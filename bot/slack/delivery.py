@@ -188,7 +188,7 @@ class Delivery:
             try:
                 return await call()
             except OutcomeUnknown as error:
-                logger.warning("Session %s: no clear answer from Slack (%s); trying again", self._session.id, error)
+                logger.warning("No clear answer from Slack (%s); trying again", error)
                 await asyncio.sleep(wait)
                 wait = min(2 * wait, LONGEST_RETRY_SECONDS)
 

@@ -112,6 +112,11 @@ def bolt_app(workspace: Workspace) -> AsyncApp:
             if not event.get("bot_id"):
                 workspace.work_arrived.set()
 
+    @app.error
+    async def failed(error: Exception) -> None:
+        expected = isinstance(error, _TOLD)
+        logger.error("A request from Slack was not acknowledged: %s", error, exc_info=None if expected else error)
+
     return app
 
 

@@ -30,6 +30,8 @@ class FakeSlack(SlackApi):
         # How each next socket misbehaves: "no_hello", or "no_events" (it greets and answers pings only).
         self.next_sockets = []
         self.echo_posts = True
+        # Seconds to wait for an acknowledgement.
+        self.patience = 10
         self.whispered_links = []
         self._deaf = set()
         self._acks, self._response_urls, self._echoes = {}, {}, set()
@@ -182,15 +184,18 @@ class FakeSlack(SlackApi):
     async def send(self, kind, payload):
         if self.request_url:
             return await self._send_http(kind, payload)
-        socket = await until(lambda: next((s for s in reversed(self.sockets) if not s.closed), None))
+        socket = await until(self.pick_socket)
         if socket in self._deaf:
             raise NotAcknowledged
         self._acks[envelope := uuid.uuid4().hex] = ack = asyncio.get_running_loop().create_future()
         try:
             await socket.send_json({"type": kind, "envelope_id": envelope, "payload": payload})
-            return await asyncio.wait_for(ack, 10)
+            return await asyncio.wait_for(ack, self.patience)
         except (TimeoutError, ConnectionError) as error:
             raise NotAcknowledged from error
+
+    def pick_socket(self):
+        return next((socket for socket in reversed(self.sockets) if not socket.closed), None)
 
     async def _send_http(self, kind, payload, secret=SIGNING_SECRET, age=0):
         if kind == "events_api":

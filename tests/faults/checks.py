@@ -1,0 +1,76 @@
+"""What must hold once the faults have stopped. Each check yields a line for every breach."""
+
+from collections import Counter
+
+from bot.slack.posts import Post, Shown
+from orchestration import events
+from orchestration.fold import replay
+from tests.fakes.block_kit import controls, words
+
+
+def nothing_acknowledged_is_lost(case, session, outages):
+    said = [event.payload.text for event in session.events if isinstance(event.payload, events.Steered)]
+    if said != case.replies:
+        yield f"lost or repeated replies: {said} of {case.replies}"
+    decided = Counter(decision.request for decision in session.state.decisions)
+    for request, sent_at, acknowledged_at in case.approvals:
+        # A click that cannot be saved is acknowledged too, and its author is told so.
+        told = any(start <= acknowledged_at and sent_at <= end for start, end in outages)
+        if decided[request] != 1 and not (told and not decided[request]):
+            yield f"the approval of {request} counts {decided[request]} times"
+
+
+def messages_are_whole_and_in_order(case, session, slack):
+    thread = [message for message in slack.thread(case.card) if "bot_id" in message]
+    posted = [_key(message) for message in thread if not _key(message).endswith(".noted")]
+    shown, expected = Shown(replay(session.events[:1]), "thread"), []
+    for event in session.events[1:]:
+        shown, acts = shown.advance(event)
+        expected += [act.key for act in acts if isinstance(act, Post) and not act.key.endswith(".noted")]
+    if missing := [key for key in expected if key not in posted]:
+        yield f"missing messages {missing}"
+    elif [*dict.fromkeys(posted)] != expected:
+        yield f"messages out of order: {posted}"
+    # And again without the code that makes the posts.
+    turns = [turn.payload for turn in session.state.turns]
+    seen = [turn for message in thread for turn in turns if _is_turn(message, turn)]
+    if seen != turns or len({(turn.agent, turn.round) for turn in turns}) < len(turns):
+        yield "the thread's turns are not those of the log, once each"
+
+
+def no_message_is_doubled(slack):
+    names = (message["metadata"]["event_payload"] for message in slack.messages if "metadata" in message)
+    counts = Counter((name["session"], name["key"]) for name in names)
+    yield from (f"doubled message {key} of {owner}" for (owner, key), count in counts.items() if count > 1)
+    questions = Counter(words(card).partition("?")[0] for card in slack.cards)
+    yield from (f"doubled session: {question}" for question, count in questions.items() if count > 1)
+
+
+def no_call_ran_twice_or_unapproved(case, session, refunds):
+    approved = [r for r in session.state.rulings if r.held.topic == "tool" and r.decided.outcome == "approved"]
+    if (runs := refunds.count(str(case.number))) > len(approved):
+        yield f"a refund ran {runs} times on {len(approved)} approvals"
+
+
+def no_cap_was_passed(cases, sessions, billed, channel_cap):
+    channels = Counter()
+    for case in cases:
+        channels[case.channel] += billed[case.number]
+        if billed[case.number] > (cap := sessions[case.number].state.budget.tokens):
+            yield f"case {case.number} was billed {billed[case.number]} tokens under a cap of {cap}"
+    yield from (f"{name} was billed {tokens} tokens" for name, tokens in channels.items() if tokens > channel_cap)
+
+
+def nothing_is_stuck(case, session, slack, unsettled):
+    if not (case.done and session.state.ended) or session.id in unsettled:
+        yield f"stuck: {session.state.status} at seq {session.state.seq}"
+    elif stale := [_key(message) for message in slack.thread(case.card) if controls(message)]:
+        yield f"buttons are left on {stale}"
+
+
+def _is_turn(message, turn):
+    return message.get("username") == turn.agent and turn.text in words(message)
+
+
+def _key(message):
+    return message["metadata"]["event_payload"]["key"]

@@ -1,0 +1,99 @@
+"""A Slack and a model that misbehave at random."""
+
+import asyncio
+import json
+import re
+from collections import Counter
+from contextlib import suppress
+
+from aiohttp import web
+
+from tests.fakes.model import calling, completion, default_reply, error
+from tests.fakes.slack import FakeSlack, NotAcknowledged
+from tests.fakes.slack_api import Fault
+
+OUTPUT_LIMIT, MODEL_TIMEOUT = 200, 1.5
+_METHODS = ("chat.postMessage",) * 4 + (
+    "chat.update",
+    "conversations.replies",
+    "conversations.history",
+    "reactions.add",
+)
+_TROUBLES = {
+    429: "Slack 429s",
+    500: "Slack 5xx",
+    503: "Slack 5xx",
+    "internal_error": "Slack 5xx",
+    "lost": "lost replies",
+}
+
+
+class MoodySlack(FakeSlack):
+    def __init__(self, chance, counts):
+        super().__init__()
+        self._chance, self._counts = chance, counts
+        self.calm, self.patience = False, 3
+
+    async def misbehave(self):
+        self.faults.append(Fault("chat.postMessage", "lost"))
+        while not self.calm:
+            await asyncio.sleep(self._chance.uniform(0, 0.6))
+            method, kind = self._chance.choice(_METHODS), self._chance.choice([*_TROUBLES, "lost"])
+            if all(fault.method != method for fault in self.faults):
+                self.faults.append(Fault(method, kind, retry_after=1))
+            if self._chance.random() < 0.04 and (socket := self.pick_socket()):
+                self._counts["dropped sockets"] += 1
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(socket.close(), 0.5)
+        self.faults.clear()
+
+    async def _fail(self, fault, request, answer):
+        self._counts[_TROUBLES[fault.kind]] += 1
+        return await super()._fail(fault, request, answer)
+
+    def on_posted(self, message):
+        self._echoes = {echo for echo in self._echoes if not echo.done()}
+        self._echoes.add(asyncio.create_task(self.insist(lambda: self.event(dict(message)))))
+
+    def pick_socket(self):
+        self.sockets = [socket for socket in self.sockets if not socket.closed]
+        return self._chance.choice(self.sockets) if self.sockets else None
+
+    async def insist(self, send):
+        """Until it is acknowledged, and now and then once more, as Slack does with events."""
+        while True:
+            with suppress(NotAcknowledged, TimeoutError):
+                answer = await send()
+                if self.calm or self._chance.random() < 0.8:
+                    return answer
+                self._counts["repeated events"] += 1
+            await asyncio.sleep(0.1)
+
+
+class MoodyModel:
+    """It bills nearly the worst case, even when nobody is left to hear the reply, and keeps its own account."""
+
+    def __init__(self, chance, counts):
+        self._chance, self._counts = chance, counts
+        self.calm = False
+        # Tokens by the number in the question.
+        self.billed = Counter()
+
+    async def __call__(self, call):
+        luck, number = 1 if self.calm else self._chance.random(), re.search(r"Case (\d+)", call.prompt)
+        if luck < 0.02:
+            self._counts["model errors"] += 1
+            return error(500)
+        usage = (len(call.prompt), OUTPUT_LIMIT)
+        self.billed[int(number[1])] += sum(usage)
+        if luck < 0.04:
+            self._counts["model timeouts"] += 1
+            await asyncio.sleep(2 * MODEL_TIMEOUT)
+        await asyncio.sleep(self._chance.uniform(0, 0.2))
+        if luck < 0.08:
+            self._counts["rubbish replies"] += 1
+            junk = (web.Response(text="<html>"), completion("\n\n", usage=usage), completion('{"\x00": [', usage=usage))
+            return self._chance.choice(junk)
+        if call.offered and not call.results:
+            return calling(("refund", {"order": int(number[1])}))
+        return completion(json.dumps(default_reply(call)), usage=usage)
