@@ -139,3 +139,16 @@ async def test_a_session_keeps_the_classroom_that_it_started_with(begin, configu
     reopened = await (await open_app()).sessions.get(session.id)
     assert isinstance(reopened.events[0].payload, events.Started)
     assert reopened.state == session.state
+
+
+@pytest.mark.parametrize(
+    ("question", "offered"),
+    [("She had 9 and spent 4. How much is left?", False), ("还剩多少？", False), ("How many: 3 or 5?", True)],
+)
+async def test_the_moderator_offers_no_guesses_at_a_figure(begin, question, offered):
+    assert bool((await rest(await begin(question, max_rounds=1))).frame.options) == offered
+
+
+async def test_a_claims_label_is_not_copied_into_a_turn(begin, model):
+    model.script = turns(lambda call: turn("Writes peak at 900. [fact, by Ada, source: the dashboard]"))
+    assert (await rest(await begin(max_rounds=1))).turns[0].payload.text == "Writes peak at 900."

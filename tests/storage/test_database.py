@@ -8,13 +8,15 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlmodel import SQLModel
 
-from storage import channels
+from bot.settings import Settings
+from storage import channels, lanes
 from storage.database import Database, StorageError
 
 
 @pytest.fixture
 async def database():
-    opened = Database("sqlite:///new folder/数据.db")
+    url = Settings.load().database_url
+    opened = Database("sqlite:///new folder/数据.db" if url.startswith("sqlite") else url)
     yield opened
     await opened.close()
 
@@ -26,6 +28,7 @@ async def test_the_migrations_build_exactly_the_tables(database):
     assert await database.read(differences) == []
 
 
+@pytest.mark.sqlite
 async def test_commits_are_durable_and_the_file_is_private(database):
     def pragmas(transaction):
         return [
@@ -61,6 +64,7 @@ async def test_a_failing_write_is_rolled_back_and_spares_its_neighbours(database
     ]
 
 
+@pytest.mark.sqlite
 async def test_a_database_from_a_newer_release_is_refused(database):
     with closing(sqlite3.connect(database.path)) as connection, connection:
         connection.execute("UPDATE alembic_version SET version_num = '999'")
@@ -76,3 +80,13 @@ def test_an_unusable_database_names_the_setting(folder, url):
     with pytest.raises(StorageError, match="HOMEROOM_DATABASE_URL") as raised:
         Database(url)
     assert "secret" not in str(raised.value)
+
+
+async def test_a_lane_allows_a_burst_keeps_a_pause_and_survives_a_clock_set_back(database, clock):
+    take = partial(lanes.take, name="C1", interval=1000)
+    assert [bool(await database.write(take)) for _ in range(4)] == [False, False, False, True]
+    await database.write(partial(lanes.back_off, name="C1", interval=1000, seconds=5000))
+    clock(seconds=4000)
+    assert await database.write(take)
+    clock(days=-1)
+    assert not await database.write(take)

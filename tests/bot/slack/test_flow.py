@@ -245,3 +245,12 @@ async def test_names_text_and_refusals_appear_as_written_and_notify_nobody(bot, 
     assert set(speakers(slack.saying("<!here> ask <@U123> & @channel"))) >= set(names[:2])
     assert slack.saying("Mute could not answer in round 1 and passes. The provider's content filter")
     assert slack.notified == ["UANN"]
+
+
+@only("socket")
+async def test_a_channel_that_fills_the_limit_does_not_shut_out_another(bot, slack, model, configure):
+    configure(slack={"max_sessions": 1})
+    model.hold(lambda call: True)
+    await bot.start()
+    answers = [await slack.command("Ship?", channel=channel) for channel in ("C1", "C1", "C2", "C2", "C3")]
+    assert [answer is None for answer in answers] == [True, False, True, False, False]
