@@ -61,6 +61,10 @@ def serve():
         about = {"id": str(chance.random()), "object": "chat.completion", "created": 0, "model": body["model"]}
         return web.json_response(about | {"choices": [choice], "usage": usage})
 
+    async def embed(request):
+        texts = (await request.json())["input"]
+        return web.json_response({"data": [{"embedding": [chance.random() for _ in range(384)]} for _ in texts]})
+
     async def counts(request):
         sent = prompts.pop(request.match_info["name"])
         # What a provider could serve from its cache: the longest start shared with a recent prompt.
@@ -72,6 +76,7 @@ def serve():
 
     app = web.Application(client_max_size=2**26)
     app.add_routes([web.post("/{delay}/{name}/v1/chat/completions", complete), web.get("/{name}/counts", counts)])
+    app.add_routes([web.post("/{delay}/{name}/v1/embeddings", embed)])
     listener = socket.create_server(("127.0.0.1", 0), backlog=4096)
     print(f"http://127.0.0.1:{listener.getsockname()[1]}", flush=True)
     web.run_app(app, sock=listener, print=None, access_log=None, backlog=4096)

@@ -5,8 +5,9 @@
 
 import secrets
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
+from typing import Literal
 
 from orchestration import events, limits
 from orchestration.errors import Refusal
@@ -254,3 +255,14 @@ def _refuse_if_ended(state: State) -> None:
 def _refuse_if_deciding(state: State) -> None:
     if state.request:
         raise Refusal("This session is waiting for a decision: Approve, Send back or Reject.")
+
+
+# For whoever runs Homeroom, who counts as an admin.
+Control = Literal["interrupt", "resume", "wrap-up", "stop", "extend"]
+OPERATOR_CONTROLS: dict[Control, Callable[[Session, Person], Awaitable[None]]] = {
+    "interrupt": interrupt,
+    "resume": resume,
+    "wrap-up": wrap_up,
+    "stop": stop,
+    "extend": partial(extend, admin=True),
+}

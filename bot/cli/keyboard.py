@@ -1,8 +1,6 @@
 """The line at the foot of a live debate: steer, interrupt and decide by typing."""
 
 import re
-from collections.abc import Awaitable, Callable
-from functools import partial
 
 from prompt_toolkit import PromptSession
 from prompt_toolkit.patch_stdout import patch_stdout
@@ -18,13 +16,7 @@ from orchestration.sessions import Session
 from orchestration.state import State
 from orchestration.text.options import match_option
 
-_CONTROLS: dict[str, Callable[[Session, Person], Awaitable[None]]] = {
-    "interrupt": actions.interrupt,
-    "resume": actions.resume,
-    "wrap": actions.wrap_up,
-    "stop": actions.stop,
-    "extend": partial(actions.extend, admin=True),
-}
+_CONTROLS = {name.removesuffix("-up"): act for name, act in actions.OPERATOR_CONTROLS.items()}
 _FOR_THE_WHOLE = r"(?i)\s*/(?:interrupt|stop|wrap)"
 _DECISIONS: dict[str, Outcome] = {"approve": "approved", "back": "sent_back", "reject": "rejected"}
 

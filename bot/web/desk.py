@@ -1,9 +1,8 @@
 """What the operator can do. The pages and the API both come through here, and this goes through the same actions."""
 
-from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Annotated, Literal
+from typing import Annotated
 
 from fastapi import Depends, Request
 
@@ -24,15 +23,6 @@ from storage.database import Transaction
 from storage.tables import FileRow
 
 OPERATOR = Person(id="operator", name="Operator")
-
-Control = Literal["interrupt", "resume", "wrap-up", "stop", "extend"]
-_CONTROLS: dict[Control, Callable[[Session, Person], Awaitable[None]]] = {
-    "interrupt": actions.interrupt,
-    "resume": actions.resume,
-    "wrap-up": actions.wrap_up,
-    "stop": actions.stop,
-    "extend": partial(actions.extend, admin=True),
-}
 
 
 @dataclass(frozen=True)
@@ -65,8 +55,8 @@ class Desk:
         await actions.steer(session, OPERATOR, text, key and f"reply:{key}")
         await self._take_over(session)
 
-    async def control(self, session: Session, control: Control) -> None:
-        await _CONTROLS[control](session, OPERATOR)
+    async def control(self, session: Session, control: actions.Control) -> None:
+        await actions.OPERATOR_CONTROLS[control](session, OPERATOR)
         await self._take_over(session)
 
     async def decide(self, session: Session, request: int, outcome: Outcome, option: str | None, note: str) -> None:

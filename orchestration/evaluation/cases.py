@@ -4,6 +4,7 @@ import csv
 import hashlib
 import io
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -36,7 +37,8 @@ def read_cases(name: str, data: bytes) -> list[Case]:
         text = data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         raise Refusal(f"{name} is not UTF-8 text. Save it as UTF-8 (in a spreadsheet: CSV UTF-8).") from error
-    rows = _json_rows(name, text) if text.lstrip().startswith(("{", "[")) else _csv_rows(name, text)
+    is_json = name.lower().endswith((".jsonl", ".json")) or text.lstrip().startswith("{")
+    rows = _json_rows(name, text) if is_json else _csv_rows(name, text)
     cases = {(case := _case(f"{name}, line {number}", row)).key: case for number, row in rows}
     if not cases:
         raise Refusal(f"{name} holds no questions. Give each a `question` and an `answer`.")
@@ -56,19 +58,29 @@ def _json_rows(name: str, text: str) -> Iterator[tuple[int, dict[str, Any]]]:
 
 
 def _csv_rows(name: str, text: str) -> Iterator[tuple[int, dict[str, Any]]]:
+    lines = list(io.StringIO(text, ""))
+    # A spreadsheet may have a title above it.
+    start = next((number for number, line in enumerate(lines) if _is_header(line)), None)
+    if start is None:
+        raise Refusal(f"{name} has no header line with the columns `question` and `answer`. Add one.")
     # The header's names hold none of these, so it shows which one separates.
-    header = text.lstrip().partition("\n")[0]
-    reader = csv.DictReader(io.StringIO(text.lstrip(), ""), delimiter=max(",;\t", key=header.count), strict=True)
+    reader = csv.DictReader(lines[start:], delimiter=max(",;\t", key=lines[start].count), strict=True)
     try:
         for row in reader:
             if any(row.pop(None, [])):
                 raise Refusal(
-                    f"{name}, line {reader.line_num}: it has more cells than the first line, which must be the header."
+                    f"{name}, line {start + reader.line_num}: it has more cells than the header. "
+                    "Put quotes around a text that holds the separator."
                 )
             if any(cell and cell.strip() for cell in row.values()):
-                yield reader.line_num, row
+                yield start + reader.line_num, row
     except csv.Error as error:
-        raise Refusal(f"{name}, line {reader.line_num}: {error}. Check its quotes.") from error
+        raise Refusal(f"{name}, line {start + reader.line_num}: {error}. Check its quotes.") from error
+
+
+def _is_header(line: str) -> bool:
+    cells = {cell.strip().strip('"').strip().lower() for cell in re.split("[,;\t]", line)}
+    return all(cells.intersection(names) for names in _COLUMNS.values())
 
 
 def _case(where: str, row: dict[str, Any]) -> Case:

@@ -1,6 +1,6 @@
 """`/api/classrooms` and `/api/tools`."""
 
-from functools import partial
+from functools import cache, partial
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
@@ -14,12 +14,13 @@ from orchestration.classrooms import Classroom
 from orchestration.output_schemas import problem_with
 
 router = APIRouter(tags=["classrooms"])
+_schema = cache(Classroom.model_json_schema)
 
 
 def _as_published(given: Any, read: ValidatorFunctionWrapHandler) -> Any:
     """The config file may say `name: 42` for a text. The API holds to the types in its schema."""
     classroom = read(given)
-    if problem := problem_with(given, Classroom.model_json_schema()):
+    if problem := problem_with(given, _schema()):
         raise ValueError(f"{problem}. The types are in /api/openapi.json")
     return classroom
 

@@ -10,8 +10,9 @@ from bot.ask import Ask
 from bot.web import exchange, streams
 from bot.web.api import shapes
 from bot.web.api.shapes import Cursor, Key, Limit, Page
-from bot.web.desk import OPERATOR, AtDesk, Control, Desk, Named
+from bot.web.desk import OPERATOR, AtDesk, Desk, Named
 from orchestration import forks
+from orchestration.actions import Control
 from orchestration.inspection import Opened, open_event
 from orchestration.report import EventRecord, Export, Report, event_record, moment, report
 from orchestration.sessions import Session

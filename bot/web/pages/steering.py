@@ -10,9 +10,10 @@ from bot.ask import Ask, parse_budget
 from bot.narration import spending
 from bot.narration.passages import narrate
 from bot.web import exchange
-from bot.web.desk import OPERATOR, AtDesk, Control, Desk, Named
+from bot.web.desk import OPERATOR, AtDesk, Desk, Named
 from bot.web.pages.rendering import page
 from orchestration import events, forks
+from orchestration.actions import Control
 from orchestration.errors import Refusal
 from orchestration.events import Outcome
 from orchestration.models.errors import ProviderError

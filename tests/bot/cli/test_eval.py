@@ -35,6 +35,7 @@ def test_the_intervals():
     "saved",
     [
         'question,answer\n"Tea, or 茶?",1\n',
+        'Our quiz,\n\n"answer","question"\n1,"Tea, or 茶?"\n',
         "\ufeffQuestion; Answer\r\nTea, or 茶?;1\r\n;\r\n",
         '\n{"input": "Tea, or 茶?", "target": 1}\r\n\r\n',
     ],
@@ -48,7 +49,8 @@ def test_files_as_people_save_them(saved):
     [
         (b"question,answer\nTea, or not?,1\n", "line 2: it has more cells"),
         (b'{"question": "Tea?", "answer": 0}\n{"question": "Tea?"}', "line 2: there is no `answer`"),
-        (b'[\n{"question": "Tea?"}]', "one whole object on each line"),
+        (b"Tea?,1\n", "no header line"),
+        (b'{\n"question": "Tea?"}', "one whole object on each line"),
         (b"question,answer\ncaf\xe9,1", "UTF-8"),
         (b"question,answer\n", "no questions"),
     ],
