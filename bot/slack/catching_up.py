@@ -12,8 +12,6 @@ from storage import log
 logger = logging.getLogger(__name__)
 
 LONGEST_RETRY_SECONDS = 600
-# At a start, sessions wait this long at most for the replies that came while Homeroom was down.
-FIRST_SECONDS = 5
 
 
 class CatchUp:
@@ -27,7 +25,7 @@ class CatchUp:
 
     async def first(self) -> None:
         with suppress(TimeoutError):
-            await asyncio.wait_for(self._done_once.wait(), FIRST_SECONDS)
+            await asyncio.wait_for(self._done_once.wait(), self._workspace.timing.catch_up)
 
     async def run(self) -> None:
         """At once, and then at each request, until cancelled."""

@@ -15,6 +15,8 @@ class Timing:
     edit: float = 1.25
     # A check that this process still runs a session is too old to act on after this, as when it was frozen.
     stall: float = 3
+    # At a start, the longest that sessions wait for the replies that came while Homeroom was down.
+    catch_up: float = 5
     # For a new socket to say hello, or a broken one to mend itself.
     socket_grace: float = 10
     # For any event to arrive after one of our posts, which Slack always echoes.

@@ -26,7 +26,7 @@ class FakeSlack(SlackApi):
         super().__init__()
         # Set for HTTP mode; otherwise payloads go down the newest socket.
         self.request_url = None
-        self.sockets = []
+        self.sockets, self.open_sockets = [], []
         # How each next socket misbehaves: "no_hello", or "no_events" (it greets and answers pings only).
         self.next_sockets = []
         self.echo_posts = True
@@ -195,7 +195,7 @@ class FakeSlack(SlackApi):
             raise NotAcknowledged from error
 
     def pick_socket(self):
-        return next((socket for socket in reversed(self.sockets) if not socket.closed), None)
+        return next((socket for socket in reversed(self.open_sockets) if not socket.closed), None)
 
     async def _send_http(self, kind, payload, secret=SIGNING_SECRET, age=0):
         if kind == "events_api":
@@ -230,10 +230,14 @@ class FakeSlack(SlackApi):
         if flaw != "no_hello":
             await socket.send_json({"type": "hello"})
         self.sockets.append(socket)
-        async for frame in socket:
-            answer = json.loads(frame.data)
-            if not (ack := self._acks.pop(answer["envelope_id"])).done():
-                ack.set_result(answer.get("payload"))
+        self.open_sockets.append(socket)
+        try:
+            async for frame in socket:
+                answer = json.loads(frame.data)
+                if not (ack := self._acks.pop(answer["envelope_id"])).done():
+                    ack.set_result(answer.get("payload"))
+        finally:  # One whose process was killed never counts as closed.
+            self.open_sockets.remove(socket)
         return socket
 
     async def _respond(self, request):

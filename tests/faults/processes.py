@@ -12,7 +12,7 @@ from bot.web import server
 from bot.worker import worker
 
 # Slack's waits are shortened. Those of a takeover are not.
-TIMING = Timing(request=3, settle=0.3, first_retry=0.1, edit=0.02, socket_grace=1, tick=1)
+TIMING = Timing(request=3, settle=0.3, first_retry=0.1, edit=0.02, catch_up=0.2, socket_grace=1, tick=1)
 
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload([__name__, "storage.queue", "procrastinate.worker"])

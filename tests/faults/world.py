@@ -56,8 +56,7 @@ class MoodySlack(FakeSlack):
         self._echoes.add(asyncio.create_task(self.insist(lambda: self.event(dict(message)))))
 
     def pick_socket(self):
-        self.sockets = [socket for socket in self.sockets if not socket.closed]
-        return self._chance.choice(self.sockets) if self.sockets else None
+        return self._chance.choice(self.open_sockets) if self.open_sockets else None
 
     async def insist(self, send):
         """Until it is acknowledged, and now and then once more, as Slack does with events."""
