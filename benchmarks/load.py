@@ -57,7 +57,7 @@ class TimedSlack(FakeSlack):
         return await self.command(text, channel=channel)
 
 
-def environment(folder, slack, model_url, **config):
+def environment(folder, slack, model_url, /, **config):
     agents = [{"name": name, "role": role} for name, role in ROLES.items()]
     plenty = {"usd": 10**6}
     settings = {

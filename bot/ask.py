@@ -1,6 +1,7 @@
 """A request for a session, as the terminal, a slash command and the form all make it."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from orchestration.errors import Refusal
@@ -29,3 +30,14 @@ def parse_budget(typed: str | None) -> float | None:
     if not (found and (usd := float(found[1].replace(",", ".")))):
         raise Refusal(f"The budget is an amount of US dollars above zero, such as 0.50, not “{typed[:40]}”.")
     return usd
+
+
+def parse_count(what: str, typed: str | None) -> int | None:
+    if typed and not re.fullmatch(r"\d{1,9}", typed):
+        raise Refusal(f"{what} takes a whole number, such as 3, not “{typed[:40]}”.")
+    return int(typed) if typed else None
+
+
+def from_form(question: str, typed: Mapping[str, str]) -> Ask:
+    rounds, every = parse_count("The round limit", typed.get("rounds")), parse_count("Summing up", typed.get("every"))
+    return Ask(question, typed.get("classroom") or None, rounds, every, parse_budget(typed.get("budget") or None))

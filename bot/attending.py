@@ -10,7 +10,7 @@ from bot.slack.timing import Timing
 from bot.slack.workspace import Workspace
 from bot.wiring import Homeroom
 from orchestration import runner
-from orchestration.errors import NotFound
+from orchestration.errors import NotFound, first_cause
 from orchestration.modes import next_steps
 from orchestration.sessions import Session
 from storage import log, threads
@@ -35,9 +35,7 @@ async def attend(homeroom: Homeroom, timing: Timing, workspace: Workspace | None
         else:
             await asyncio.sleep(timing.first_retry)
     except Exception as error:  # One session's fault must not stop the others.
-        cause: BaseException = error
-        while isinstance(cause, BaseExceptionGroup):
-            cause = cause.exceptions[0]
+        cause = first_cause(error)
         if (session.forgotten if session else isinstance(cause, NotFound)) or isinstance(cause, TakenOver):
             return
         logger.error("The session is held up: %s", cause, exc_info=not isinstance(cause, Refused | StorageError))

@@ -1,6 +1,7 @@
 """The one place where settings, storage and orchestration are put together."""
 
 import asyncio
+import logging
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
@@ -22,10 +23,13 @@ from orchestration.memory.channel import ChannelMemory
 from orchestration.models.catalog import Catalog
 from orchestration.models.door import Door
 from orchestration.models.embedded import Embedded
+from orchestration.models.errors import ProviderError
 from orchestration.sessions import Sessions
 from orchestration.tasks.caller import Services
 from orchestration.tools.toolbox import Toolbox
 from storage.database import Database
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -49,8 +53,21 @@ class Homeroom:
         return (await self.database.read(partial(own_classrooms.directory, config=self.config))).for_channel(channel)
 
     async def prepare_models(self) -> None:
-        for classroom in (await self.directory()).classrooms.values():
+        for name, classroom in (await self.directory()).classrooms.items():
+            try:
+                await self.door.prepare(classroom)
+            except ProviderError as error:
+                if name in self.config.classrooms:
+                    raise
+                # It was made in a form, and only a running Homeroom can mend it.
+                logger.warning("The classroom “%s” cannot run until it is edited. %s", name, error)
+
+    async def plan_here(self, ask: Ask, by: Person) -> Started:
+        """For the operator's terminal, with the models loaded: only then is it known which embedded one serves."""
+        plan = await self.plan(ask, by, admin=True)
+        for classroom in (plan.classroom, *plan.nested.values()):
             await self.door.prepare(classroom)
+        return await self.plan(ask, by, admin=True)
 
     async def plan(
         self,

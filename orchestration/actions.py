@@ -30,7 +30,7 @@ def check_question(question: str) -> str:
     return question
 
 
-def check_room(transaction: Transaction, most: int, channel: str | None = None, *, counted: bool = True) -> None:
+def check_capacity(transaction: Transaction, most: int, channel: str | None = None, *, counted: bool = True) -> None:
     """In the transaction that starts a served session, which by then is `counted`.
 
     A channel with nothing running may go past the limit, to twice as many, so that a busy one cannot shut it out.
@@ -90,7 +90,7 @@ async def interrupt(session: Session, by: Person, action_id: str | None = None) 
 async def resume(session: Session, by: Person, action_id: str | None = None) -> None:
     def check(state: State) -> Payload:
         _refuse_if_ended(state)
-        if not (state.paused_seq or state.failure or any(child.open and child.waiting for child in state.children)):
+        if not (state.paused_seq or state.failure or any(child.waits for child in state.children)):
             _refuse_if_deciding(state)
             raise Refusal("This session is already running.")
         return events.Resumed(by=by)
@@ -143,8 +143,9 @@ async def decide(
         check_may_decide(state, by, request, admin=admin)
         if outcome == "sent_back" and not note:
             raise Refusal("Say what the classroom should look at again.")
-        if outcome == "sent_back" and state.out_of_budget in ("session", "agent"):
-            raise Refusal("There is no budget left for another round. Extend it, or ask again with a larger one.")
+        if outcome == "sent_back" and state.own_budget_is_spent:
+            fix = "Extend it, or ask again with a larger one" if state.extendable else "Raise it, and ask again"
+            raise Refusal(f"There is no budget left for another round. {fix}.")
         topic = _topic(state, request)
         if outcome == "sent_back" and topic in ("conflict", "tool", "unknown"):
             raise Refusal("This can only be approved or rejected.")
@@ -246,6 +247,8 @@ def _check_approver(state: State, by: Person) -> None:
 def _refuse_if_ended(state: State) -> None:
     if state.stopped_by:
         raise Refusal(f"This session was stopped by {state.stopped_by.name}.")
+    if state.lapsed and state.classroom.mode == "chat":
+        raise Refusal("This chat has closed after seven quiet days. Start another.")
     if state.lapsed:
         raise Refusal("Nobody decided this within seven days, so it has lapsed. Ask again if it still matters.")
     if state.ended:

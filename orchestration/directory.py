@@ -62,7 +62,7 @@ class Directory:
         return found
 
     def agent_named(self, typed: str, first: str | None) -> tuple[str, Agent]:
-        """By `AGENT` or `CLASSROOM/AGENT`, with its classroom's name. `first` is searched first, then the newest."""
+        """By `AGENT` or `CLASSROOM/AGENT`, with its classroom's name. `first` is searched first."""
         rooms = sorted([*self.classrooms.items()], key=lambda item: item[0] != (first or self.default))
         agents = [(name, agent) for name, room in rooms for agent in room.agents if not agent.classroom]
         wanted = fold_case(" ".join(typed.split()).strip('"“”`@'))

@@ -18,3 +18,10 @@ def suggest(name: str, known: Iterable[str]) -> str:
     if nearest := get_close_matches(name.casefold(), names, n=1):
         return f"Did you mean “{names[nearest[0]]}”?"
     return f"Choose from: {', '.join(names.values())}."
+
+
+def first_cause(error: BaseException) -> BaseException:
+    """From however many task groups it has passed through."""
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    return error

@@ -268,9 +268,17 @@ class Held(ByAgent):
     # Rejecting it ends the session.
     vital: bool
 
+    @property
+    def can_be_sent_back(self) -> bool:
+        return self.topic in ("approval", "shortfall")
+
+    @property
+    def is_about_a_call(self) -> bool:
+        return self.topic in ("tool", "unknown")
+
 
 Order = Literal["run", "pause", "wrap_up", "stop"]
-Standing = Literal["running", "waiting", "done"]
+ChildStatus = Literal["running", "waiting", "done"]
 
 
 class Delegated(ByAgent):
@@ -311,7 +319,7 @@ class Reported(Fact):
 
 class Told(Fact):
     kind: Literal["told"] = "told"
-    standing: Standing
+    standing: ChildStatus
 
 
 class Answered(ByAgent):

@@ -152,7 +152,7 @@ def _forked(state: State, forked: events.Forked, now: float) -> State:
         classroom=forked.classroom,
         models=forked.models,
         tool_uses=tuple(use for use in state.tool_uses if use.result),
-        holds=tuple(replace(hold, at=now) for hold in state.holds if hold.payload.topic not in ("tool", "unknown")),
+        holds=tuple(replace(hold, at=now) for hold in state.holds if not hold.payload.is_about_a_call),
         requested_at=now,
         children=tuple(replace(child, relayed_seq=0) for child in state.children if child.taken),
         paused_seq=None,
@@ -256,7 +256,7 @@ def _ruled(state: State, decided: events.Decided) -> State:
     held = next(hold.payload for hold in state.holds if hold.seq == decided.request)
     holds = tuple(hold for hold in state.holds if hold.seq != decided.request)
     state = state.but(holds=holds, rulings=(*state.rulings, Ruling(held, decided)))
-    if held.topic in ("tool", "unknown"):  # A reason goes to the agent with the call's outcome.
+    if held.is_about_a_call:  # A reason goes to the agent with the call's outcome.
         return state
     state = _with_note(state, decided)
     if held.topic == "conflict":

@@ -67,7 +67,7 @@ async def perform(step: steps.Step, session: Session, services: Services) -> eve
     except OverBudget as over:
         return events.OutOfBudget(scope=over.scope, member=caller.member.name)
     if isinstance(result, evidence.Said) and not nested:
-        return evidence.with_evidence(result, await caller.lineage(), step.key, caller.withheld)
+        return evidence.with_evidence(result, await caller.lineage(), step.key, caller.withheld, caller.file_texts)
     return result
 
 

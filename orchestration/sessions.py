@@ -5,7 +5,7 @@ import logging
 import secrets
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial, reduce
 from itertools import takewhile
 from weakref import WeakValueDictionary
@@ -16,6 +16,7 @@ from orchestration.events import PAYLOADS, Event, Payload
 from orchestration.fold import fold, replay
 from orchestration.state import State
 from storage import log
+from storage.backend import current_job
 from storage.database import Database, StorageError, Transaction
 from storage.tables import EventRow, SessionRow
 
@@ -32,6 +33,11 @@ class _Wish:
     event_id: str | None
     alongside: Callable[[Transaction], None] | None
     done: asyncio.Future[None]
+    job: int | None = field(default_factory=current_job.get)
+
+    def can_share_a_commit(self, other: "_Wish") -> bool:
+        """Not if one could fail for a reason of its own."""
+        return not other.alongside and other.job == self.job
 
     def end(self, error: Exception | None) -> None:
         if self.done.done():
@@ -91,9 +97,9 @@ class Session:
     async def _append_all(self) -> None:
         async with self._lock:
             while self._wishes:
-                # Steps' results share a commit. A write that goes alongside may fail, so it goes alone.
-                count = len(list(takewhile(lambda wish: not wish.alongside, self._wishes))) or 1
+                count = len(list(takewhile(self._wishes[0].can_share_a_commit, self._wishes))) or 1
                 wishes, self._wishes = self._wishes[:count], self._wishes[count:]
+                current_job.set(wishes[0].job)
                 try:
                     while not await self._try_to_append(wishes):
                         await self._read_new()
@@ -121,7 +127,7 @@ class Session:
                 alongside(transaction)
             return appended
 
-        if new and not await self._database.write(write, urgent=any(map(_is_act, new))):
+        if new and not await self._database.write(write, urgent=any(map(_is_act, new)), as_owner=True):
             return False
         for event in new:
             await self._take([event])

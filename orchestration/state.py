@@ -51,6 +51,10 @@ class Child:
     def open(self) -> bool:
         return not (self.report or self.discarded)
 
+    @property
+    def waits(self) -> bool:
+        return self.open and self.waiting
+
 
 @dataclass(frozen=True)
 class ToolUse:
@@ -80,7 +84,7 @@ class State:
     id: str
     start: events.Started
     started_at: float
-    # These start as the first event has them. `auto` changes them once.
+    # These start as the first event has them. `auto`, a fork, Send back and Extend can change them.
     classroom: Classroom
     models: dict[str, str]
     round_limit: int
@@ -129,7 +133,7 @@ class State:
     # The seq at which `order` last changed.
     control_seq: int = 1
     # What the session above has been told of this one.
-    told: events.Standing = "running"
+    told: events.ChildStatus = "running"
 
     notes: tuple[Note, ...] = ()
     # A note that named a member, with that member's name, until it has answered.
@@ -180,7 +184,7 @@ class State:
         if self.ended:
             return "finished"
         listening = self.classroom.mode == "chat" and not self.owed_answers
-        below = any(child.open and child.waiting for child in self.children)
+        below = any(child.waits for child in self.children)
         return "waiting" if self.paused_seq or self.request or self.holds or below or listening else "running"
 
     @property
@@ -235,6 +239,11 @@ class State:
         return min(filter(None, [self.reminder_at, self.lapses_at, *self.expiries.values()]), default=None)
 
     @property
+    def own_budget_is_spent(self) -> bool:
+        """Unlike a day's or a month's, it does not renew."""
+        return self.out_of_budget in ("session", "agent")
+
+    @property
     def extendable(self) -> bool:
         """Whether more budget for this session would let it go on."""
         settled = self.decision or self.stopped_by or self.lapsed or self.start.above
@@ -262,11 +271,7 @@ class State:
     @property
     def reports_due(self) -> list[str]:
         """The steps whose nested sessions are at work, or have a verdict that is not yet a contribution here."""
-        return [
-            child.delegated.step
-            for child in self.children
-            if not (child.discarded or child.taken or (child.open and child.waiting))
-        ]
+        return [child.delegated.step for child in self.children if not (child.discarded or child.taken or child.waits)]
 
     @property
     def subtasks(self) -> list[events.Subtask]:

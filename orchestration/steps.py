@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from orchestration.events import Attachment, Payload, Produced, Standing, Subtask, ToolCall
+from orchestration.events import Attachment, ChildStatus, Payload, Produced, Subtask, ToolCall
 from orchestration.state import Child, Note
 from orchestration.whiteboard import Conflict
 
@@ -152,7 +152,7 @@ class Relay(Step):
 class Tell(Step):
     """Let the session above know how this one stands."""
 
-    standing: Standing
+    standing: ChildStatus
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,7 +6,7 @@ from sqlmodel import col, select
 
 from storage import direct, log
 from storage.database import Transaction
-from storage.tables import CallRow
+from storage.tables import CallRow, SessionRow
 
 
 def begin(transaction: Transaction, columns: Mapping[str, object]) -> None:
@@ -20,6 +20,13 @@ def end(transaction: Transaction, call_id: str, columns: Mapping[str, object]) -
 
 def unended(transaction: Transaction, call_ids: list[str]) -> list[CallRow]:
     return list(transaction.exec(select(CallRow).where(col(CallRow.id).in_(call_ids), col(CallRow.ended_at).is_(None))))
+
+
+def under_way(transaction: Transaction, since: float, besides: str) -> list[tuple[str | None, str | None]]:
+    """The session and channel of each unended call of a running session, but for those whose id starts `besides`."""
+    query = select(CallRow.session_id, CallRow.channel).join(SessionRow).where(SessionRow.status == "running")
+    unended = (col(CallRow.ended_at).is_(None), CallRow.started_at > since, ~col(CallRow.id).startswith(besides))
+    return list(transaction.exec(query.where(*unended)))
 
 
 def made_by(transaction: Transaction, session_id: str) -> list[CallRow]:

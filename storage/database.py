@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from alembic import command
 from alembic.config import Config
+from alembic.migration import MigrationContext
 from alembic.util import CommandError
 from sqlalchemy import URL, Connection, exc, make_url
 from sqlmodel import Session as Transaction
@@ -22,7 +23,7 @@ __all__ = ["Database", "StorageError", "TakenOver", "Transaction", "mark_erasure
 T = TypeVar("T")
 
 # A person's action waits for the commit under way, so no commit may be long.
-MOST_WRITES_A_COMMIT = 64
+MOST_WRITES_A_COMMIT = 24
 
 
 def mark_erasure(transaction: Transaction) -> None:
@@ -39,9 +40,9 @@ class _Write:
 class Database:
     def __init__(self, url: str, *, existing: bool = False) -> None:
         self.backend = backend = _backend(url)
-        if existing and not (backend.shared or backend.path.exists()):
-            raise StorageError(f"There is no database at {backend.label}. Check HOMEROOM_DATABASE_URL.")
         self.label, self.path, self.lock = backend.label, backend.path, backend.lock
+        if existing and not (backend.shared or backend.path.exists()):
+            raise self._missing()
         self._failures = (exc.DBAPIError, exc.TimeoutError, backend.driver_error)
         self._urgent: list[_Write] = []
         self._ordinary: list[_Write] = []
@@ -49,7 +50,7 @@ class Database:
         # Its own, so that no write waits behind reads.
         self._writing_thread = ThreadPoolExecutor(1, "commit")
         self._connection: Connection | None = None
-        self._migrate()
+        self._migrate(existing)
 
     @staticmethod
     def url_of(file: Path) -> str:
@@ -115,7 +116,11 @@ class Database:
             with Transaction(connection, expire_on_commit=False) as transaction:
                 jobs = {write.job for write in batch if write.job}
                 lost = self.backend.lost(connection, jobs) if jobs else set()
-                results = [TakenOver() if write.job in lost else _run(write, transaction) for write in batch]
+                try:
+                    results = [TakenOver() if write.job in lost else _run(write, transaction) for write in batch]
+                except Exception:
+                    transaction.rollback()  # Or a row that a neighbour has added would count as stored at its retry.
+                    raise
             connection.commit()
         except Exception as error:
             self._disconnect()
@@ -147,17 +152,22 @@ class Database:
             connection.invalidate()
             connection.close()
 
-    def _migrate(self) -> None:
+    def _migrate(self, existing: bool) -> None:
         config = Config()
         config.set_main_option("script_location", "storage:migrations")
         try:
             with self.backend.migrating() as connection:
+                if existing and not MigrationContext.configure(connection).get_current_revision():
+                    raise self._missing()
                 config.attributes["connection"] = connection
                 command.upgrade(config, "head")
         except CommandError as error:
             raise StorageError(f"{self.label} was written by a newer Homeroom. Upgrade Homeroom.") from error
         except (*self._failures, OSError) as error:
             raise self._unusable(error) from error
+
+    def _missing(self) -> StorageError:
+        return StorageError(f"There is no database of Homeroom's at {self.label}. Check HOMEROOM_DATABASE_URL.")
 
     def _unusable(self, error: BaseException) -> StorageError:
         return self.backend.unusable(_cause(error))

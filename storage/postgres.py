@@ -16,6 +16,7 @@ from storage.backend import StorageError, current_job, to_json
 
 # A process that is silent for this long loses its jobs, and any transaction that it has open.
 STALL_SECONDS = 5
+WRITE_LOCK = int.from_bytes(b"homeroom", signed=True)
 QUEUE_SCHEMA = "homeroom_queue"
 JOBS = f"{QUEUE_SCHEMA}.procrastinate_jobs"
 WORKERS = f"{QUEUE_SCHEMA}.procrastinate_workers"
@@ -113,7 +114,7 @@ def _configure(connection: psycopg.Connection[Any], _record: object) -> None:
 
 
 def _begin_writing(connection: Connection) -> None:
-    connection.connection.cursor().execute(f"SELECT pg_advisory_xact_lock({_number('write')})")
+    connection.connection.cursor().execute(f"SELECT pg_advisory_xact_lock({WRITE_LOCK})")
 
 
 def _install_queue(connection: Connection) -> None:

@@ -17,7 +17,7 @@ from procrastinate.exceptions import AlreadyEnqueued, ProcrastinateException
 from storage import direct
 from storage.backend import StorageError, TakenOver, current_job
 from storage.database import Database, Transaction
-from storage.postgres import ALIVE, JOBS, QUEUE_SCHEMA, SETTINGS, STALL_SECONDS, WORKERS, Postgres
+from storage.postgres import ALIVE, JOBS, QUEUE_SCHEMA, SETTINGS, STALL_SECONDS, WORKERS, WRITE_LOCK, Postgres
 
 logger = logging.getLogger(__name__)
 
@@ -26,6 +26,13 @@ HEARTBEAT_SECONDS = 1
 _STALLED = f"""
     SELECT id FROM {JOBS}
     WHERE status = 'doing' AND coalesce(worker_id, 0) NOT IN (SELECT id FROM {WORKERS} WHERE {ALIVE})
+"""
+# The server's own timeout does not cover a client that freezes in the middle of a batch of statements.
+_EVICT = f"""
+    SELECT pg_terminate_backend(pid) FROM pg_locks JOIN pg_stat_activity USING (pid)
+    WHERE locktype = 'advisory' AND granted AND (classid::bigint << 32 | objid::bigint) = {WRITE_LOCK}
+        AND datname = current_database() AND state = 'active' AND wait_event_type = 'Client'
+        AND state_change < now() - interval '{STALL_SECONDS} seconds'
 """
 
 
@@ -45,6 +52,8 @@ class SharedQueue:
         self._most_at_once = most_at_once
         self._running: set[int] = set()
         self._ended: set[int] = set()
+        # Known from its first job on.
+        self._worker: int | None = None
         self._app: procrastinate.App
         self._joined = asyncio.Event()
         # It reports each outage with a traceback for every job, where one line of ours says it all.
@@ -69,9 +78,17 @@ class SharedQueue:
     async def run(self) -> None:
         """Until cancelled."""
         while True:
+            # In a task of its own: during an outage, Procrastinate raises an error in place of the cancellation.
+            working = asyncio.create_task(self._work())
             try:
-                await self._work()
-            except* (ProcrastinateException, psycopg.Error, StorageError):
+                await asyncio.wait([working])
+            finally:
+                working.cancel()
+                with suppress(Exception, asyncio.CancelledError):
+                    await working
+            try:
+                working.result()
+            except* (ProcrastinateException, psycopg.Error, StorageError, TimeoutError):
                 logger.warning(
                     "This process has lost its place in the queue of %s, and joins it again", self._backend.label
                 )
@@ -89,11 +106,12 @@ class SharedQueue:
         app = procrastinate.App(connector=connector)
         app.task(name="perform", pass_context=True)(self._do)
         try:
-            await app.open_async()
-            self._app = app
+            async with asyncio.timeout(STALL_SECONDS):  # The pool's own tries get ever further apart.
+                await app.open_async()
+            self._app, self._worker = app, None
             self._joined.set()
             async with asyncio.TaskGroup() as tasks:
-                watching = tasks.create_task(self._watch())
+                watching = [tasks.create_task(self._watch()), tasks.create_task(self._evict_frozen_writers())]
                 await app.run_worker_async(
                     queues=self._queues,
                     concurrency=self._most_at_once,
@@ -104,7 +122,8 @@ class SharedQueue:
                     delete_jobs="always",
                     install_signal_handlers=False,
                 )
-                watching.cancel()
+                for task in watching:
+                    task.cancel()
         finally:
             self._joined.clear()
             await app.close_async()
@@ -114,6 +133,7 @@ class SharedQueue:
         assert job.id and job.lock
         current_job.set(job.id)
         self._running.add(job.id)
+        self._worker = job.worker_id
         try:
             await self._perform(job.lock)
         finally:
@@ -122,16 +142,32 @@ class SharedQueue:
 
     async def _watch(self) -> None:
         """Take stalled workers' jobs away. Raises TakenOver if that has happened to this one."""
+        ended: set[int] = set()
         while True:
-            ended, self._ended = self._ended, set()
+            ended, self._ended = ended | self._ended, set()
             await asyncio.sleep(HEARTBEAT_SECONDS)
-            mine = set(self._running)
-            stalled, doing = await self._database.read(_survey)
-            # Procrastinate tries only once to mark a job done, and until then its lock lets no successor run.
-            if (leftovers := ended & doing) or stalled:
-                await self._database.write(partial(_drop, leftovers=leftovers), urgent=True)
-            if (mine & self._running) - doing:
-                raise TakenOver
+            mine, worker = set(self._running), self._worker
+            with suppress(StorageError):  # The sweep reports an outage.
+                stalled, doing, alive = await self._database.read(_survey)
+                # Procrastinate's heartbeat stops for good at its first error.
+                if (mine & self._running) - doing or (worker and worker not in alive):
+                    break
+                # It also tries only once to mark a job done, and until then its lock lets no successor run.
+                if (leftovers := ended & doing) or stalled:
+                    await self._database.write(partial(_drop, leftovers=leftovers), urgent=True)
+                ended = set()
+        raise TakenOver
+
+    async def _evict_frozen_writers(self) -> None:
+        """Apart from `_watch`, which may itself be waiting for the write lock."""
+        while True:
+            await asyncio.sleep(HEARTBEAT_SECONDS)
+            with suppress(StorageError):
+                await self._database.read(evict_frozen_writer)
+
+
+def evict_frozen_writer(transaction: Transaction) -> None:
+    direct.execute(transaction, _EVICT)
 
 
 async def _configure(connection: psycopg.AsyncConnection[Any]) -> None:
@@ -143,9 +179,10 @@ def _names(transaction: Transaction) -> set[str]:
     return {name for (name,) in direct.execute(transaction, f"SELECT lock FROM {JOBS}").fetchall()}
 
 
-def _survey(transaction: Transaction) -> tuple[bool, set[int]]:
-    doing = {job for (job,) in direct.execute(transaction, f"SELECT id FROM {JOBS} WHERE status = 'doing'").fetchall()}
-    return bool(direct.execute(transaction, _STALLED).fetchall()), doing
+def _survey(transaction: Transaction) -> tuple[set[int], ...]:
+    """The stalled jobs, the running ones, and the live workers."""
+    queries = (_STALLED, f"SELECT id FROM {JOBS} WHERE status = 'doing'", f"SELECT id FROM {WORKERS} WHERE {ALIVE}")
+    return tuple({number for (number,) in direct.execute(transaction, query).fetchall()} for query in queries)
 
 
 def _drop(transaction: Transaction, leftovers: set[int]) -> None:

@@ -1,4 +1,4 @@
-"""Running totals for each capped account. They hold no text, and stay when a session is forgotten."""
+"""Running totals for each capped account. A channel's and a month's stay when a session is forgotten."""
 
 import time
 from collections.abc import Collection

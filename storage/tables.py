@@ -74,7 +74,7 @@ class CallRow(SQLModel, table=True):
     __table_args__ = (Index("ix_calls_channel_started_at", "channel", "started_at"),)
 
     id: str = Field(primary_key=True)
-    # None for a call that serves the memory.
+    # None for a call that serves the memory, a classroom's draft, or a ballot of `eval`.
     session_id: str | None = Field(foreign_key="sessions.id", index=True)
     channel: str | None
     step: str
@@ -101,7 +101,7 @@ class TraceRow(SQLModel, table=True):
 
 
 class PartRow(SQLModel, table=True):
-    """A line of a session's prompts, under a hash of the session's id and the line."""
+    """A line of a session's prompts, under a hash of the session's id, its owner and the line."""
 
     __tablename__ = "parts"
     __table_args__ = (_partial_index("ix_parts_owner", "owner IS NOT NULL", "owner"),)

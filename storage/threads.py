@@ -1,5 +1,8 @@
 """Slack delivery: a position in each session's log, and each message's `ts`."""
 
+import time
+from typing import NamedTuple
+
 from sqlmodel import col, delete, select
 
 from storage import direct
@@ -29,20 +32,27 @@ def advance(transaction: Transaction, session_id: str, seq: int, edited_seq: int
     direct.execute(transaction, statement, seq, edited_seq, session_id, seq)
 
 
-def message(transaction: Transaction, owner: str, key: str) -> MessageRow | None:
-    return transaction.get(MessageRow, (owner, key))
+class Message(NamedTuple):
+    attempted_at: float
+    ts: str | None
+    echoed: bool
 
 
-def record_attempt(transaction: Transaction, attempt: MessageRow, after: float | None) -> bool:
-    """Note that a post is about to be sent. False if it has arrived, or been tried since the attempt at `after`."""
-    known = message(transaction, attempt.owner, attempt.key)
+def message(transaction: Transaction, owner: str, key: str) -> Message | None:
+    query = "SELECT attempted_at, ts, echoed FROM messages WHERE owner = ? AND key = ?"
+    return next((Message(*row) for row in direct.execute(transaction, query, owner, key).fetchall()), None)
+
+
+def record_attempt(transaction: Transaction, owner: str, key: str, channel: str, after: float | None) -> float | None:
+    """Note that a post is about to be sent, and return when. None if it has arrived, or been tried since `after`."""
+    known = message(transaction, owner, key)
     if known and (known.ts or known.attempted_at != after):
-        return False
-    if known:
-        known.attempted_at = attempt.attempted_at
-    else:
-        transaction.add(attempt)
-    return True
+        return None
+    row = {"owner": owner, "key": key, "channel": channel, "attempted_at": (now := time.time()), "echoed": False}
+    direct.insert(
+        transaction, "messages", [row], "ON CONFLICT (owner, key) DO UPDATE SET attempted_at = excluded.attempted_at"
+    )
+    return now
 
 
 def forget_attempt(transaction: Transaction, owner: str, key: str) -> None:
@@ -55,11 +65,9 @@ def forget_attempt(transaction: Transaction, owner: str, key: str) -> None:
 
 def record_arrival(transaction: Transaction, owner: str, key: str, ts: str, *, echoed: bool) -> str:
     """Store a message's `ts` unless it has one. Returns the `ts` that counts: any other is a double."""
-    row = message(transaction, owner, key)
-    if row is None:
-        return ts
-    row.ts, row.echoed = row.ts or ts, row.echoed or echoed
-    return row.ts
+    statement = "UPDATE messages SET ts = coalesce(ts, ?), echoed = echoed OR ? WHERE owner = ? AND key = ?"
+    direct.execute(transaction, statement, ts, echoed, owner, key)
+    return known.ts if (known := message(transaction, owner, key)) and known.ts else ts
 
 
 def session_of_message(transaction: Transaction, channel: str, ts: str) -> str | None:

@@ -31,10 +31,7 @@ async def evaluate(homeroom: Homeroom, file: Path, ask: Ask, limit: int | None, 
             questions = cases.read_cases(file.name, opened.read(cases.MOST_BYTES + 1))[:limit]
     except OSError as error:
         raise Refusal(f"{file} cannot be read: {error.strerror}. Check the path.") from None
-    plan = await homeroom.plan(ask, operator(), admin=True)
-    for classroom in (plan.classroom, *plan.nested.values()):
-        await homeroom.door.prepare(classroom)
-    plan = await homeroom.plan(ask, operator(), admin=True)
+    plan = await homeroom.plan_here(ask, operator())
     trials.check_classroom(plan.classroom, questions)
     kept = _results_file(homeroom, plan)
     results = _load(kept)

@@ -15,6 +15,7 @@ from orchestration.modes import next_steps
 from orchestration.sessions import Session
 from orchestration.state import State
 from orchestration.text.options import match_option
+from orchestration.text.words import is_marked_aside
 
 _CONTROLS = {name.removesuffix("-up"): act for name, act in actions.OPERATOR_CONTROLS.items()}
 _FOR_THE_WHOLE = r"(?i)\s*/(?:interrupt|stop|wrap)"
@@ -59,7 +60,7 @@ def _facing(family: Family) -> Session:
 
 async def obey(session: Session, person: Person, line: str) -> None:
     line = line.strip()
-    if line.startswith("//"):
+    if is_marked_aside(line):
         out.print("That was an aside, so the agents do not see it.", style="dim")
         return
     if line.lower() in (*_CONTROLS, *_DECISIONS):
@@ -102,10 +103,11 @@ def _hints(state: State) -> str:
         held = state.holds[0].payload
         if held.topic == "unknown":
             return f"Did “{held.title}” go through? /approve if it did · /reject if not · Ctrl-D decides later"
-        back = " · /back NOTE" if held.topic in ("approval", "shortfall") else ""
+        back = " · /back NOTE" if held.can_be_sent_back else ""
         return f"For “{held.title}”: /approve{back} · /reject [REASON] · Ctrl-D decides later"
     if state.request:
-        return "/approve [OPTION] · /back NOTE · /reject [REASON] · Ctrl-D decides later"
+        back = "" if state.own_budget_is_spent else " · /back NOTE"
+        return f"/approve [OPTION]{back} · /reject [REASON] · Ctrl-D decides later"
     if state.paused_seq:
         return "Type to steer or to question an agent · /resume · /wrap · /stop · Ctrl-D leaves"
     return "Type to steer · Ctrl-C interrupts · /wrap · /stop"

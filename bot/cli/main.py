@@ -50,11 +50,11 @@ def ask(
 ) -> None:
     """Put a question to a classroom, in this terminal."""
     from bot.ask import Ask, parse_budget
-    from bot.cli import debate, shell
+    from bot.cli import live, shell
 
     with shell.plain_errors():
         asked = Ask(" ".join(question), classroom, rounds, every, parse_budget(budget))
-    shell.run(lambda homeroom: debate.ask(homeroom, asked, files or [], yes, as_json))
+    shell.run(lambda homeroom: live.ask(homeroom, asked, files or [], yes, as_json))
 
 
 @app.command()
@@ -83,17 +83,17 @@ def resume(
     as_json: Json = False,
 ) -> None:
     """Go on with a session that is paused, waiting, failed or cut off."""
-    from bot.cli import debate, shell
+    from bot.cli import live, shell
 
-    shell.run(lambda homeroom: debate.resume(homeroom, session_id, extend, yes, as_json))
+    shell.run(lambda homeroom: live.resume(homeroom, session_id, extend, yes, as_json))
 
 
 @app.command()
 def chat(agent: Annotated[list[str], typer.Argument(metavar="AGENT", help="A name, or CLASSROOM/NAME.")]) -> None:
     """Try one agent alone. Piped text is sent as one message."""
-    from bot.cli import debate, shell
+    from bot.cli import live, shell
 
-    shell.run(lambda homeroom: debate.chat(homeroom, " ".join(agent)))
+    shell.run(lambda homeroom: live.chat(homeroom, " ".join(agent)))
 
 
 @app.command()

@@ -1,4 +1,4 @@
-"""`sessions` and `export`."""
+"""`sessions`, `export` and `files`."""
 
 import sys
 from datetime import UTC, datetime

@@ -15,7 +15,7 @@ from rich.console import Console
 from bot.settings import Settings
 from bot.wiring import Homeroom, open_homeroom
 from orchestration.budgets.ledger import OverBudget
-from orchestration.errors import Refusal
+from orchestration.errors import Refusal, first_cause
 from orchestration.events import Person
 from orchestration.models.errors import ProviderError
 from orchestration.runner import current_session
@@ -63,10 +63,7 @@ def plain_errors() -> Iterator[None]:
         try:
             yield
         except* PLAIN_ERRORS as group:
-            error: BaseException = group
-            while isinstance(error, BaseExceptionGroup):
-                error = error.exceptions[0]
-            err.print(str(error), style="red")
+            err.print(str(first_cause(group)), style="red")
             raise typer.Exit(EXIT_REFUSED) from None
     except KeyboardInterrupt:
         raise typer.Exit(EXIT_INTERRUPTED) from None

@@ -74,7 +74,7 @@ def _days(words: list[str]) -> str:
         return "*"
     if named in (["weekdays"], ["weekday"], ["workdays"], ["mon-fri"]):
         return "1-5"
-    return ",".join(sorted({_day_number(word) for word in reversed(named)}))
+    return ",".join(sorted({_day_number(word) for word in named}))
 
 
 def _day_number(word: str) -> str:

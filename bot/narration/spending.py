@@ -43,5 +43,5 @@ def month_so_far(tokens: int, cost: float, budget: Budget) -> str:
 def month_warning(tokens: int, cost: float, budget: Budget) -> str:
     return (
         f"Homeroom is near its monthly budget. {month_so_far(tokens, cost, budget)} "
-        "At either cap, debates stop until the 1st. `budgets.month` in the config sets them."
+        "At either cap, sessions stop until the 1st. `budgets.month` in the config sets them."
     )

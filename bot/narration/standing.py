@@ -75,7 +75,7 @@ def _waiting(state: State) -> str:
         return "Waiting for the team's answer" if state.floor.with_people else "Paused"
     if state.holds:
         return f"Waiting for a decision on {', '.join(f'“{hold.payload.title}”' for hold in state.holds)}"
-    below = [child.delegated.agent for child in state.children if child.open and child.waiting]
+    below = [child.delegated.agent for child in state.children if child.waits]
     return f"Waiting for a person in the session of {', '.join(below)}" if below else "Reply to talk"
 
 

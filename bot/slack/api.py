@@ -130,7 +130,7 @@ class SlackApi:
         try:
             if response_url:
                 body = message | {"response_type": "ephemeral", "replace_original": False}
-                async with self.http.post(response_url, json=body) as response:
+                async with self.http.post(response_url, json=body, proxy=self.client.proxy) as response:
                     if response.ok:
                         return
             await self.call_patiently("chat.postEphemeral", channel=channel, user=user, **message)

@@ -39,7 +39,8 @@ def confirm(title: str, consequence: str, verb: str) -> Json:
 def message(blocks: list[Json]) -> Json:
     """The fallback `text` shows in notifications, and is the one field in which Slack would find mentions."""
     said = "\n".join(rich_text.plain_text(block) for block in blocks if block["type"] == "rich_text")
-    escaped = html.escape(said or "Homeroom", quote=False)[:3900]
+    # An edit may have 4,000 bytes of it.
+    escaped = html.escape(said or "Homeroom", quote=False).encode(errors="replace")[:3900].decode(errors="ignore")
     return {"blocks": blocks, "text": escaped, "parse": "none", "link_names": False}
 
 

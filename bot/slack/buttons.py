@@ -49,7 +49,7 @@ def for_state(state: State, *, details: bool = False) -> list[Json]:
     elif state.failure or state.paused_seq:
         names = [*(extend or ["resume"]), *(["wrap_up"] if state.contributions and not state.verdict else []), "stop"]
     elif state.request:
-        send_back = [] if state.out_of_budget in ("session", "agent") else ["send_back"]
+        send_back = [] if state.own_budget_is_spent else ["send_back"]
         names = ["approve", *send_back, *extend, "reject", *([] if state.verdict else ["wrap_up"])]
     else:
         names = ["interrupt", *([] if state.closed or state.wrap_up_seq else ["wrap_up"]), "stop"]
@@ -61,7 +61,7 @@ def for_state(state: State, *, details: bool = False) -> list[Json]:
 
 
 def for_hold(state: State, seq: int, held: Held) -> Json:
-    names = ("approve", "send_back", "reject") if held.topic in ("approval", "shortfall") else ("approve", "reject")
+    names = ("approve", "send_back", "reject") if held.can_be_sent_back else ("approve", "reject")
     elements = [_button(name, Target(state.id, seq)) for name in names]
     if held.topic == "unknown":  # Under "Approve", whoever approved the call would press it again without a look.
         elements = [

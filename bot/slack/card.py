@@ -84,7 +84,7 @@ def _sign(state: State) -> str:
         return "⏹️"
     if state.ended:
         return "❌" if state.decision and state.decision.outcome == "rejected" else "✅"
-    below = any(child.open and child.waiting for child in state.children) and not state.paused_seq
+    below = any(child.waits for child in state.children) and not state.paused_seq
     return "🔔" if state.open_requests or below else "⏸️" if state.paused_seq else "💬"
 
 
@@ -102,7 +102,7 @@ def _progress(state: State) -> str:
 
 def _cost(state: State, usage: Usage) -> str:
     parts = [f"Spent: {spending.spent(usage)}"] if usage.calls else []
-    if state.budget != state.start.budget:
+    if state.budget.exceeds(state.start.budget):
         parts.append(f"Budget extended to {spending.cap(state.budget)}")
     elif not state.verdict and state.classroom.mode != "chat":
         parts.append(spending.expected(state.start.estimate, state.budget))

@@ -24,7 +24,7 @@ STATUS_SESSIONS = 10
 
 _HELP = """\
 **Ask**
-- `/homeroom Postgres or DynamoDB for billing?` starts a debate. `/homeroom` alone opens a form.
+- `/homeroom Postgres or DynamoDB for billing?` starts a session. `/homeroom` alone opens a form.
 - Add `--classroom NAME`, `--rounds N`, `--every N` for the rounds between summaries, or `--budget USD`.
 
 **In the thread**
@@ -40,7 +40,7 @@ _HELP = """\
 - `/homeroom status` shows the settings, the sessions and this month's spend.
 
 **Memory**
-- `/homeroom recall TEXT` searches what this channel has debated and decided.
+- `/homeroom recall TEXT` searches what this channel has asked and decided.
 - `/homeroom digest daily 9:00` posts a digest. Also `weekdays 9am`, `weekly mon 17:30`, a cron line, `now`, `off`.
 - `/homeroom forget` erases a session of yours or, for an admin, any session or the channel."""
 

@@ -1,10 +1,8 @@
 """Fetching what people attach in Slack, and uploading what code makes."""
 
 import asyncio
-import time
 from contextlib import suppress
-from functools import partial
-from urllib.parse import urlsplit
+from urllib.parse import urljoin, urlsplit
 
 import aiohttp
 
@@ -15,20 +13,24 @@ from orchestration.errors import Refusal
 from orchestration.events import Attachment
 from orchestration.files.reading import check_size
 from orchestration.files.store import attachment
+from orchestration.text.words import is_marked_aside
 from orchestration.verdict import MadeFile
 from storage import threads
-from storage.tables import MessageRow
+from storage.database import Transaction
 
 TRIES = 3
 TRANSFER = aiohttp.ClientTimeout(total=120)
-_FILE_HOSTS = ("files.slack.com", "files.slack-gov.com")
+_FILE_HOSTS = ("files.slack.com", "files-origin.slack.com", "files.slack-gov.com")
 _THREAD = "thread:"
 
 
 def attachments(files: list[Json]) -> list[Attachment]:
     """A file from another organisation comes as an id alone."""
-    sources = (file.get("url_private_download") or file.get("url_private") or file.get("id", "") for file in files)
-    return [attachment(file.get("name") or "file", source) for file, source in zip(files, sources, strict=True)]
+    return [attachment(file.get("name") or "file", _address(file) or file.get("id", "")) for file in files]
+
+
+def _address(file: Json) -> str:
+    return str(file.get("url_private_download") or file.get("url_private") or "")
 
 
 def thread_as_attachment(channel: str, ts: str) -> Attachment:
@@ -50,7 +52,7 @@ async def fetch(workspace: Workspace, file: Attachment) -> bytes:
             if source.startswith(_THREAD):
                 return await _transcript(workspace, *source.removeprefix(_THREAD).split(":"))
             if "/" not in source:
-                source = (await workspace.api.call_patiently("files.info", file=source))["file"].get("url_private", "")
+                source = _address((await workspace.api.call_patiently("files.info", file=source))["file"])
             return await _download(workspace, file.name, source)
         except Refused as refused:
             raise Refusal(
@@ -72,13 +74,21 @@ async def upload(workspace: Workspace, session_id: str, channel: str, thread: st
         return
     slot = await api.call_patiently("files.getUploadURLExternal", filename=file.name, length=len(row.data))
     try:
-        async with api.http.post(slot["upload_url"], data=row.data, timeout=TRANSFER) as response:
+        async with api.http.post(
+            slot["upload_url"], data=row.data, timeout=TRANSFER, proxy=api.client.proxy
+        ) as response:
             if not response.ok:
                 raise (OutcomeUnknown if response.status >= 500 else Refused)(f"HTTP {response.status}")
     except (aiohttp.ClientError, TimeoutError) as error:
         raise OutcomeUnknown(type(error).__name__) from error
-    sent = MessageRow(owner=session_id, key=key, channel=channel, attempted_at=time.time(), ts=slot["file_id"])
-    if await database.write(partial(threads.record_attempt, attempt=sent, after=None), as_owner=True):
+
+    def record(transaction: Transaction) -> bool:
+        threads.record_attempt(transaction, session_id, key, channel, None)
+        return bool(
+            threads.record_arrival(transaction, session_id, key, slot["file_id"], echoed=False) == slot["file_id"]
+        )
+
+    if await database.write(record, as_owner=True):
         await _share(workspace, slot["file_id"], file.name, channel, thread)
 
 
@@ -89,15 +99,21 @@ async def _share(workspace: Workspace, slack_id: str, name: str, channel: str, t
     )
 
 
-async def _download(workspace: Workspace, name: str, url: str) -> bytes:
-    address, api = urlsplit(url), workspace.api
-    ours = (address.scheme == "https" and address.netloc in _FILE_HOSTS) or address[:2] == urlsplit(
-        api.client.base_url
-    )[:2]
-    if not ours:  # The token goes to Slack alone.
+async def _download(workspace: Workspace, name: str, url: str, redirects: int = 3) -> bytes:
+    api = workspace.api
+    if not _is_file_host(workspace, url):  # The token goes to Slack alone.
         raise Refusal(f"{name} is kept outside Slack, and links are not fetched. Attach the file itself.")
     headers = {"Authorization": f"Bearer {api.client.token}"}
-    async with api.http.get(url, headers=headers, allow_redirects=False, timeout=TRANSFER) as response:
+    async with api.http.get(
+        url, headers=headers, allow_redirects=False, timeout=TRANSFER, proxy=api.client.proxy
+    ) as response:
+        # Enterprise Grid redirects to another file host. A redirect to anywhere else is to the sign-in page.
+        if (
+            redirects
+            and "Location" in response.headers
+            and _is_file_host(workspace, onward := urljoin(url, response.headers["Location"]))
+        ):
+            return await _download(workspace, name, onward, redirects - 1)
         if response.status >= 500 or response.status == 429:
             raise OutcomeUnknown(f"HTTP {response.status}")
         # Without access, Slack answers with its sign-in page. A real HTML file comes as a download.
@@ -111,13 +127,16 @@ async def _download(workspace: Workspace, name: str, url: str) -> bytes:
         return bytes(data)
 
 
+def _is_file_host(workspace: Workspace, url: str) -> bool:
+    address, api = urlsplit(url), urlsplit(workspace.api.client.base_url)
+    return (address.scheme == "https" and address.netloc in _FILE_HOSTS) or address[:2] == api[:2]
+
+
 async def _transcript(workspace: Workspace, channel: str, ts: str) -> bytes:
     lines = []
     async for message in workspace.api.messages(channel, thread=ts):
         text = await workspace.people.decode(message.get("text") or "")
-        if not text.lstrip().startswith(("//", "／／")) and (
-            message.get("username") or message.get("user") != workspace.identity.user_id
-        ):
+        if not is_marked_aside(text) and (message.get("username") or message.get("user") != workspace.identity.user_id):
             who = message.get("username") or await workspace.people.name(message.get("user", ""))
             files = "".join(
                 f" (with the file {file.get('name', '')}, not included)" for file in message.get("files", [])

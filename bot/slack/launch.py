@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
-from bot.ask import Ask, parse_budget
+from bot.ask import Ask, from_form
 from bot.narration import spending
 from bot.slack import files, forms
 from bot.slack.api import Json
@@ -33,7 +33,7 @@ async def launch(
     started = await _plan(workspace, ask, by, channel, follows)
 
     def open_thread(transaction: Transaction, session_id: str) -> None:
-        actions.check_room(transaction, homeroom.config.slack.max_sessions, channel)
+        actions.check_capacity(transaction, homeroom.config.slack.max_sessions, channel)
         display = "thread" if ask.chat else channels.get(transaction, channel).display
         thread = ThreadRow(session_id=session_id, channel=channel, display=display, response_url=response_url)
         threads.create(transaction, thread)
@@ -92,10 +92,7 @@ async def _plan(workspace: Workspace, ask: Ask, by: Person, channel: str, follow
 
 
 def _asked(values: dict[str, str]) -> Ask:
-    if not all(values.get(name, "0").isdecimal() for name in ("rounds", "every")):
-        raise Refusal("Rounds are whole numbers.")
-    rounds, every = (int(values[name]) if name in values else None for name in ("rounds", "every"))
-    return Ask(values.get(forms.TEXT, ""), values.get("classroom"), rounds, every, parse_budget(values.get("budget")))
+    return from_form(values.get(forms.TEXT, ""), values)
 
 
 def _cost(started: Started) -> str:

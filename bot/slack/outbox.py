@@ -11,7 +11,6 @@ from bot.slack.pacing import Lane
 from bot.slack.timing import Timing
 from storage import threads
 from storage.database import Database, Transaction
-from storage.tables import MessageRow
 
 logger = logging.getLogger(__name__)
 
@@ -65,7 +64,7 @@ class Outbox:
         """Returns the message's `ts`. After OutcomeUnknown or a crash, call it again: it looks before it posts."""
         look_up = partial(threads.message, owner=owner, key=key)
         while not ((earlier := await self._database.read(look_up)) and earlier.ts):
-            ts = await self._look_for(earlier, thread) if earlier else None
+            ts = await self._look_for(owner, key, channel, thread, earlier.attempted_at) if earlier else None
             tried_at = earlier.attempted_at if earlier else None
             if ts := ts or await self._send(owner, key, channel, thread, message, tried_at):
                 return await self._arrived(owner, key, channel, ts, echoed=False)
@@ -96,11 +95,11 @@ class Outbox:
             owner, key = named
             await self._arrived(owner, key, event["channel"], event["ts"], echoed=True)
 
-    async def _look_for(self, attempt: MessageRow, thread: str | None) -> str | None:
+    async def _look_for(self, owner: str, key: str, channel: str, thread: str | None, tried_at: float) -> str | None:
         await asyncio.sleep(self._timing.settle)
-        oldest = attempt.attempted_at - CLOCK_SKEW_SECONDS
-        async for message in self._api.messages(attempt.channel, thread=thread, oldest=oldest):
-            if _named_in(message) == (attempt.owner, attempt.key):
+        oldest = tried_at - CLOCK_SKEW_SECONDS
+        async for message in self._api.messages(channel, thread=thread, oldest=oldest):
+            if _named_in(message) == (owner, key):
                 return str(message["ts"])
         return None
 
@@ -117,17 +116,18 @@ class Outbox:
             "metadata": {"event_type": METADATA_TYPE, "event_payload": {"session": owner, "key": key}},
             **_INERT,
         }
+        overtaken = False
+
+        def record(transaction: Transaction) -> None:
+            nonlocal tried_at, overtaken
+            tried_at = threads.record_attempt(transaction, owner, key, channel, tried_at)
+            overtaken = tried_at is None
+
         async with lane.queue.take(channel):
             while True:
-                await lane.wait()
-                now, sent_at = time.time(), time.monotonic()
-                attempt = MessageRow(owner=owner, key=key, channel=channel, attempted_at=now)
-                record = partial(threads.record_attempt, attempt=attempt, after=tried_at)
-                if not await self._database.write(record, urgent=True, as_owner=True):
+                await lane.wait(record)
+                if overtaken:
                     return None
-                tried_at = now
-                if time.monotonic() - sent_at > self._timing.stall:  # The session may have changed hands since.
-                    continue
                 try:
                     return await self._post_once(owner, key, message)
                 except RateLimited as limited:
@@ -164,6 +164,8 @@ class Outbox:
 
 def _named_in(message: Json) -> tuple[str, str] | None:
     metadata = message.get("metadata") or {}
-    if metadata.get("event_type") != METADATA_TYPE:
-        return None
-    return metadata["event_payload"]["session"], metadata["event_payload"]["key"]
+    # Slack is reported to leave the payload out of some events.
+    match metadata.get("event_type") == METADATA_TYPE and metadata.get("event_payload"):
+        case {"session": str(owner), "key": str(key)}:
+            return owner, key
+    return None

@@ -2,11 +2,12 @@
 
 import asyncio
 import time
+from collections.abc import Callable
 from functools import partial
 
 from orchestration.fairness import FairSlots
 from storage import lanes
-from storage.database import Database
+from storage.database import Database, Transaction
 
 
 class Lane:
@@ -18,14 +19,19 @@ class Lane:
         self._take = partial(lanes.take, name=name, interval=interval)
         self._back_off = partial(lanes.back_off, name=name, interval=interval)
 
-    async def wait(self) -> None:
-        """Raises TakenOver in a process that no longer runs the session."""
+    async def wait(self, alongside: Callable[[Transaction], None] = lambda _: None) -> None:
+        """`alongside` is stored with the turn. Raises TakenOver in a process that no longer runs the session."""
+
+        def take(transaction: Transaction) -> tuple[float, float]:
+            if not (wait := self._take(transaction)):
+                alongside(transaction)
+            return wait, time.monotonic()
+
         while True:
-            asked_at = time.monotonic()
-            if wait := await self._database.write(self._take, urgent=True, as_owner=True):
-                await asyncio.sleep(wait)
-            elif time.monotonic() - asked_at <= self._stall:
+            wait, checked_at = await self._database.write(take, as_owner=True)
+            if not wait and time.monotonic() - checked_at <= self._stall:
                 return
+            await asyncio.sleep(wait)
 
     async def back_off(self, seconds: float) -> None:
         await self._database.write(partial(self._back_off, seconds=seconds), urgent=True)

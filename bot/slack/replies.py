@@ -14,6 +14,7 @@ from bot.slack.workspace import Workspace
 from orchestration import actions, events
 from orchestration.errors import Refusal
 from orchestration.memory.forgetting import revise_reply
+from orchestration.models.errors import ProviderError
 from orchestration.sessions import Session
 from orchestration.text import words
 from storage import threads
@@ -56,7 +57,7 @@ async def on_message(workspace: Workspace, event: Json) -> None:
             await _take(workspace, session, event)
             if change := workspace.early_changes.pop(event["ts"], None):
                 await on_message(workspace, change)
-    except Refusal as refusal:
+    except (Refusal, ProviderError) as refusal:
         told = blocks.notice(f"The agents did not get your {'reply' if reply is event else 'edit'}. {refusal}")
         where = {"channel": channel, "user": reply["user"], "thread": reply["thread_ts"]}
         workspace.later(workspace.api.whisper(told, response_url=None, **where))
@@ -93,7 +94,7 @@ async def catch_up(workspace: Workspace, session: Session) -> None:
             await _take(workspace, session, message)
             if edited := message.get("edited"):
                 await _revise(workspace, session, message, float(edited["ts"]))
-        except Refusal as refusal:  # Its author is not told again at every reconnect.
+        except (Refusal, ProviderError) as refusal:  # Its author is not told again at every reconnect.
             logger.info("Session %s: a reply was not taken: %s", session.id, refusal)
 
 
@@ -107,7 +108,7 @@ def _reply_id(channel: str, ts: str) -> str:
 
 
 def is_aside(text: str, to_bot: bool, members: list[str]) -> bool:
-    if text.lstrip().startswith(("//", "／／")):
+    if words.is_marked_aside(text):
         return True
     ending = _ENDS_WITH_COLLEAGUE.search(text)
     to_colleague = _OPENS_WITH_COLLEAGUE.match(text) or (ending and not ending[1])

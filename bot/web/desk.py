@@ -9,6 +9,7 @@ from fastapi import Depends, Request
 from bot.ask import Ask
 from bot.wiring import Homeroom
 from orchestration import actions, events, forks, limits
+from orchestration.background import in_background
 from orchestration.errors import NotFound, Refusal
 from orchestration.events import Event, Outcome, Payload, Person
 from orchestration.files import reading
@@ -17,7 +18,6 @@ from orchestration.measures import Measurer
 from orchestration.memory.forgetting import forget
 from orchestration.sessions import Session, from_row
 from orchestration.text import words
-from orchestration.threads import in_background
 from storage import files, log
 from storage.database import Transaction
 from storage.tables import FileRow
@@ -39,7 +39,7 @@ class Desk:
         started = await homeroom.plan(replace(ask, files=tuple(attached)), OPERATOR, admin=True)
 
         def store(transaction: Transaction, session_id: str) -> None:
-            actions.check_room(transaction, homeroom.config.slack.max_sessions)
+            actions.check_capacity(transaction, homeroom.config.slack.max_sessions)
             for file, data in attached.items():
                 files.save(transaction, FileRow(id=file.id, session_id=session_id, name=file.name, data=data))
 
@@ -66,7 +66,7 @@ class Desk:
     async def fork(self, session: Session, seq: int, change: forks.Change, key: str | None) -> Session:
         homeroom = self.homeroom
         await homeroom.database.read(
-            partial(actions.check_room, most=homeroom.config.slack.max_sessions, counted=False)
+            partial(actions.check_capacity, most=homeroom.config.slack.max_sessions, counted=False)
         )
         launch_key = key and f"fork:{session.id}:{seq}:{key}"
         return await forks.fork(homeroom.sessions, homeroom.door, session, seq, OPERATOR, change, launch_key)

@@ -20,6 +20,7 @@ from storage.tables import CallRow
 logger = logging.getLogger(__name__)
 
 WARN_AT = 0.8
+ELSEWHERE_POLL_SECONDS = 0.5
 
 
 class OverBudget(Exception):
@@ -78,13 +79,20 @@ class Ledger:
         self._in_flight: dict[str, tuple[set[str], asyncio.Event]] = {}
         self._settling: set[asyncio.Future[None]] = set()
         self._ends = 0
+        # Starts the id of each call made here.
+        self._mark = secrets.token_hex(3)
 
     @asynccontextmanager
     async def reserve(
-        self, payer: Payer, model: str, worst: Charge, keep_request: Callable[[Transaction, str], None] | None = None
+        self,
+        payer: Payer,
+        model: str,
+        worst: Charge,
+        keep_request: Callable[[Transaction, str], None] | None = None,
+        timeout: float = 0,
     ) -> AsyncIterator[Settle]:
         """Raises OverBudget. A call that is never settled, because it was cut off, stays at its worst case."""
-        call_id = secrets.token_hex(8)
+        call_id = self._mark + secrets.token_hex(6)
         call = {
             "id": call_id,
             "session_id": payer.session,
@@ -99,22 +107,42 @@ class Ledger:
         }
         caps, ended = self._caps(payer), asyncio.Event()
         accounts = {cap.account for cap in caps}
+        # Another process's call may end between the refusal and the look at what is in flight.
+        asks_again = self._database.backend.shared
         try:
             while True:
-                ends = self._ends
+                ends, call["started_at"] = self._ends, time.time()
                 admit = partial(_admit, call=call, caps=caps, worst=worst, kept=payer.keep_back(), also=keep_request)
                 if not (full := await self._database.write(admit, as_owner=True)):
                     break
                 # Other calls' worst cases may be all that is in the way, and they shrink as those calls end.
                 if other := next((end for charged, end in self._in_flight.values() if full.account in charged), None):
                     await other.wait()
-                elif ends == self._ends:
+                elif await self._is_reserved_elsewhere(payer, full, timeout):
+                    await asyncio.sleep(ELSEWHERE_POLL_SECONDS)
+                    asks_again = True
+                elif asks_again or ends != self._ends:
+                    asks_again = False
+                else:
                     raise OverBudget(full.scope)
             self._in_flight[call_id] = (accounts, ended)
             yield partial(self._settle, payer, call, accounts, worst)
         finally:
             self._ends += bool(self._in_flight.pop(call_id, None))
             ended.set()
+
+    async def _is_reserved_elsewhere(self, payer: Payer, cap: _Cap, timeout: float) -> bool:
+        """Whether another process has a call in flight under this cap. A dead one's stop counting after `timeout`."""
+
+        def look(transaction: Transaction) -> bool:
+            family = log.family(transaction, cap.shared_by) if cap.shared_by else []
+            return any(
+                cap.scope == "month" or (cap.scope == "channel" and channel == payer.channel) or session in family
+                for session, channel in calls.under_way(transaction, time.time() - timeout, self._mark)
+                if session != payer.session
+            )
+
+        return self._database.backend.shared and await self._database.read(look)
 
     async def keep_back(self, payer: Payer) -> None:
         """For a session that is about to let others spend its budget."""

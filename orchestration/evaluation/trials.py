@@ -10,10 +10,10 @@ from orchestration.classrooms import Agent, Classroom
 from orchestration.errors import Refusal
 from orchestration.evaluation import scoring
 from orchestration.evaluation.cases import Case
-from orchestration.memory.in_session import quote, two_messages
 from orchestration.models.door import Door, Request
 from orchestration.models.errors import UnusableReply
 from orchestration.models.structured import ask_for
+from orchestration.prompting import quote, two_messages
 from orchestration.state import State
 from orchestration.tasks import fields, shapes
 from orchestration.verdict import Usage

@@ -5,10 +5,10 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 
 from orchestration import events
+from orchestration.background import in_background
 from orchestration.errors import Refusal
 from orchestration.files import reading
 from orchestration.state import State
-from orchestration.threads import in_background
 from orchestration.tools.sandbox.job import safe_name
 from orchestration.verdict import MadeFile
 from storage import files

@@ -14,10 +14,10 @@ from orchestration.budgets.ledger import OverBudget, Payer
 from orchestration.definitions import Definition
 from orchestration.errors import Refusal
 from orchestration.memory import compaction, summaries, vectors
-from orchestration.memory.in_session import quote
 from orchestration.models.catalog import MULTILINGUAL, Model
 from orchestration.models.door import Door
 from orchestration.models.errors import ProviderError
+from orchestration.prompting import quote
 from orchestration.sessions import Sessions
 from orchestration.state import State
 from orchestration.text.words import clip

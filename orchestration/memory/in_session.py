@@ -3,8 +3,7 @@
 Whatever all members share comes first, in a stable order, so that providers can cache it.
 """
 
-import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from orchestration import claims
@@ -12,6 +11,7 @@ from orchestration.classrooms import Agent, Member, Subscription
 from orchestration.events import Answered, Event, Produced, Spoke, Summarized
 from orchestration.models.errors import TooLong
 from orchestration.models.provider import Message, fits
+from orchestration.prompting import language_of, quote, section, two_messages
 from orchestration.state import Note, State
 from orchestration.text import words
 from orchestration.text.size import estimate_tokens
@@ -24,7 +24,6 @@ BACKGROUND_SHARE, FILES_SHARE = 1 / 3, 1 / 2
 # How many of the claims in turns that a summary has replaced are still listed.
 CLAIMS_KEPT = 12
 
-_QUOTER = json.JSONEncoder(ensure_ascii=False)
 _SETTINGS = {
     "debate": "A team has asked a panel to debate its question, and will act on the result.",
     "chat": "People on a team are talking with you alone, to see how you think in your role.",
@@ -193,27 +192,6 @@ def secretary(state: State, up_to: int, room: int) -> tuple[list[Message], int]:
     raise TooLong
 
 
-def two_messages(system: list[str], user: Sequence[str | None]) -> list[Message]:
-    """One of each role: some providers refuse two of a role in a row."""
-    return [
-        {"role": "system", "content": "\n\n".join(filter(None, system))},
-        {"role": "user", "content": "\n\n".join(filter(None, user))},
-    ]
-
-
-def language_of(question: str) -> str:
-    return (
-        "请用中文写所有内容（JSON 的键名不变）。"
-        if words.is_chinese(question)
-        else "Write in the language of the question."
-    )
-
-
-def quote(text: str) -> str:
-    # On one line and in quotes, a turn cannot pose as a person's note or as the moderator.
-    return _QUOTER.encode(text)
-
-
 def _all_said(state: State, reads_to: int) -> list[Said]:
     said: list[Said] = [*state.turns, *state.answers]
     return sorted((event for event in said if event.seq <= reads_to), key=lambda event: event.seq)
@@ -245,8 +223,3 @@ def _ground(said: Spoke | Produced) -> str:
     if said.evidence and said.evidence.false_citations:
         sure += " (It cites a tool call that never ran, so none of it counts as fact.)"
     return sure + affects + (f" Claims: {', '.join(map(claims.for_prompt, said.claims))}" if said.claims else "")
-
-
-def section(title: str, lines: Iterable[str]) -> str:
-    body = "\n".join(lines)
-    return f"{title}\n{body}" if body else ""

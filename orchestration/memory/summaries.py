@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 
 from orchestration import tally
-from orchestration.memory.in_session import quote
+from orchestration.prompting import quote
 from orchestration.state import State
 from orchestration.text.words import clip
 from storage.tables import MemoryRow
@@ -82,7 +82,7 @@ def for_prompt(memory: MemoryRow, whole: bool) -> str:
 def _summary(state: State) -> str:
     lines = []
     if verdict := state.verdict:
-        lines += [f"The panel advised: {verdict.recommendation}"] if verdict.recommendation else []
+        lines += [f"The classroom advised: {verdict.recommendation}"] if verdict.recommendation else []
         lines += [f"Outcome: {verdict.outcome}"] if verdict.outcome else []
         lines += [f"Reason: {reason}" for reason in verdict.reasons[:3]]
         lines += [f"Idea: {group.title}" for group in verdict.ideas[:5]]

@@ -1,6 +1,7 @@
 """The one door to models: it limits, charges, retries and falls back."""
 
 import asyncio
+import math
 import random
 import re
 from collections.abc import Awaitable, Callable, Iterator
@@ -55,6 +56,8 @@ class Reply:
     finish_reason: str | None
     model: str
     starter: bool
+    # Its schema bounded the lengths.
+    bounded: bool
     calls: list[provider.AskedCall]
 
 
@@ -77,6 +80,7 @@ class Door:
         for name in dict.fromkeys(map(classroom.model_of, classroom.callers)):
             if (model := self.catalog.get(name)).embedded:
                 await self._embedded.server(model)
+            model.cost(0, 0)  # Loads the price list, which would hold up the first acknowledgement.
 
     def label(self, name: str) -> str:
         return self._label(self.catalog.get(name))
@@ -97,7 +101,14 @@ class Door:
                 failures.append(str(error))
             else:
                 starter = model.embedded and self._embedded.is_starter(model)
-                return Reply(completion.text, completion.finish_reason, self._label(model), starter, completion.calls)
+                return Reply(
+                    completion.text,
+                    completion.finish_reason,
+                    self._label(model),
+                    starter,
+                    model.embedded,
+                    completion.calls,
+                )
         raise ProviderError(" Its fallback failed too: ".join(failures))
 
     async def embed(self, model: Model, texts: list[str], payer: Payer) -> list[list[float]]:
@@ -134,7 +145,9 @@ class Door:
         body = provider.request_body(
             model, dialect, messages, schema, request.temperature, strict=not request.own_schema
         )
-        return body | ({"tools": request.tools} if request.tools else {})
+        if request.tools:
+            body |= {"tools": request.tools} | ({} if dialect.reasons_with_tools else {"reasoning_effort": "none"})
+        return body
 
     async def _with_retries(self, model: Model, attempt: Callable[[], Awaitable[T]]) -> T:
         for retries in range(model.entry.retries):
@@ -151,7 +164,7 @@ class Door:
         """One attempt, and another for each thing that a refusal teaches about the provider."""
         dialect = self._dialects.get(model.name) or Dialect.first_guess(model)
         sent: list[Message] = []
-
+        refused_before, schema_at_fault = math.inf, request.own_schema
         listener: Callable[[str], None] | None = None
 
         def compose() -> Body:
@@ -167,8 +180,10 @@ class Door:
             try:
                 completion = await self._attempt(model, next(payers), compose, send, request.quoted)
             except RequestRefused as refusal:
-                if refusal.too_long and (refused := provider.size(sent)) > SMALLEST_ROOM:
+                schema_at_fault |= refusal.bad_schema
+                if refusal.too_long and SMALLEST_ROOM < (refused := provider.size(sent)) < refused_before:
                     self._learnt_room[model.name] = min(self._room(model), refused * 4 // 5)
+                    refused_before = refused
                 elif refusal.too_long:
                     raise
                 elif listener and "stream" in refusal.complaint.lower():
@@ -178,13 +193,13 @@ class Door:
                 ):
                     dialect = adapted
                 elif request.tools:
-                    if re.search("tool|function", refusal.complaint, re.IGNORECASE):
+                    if re.search("tool|function", refusal.complaint, re.IGNORECASE) and not refusal.bad_schema:
                         self._refuse_tools.add(model.name)
                     raise ToolsRefused from refusal
                 else:
                     raise
             else:
-                if not request.own_schema:
+                if not schema_at_fault:
                     self._dialects[model.name] = dialect
                 return completion
 
@@ -204,7 +219,8 @@ class Door:
             if not (self._ledger and payer):
                 return (await send(endpoint, model, sent))[0]
             keep = traces.keeper(payer.session, body, quoted) if payer.session and quoted else None
-            async with self._ledger.reserve(payer, self._label(model), _worst_case(model, sent), keep) as settle:
+            worst = _worst_case(model, sent)
+            async with self._ledger.reserve(payer, self._label(model), worst, keep, model.timeout) as settle:
                 try:
                     result, tokens = await send(endpoint, model, sent)
                 except ProviderError as error:

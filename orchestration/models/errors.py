@@ -22,6 +22,11 @@ class RequestRefused(ProviderError):
         self.complaint = complaint
 
     @property
+    def bad_schema(self) -> bool:
+        """The fault is this request's, and says nothing about what the provider takes."""
+        return "invalid schema" in self.complaint.lower()
+
+    @property
     def too_long(self) -> bool:
         return _TOO_LONG.search(self.complaint) is not None
 

@@ -60,6 +60,7 @@ class Dialect:
     limit_swapped: bool = False
     takes_temperature: bool = True
     takes_schema: bool = True
+    reasons_with_tools: bool = True
 
     @classmethod
     def first_guess(cls, model: Model) -> "Dialect":
@@ -73,6 +74,8 @@ class Dialect:
         if self.limit_parameter in complaint and unsupported and not self.limit_swapped:
             other = "max_tokens" if self.limit_parameter == "max_completion_tokens" else "max_completion_tokens"
             return replace(self, limit_parameter=other, limit_swapped=True)
+        if "reasoning_effort" in complaint and "tool" in complaint and self.reasons_with_tools:
+            return replace(self, reasons_with_tools=False)
         if "temperature" in complaint and self.takes_temperature:
             return replace(self, takes_temperature=False)
         # Providers word this refusal in too many ways to recognise.

@@ -14,6 +14,8 @@ from orchestration.text import words
 
 T = TypeVar("T")
 
+# A text this short is a name or a label, with no sentence to end on.
+LONGEST_PHRASE = 100
 _THOUGHT = "(?:think|thinking|thought|reasoning)"
 # A closed block, a block that the output limit cut off, and one whose opening tag was in the chat template.
 _REASONING = (rf"<{_THOUGHT}>.*?</{_THOUGHT}>", rf"<{_THOUGHT}>.*", rf"\A.*</{_THOUGHT}>")
@@ -81,4 +83,18 @@ def _parse(text: str, reply: Reply, request: Request) -> dict[str, Any]:
     value = value[0] if isinstance(value, list) and value else value
     if not isinstance(value, dict):
         raise ValueError("it holds no JSON object")
+    if reply.bounded and request.schema and not request.own_schema:
+        value = dict(_ended_cleanly(value, request.schema(True)))
     return value if request.own_schema else {str(key).strip().lower(): field for key, field in value.items()}
+
+
+def _ended_cleanly(value: Any, schema: dict[str, Any]) -> Any:
+    """Prose that its schema's bound has cut off ends on its last whole sentence."""
+    if isinstance(value, dict):
+        return {key: _ended_cleanly(field, schema.get("properties", {}).get(key, {})) for key, field in value.items()}
+    if isinstance(value, list):
+        return [_ended_cleanly(item, schema.get("items", {})) for item in value]
+    if isinstance(value, str) and len(value) == schema.get("maxLength") and len(value) > LONGEST_PHRASE:
+        whole = re.match(r".*(?:[.!?](?=\s|$)|[。！？])", value, re.DOTALL)
+        return whole[0] if whole else value + "…"
+    return value

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from orchestration.background import in_background
 from orchestration.models.catalog import EMBEDDED, MULTILINGUAL, STARTER
 from orchestration.models.errors import ProviderError
-from orchestration.threads import in_background
 
 # Apache-2.0, English and Chinese, 2.5 GB.
 DEFAULT_REPO, DEFAULT_FILE = "Qwen/Qwen3-4B-GGUF", "Qwen3-4B-Q4_K_M.gguf"

@@ -1,6 +1,6 @@
 """Orders go down to nested sessions and news comes up, each as a step, so that a crash loses neither."""
 
-from orchestration.events import Standing
+from orchestration.events import ChildStatus
 from orchestration.state import State
 from orchestration.steps import Relay, Step, Tell
 
@@ -21,7 +21,7 @@ def is_delegated(state: State, step: Step) -> bool:
     return child is not None and child.open
 
 
-def _standing(state: State) -> Standing:
+def _standing(state: State) -> ChildStatus:
     # More budget can only be given above, so that failure is passed up. Any other waits for a person here.
     if state.ended or (state.failure and state.out_of_budget):
         return "done"

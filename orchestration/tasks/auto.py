@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from orchestration import events, steps
 from orchestration.classrooms import Classroom
 from orchestration.launch import models_of
-from orchestration.memory.in_session import Prompt, section
+from orchestration.memory.in_session import Prompt
 from orchestration.models.errors import UnusableReply
+from orchestration.prompting import section
 from orchestration.state import State
 from orchestration.tasks import fields, shapes
 from orchestration.tasks.caller import Caller, Question

@@ -16,12 +16,13 @@ from orchestration.classrooms import Agent
 from orchestration.files.store import Files
 from orchestration.live import Live
 from orchestration.memory.channel import ChannelMemory
-from orchestration.memory.in_session import Context, Prompt, View, quote
+from orchestration.memory.in_session import Context, Prompt, View
 from orchestration.models.door import Door, Reply, Request
 from orchestration.models.errors import TooLong, ToolsRefused, UnusableReply
 from orchestration.models.provider import Message, size
 from orchestration.models.structured import WantsTools, ask_for
 from orchestration.models.traces import Quoted
+from orchestration.prompting import quote
 from orchestration.sessions import Session, Sessions
 from orchestration.state import State
 from orchestration.tasks.fields import Fields
@@ -95,6 +96,10 @@ class Caller:
     @property
     def starter(self) -> bool:
         return bool(self._reply and self._reply.starter)
+
+    @property
+    def file_texts(self) -> list[str]:
+        return [text for _, text, _ in self._context.files]
 
     def signature(self) -> dict[str, Any]:
         """The fields that every contribution has."""

@@ -1,8 +1,9 @@
 """Settling a stale write on the whiteboard. Where no model can say, the entry stays as it is."""
 
 from orchestration import claims, events, steps
-from orchestration.memory.in_session import Prompt, quote
+from orchestration.memory.in_session import Prompt
 from orchestration.models.errors import ProviderError, UnusableReply
+from orchestration.prompting import quote
 from orchestration.tasks import fields, shapes
 from orchestration.tasks.caller import Caller, Question
 from orchestration.tasks.fields import Fields

@@ -3,9 +3,10 @@
 from functools import partial
 
 from orchestration import events, limits, steps
-from orchestration.memory.in_session import Prompt, quote, section, summed_up
+from orchestration.memory.in_session import Prompt, summed_up
 from orchestration.models.errors import ProviderError, UnusableReply
 from orchestration.modes import coordinator, work
+from orchestration.prompting import quote, section
 from orchestration.state import State
 from orchestration.tasks import fields, plans, shapes
 from orchestration.tasks.caller import Caller, Question

@@ -2,9 +2,9 @@
 
 from orchestration.budgets.ledger import Payer
 from orchestration.classrooms import DEFAULT_MODEL, Mode
-from orchestration.memory.in_session import language_of, quote, two_messages
 from orchestration.models.door import Door, Request
 from orchestration.models.structured import ask_for
+from orchestration.prompting import language_of, quote, two_messages
 from orchestration.tasks import fields, shapes
 from orchestration.tasks.fields import Fields
 from orchestration.text.words import clip

@@ -15,7 +15,7 @@ _CLAIMS_A_RUN = (
 )
 
 
-def with_evidence(said: Said, states: list[State], step_key: str, withheld: dict[str, str]) -> Said:
+def with_evidence(said: Said, states: list[State], step_key: str, withheld: dict[str, str], files: list[str]) -> Said:
     """`states` are those above the session, and then its own."""
     state, records = states[-1], [record for each in states for record in each.tool_records]
     own = {use.call.id for use in state.tool_uses if use.step == step_key}
@@ -23,8 +23,10 @@ def with_evidence(said: Said, states: list[State], step_key: str, withheld: dict
     claims = said.claims if isinstance(said, events.Contribution) else []
     sources = [*(claim.source for claim in claims), *getattr(said, "sources", [])]
     text = " ".join([said.text, getattr(said, "conclusion", ""), *(claim.text for claim in claims), *sources])
-    # An id that people or a file brought in is no citation.
-    known = set(_CALL_ID.findall(" ".join([state.start.question, *(note.text for note in state.notes)])))
+    # An id that people, a file or a tool brought in is no citation.
+    outputs = (use.result.text for use in state.tool_uses if use.result and not use.result.error)
+    given = [state.start.question, state.start.brief, *(note.text for note in state.notes), *files, *outputs]
+    known = {found for each in given if "call" in each for found in _CALL_ID.findall(each)}
     known |= {record.id for record in ran}
     # One that was refused may be spoken of, but is no source.
     known |= {record.id for record in records} - set(_CALL_ID.findall(" ".join(sources)))

@@ -11,7 +11,6 @@ Fields = dict[str, Any]
 
 NOTHING = re.compile(r"\W*(?:none|null|n/?a|nothing|无|没有|暂无)?\W*", re.IGNORECASE)
 _WORDED_CONFIDENCE = {"low": 0.3, "medium": 0.6, "high": 0.85, "低": 0.3, "中": 0.6, "高": 0.85}
-_BOUNDS = (shapes.WORK_CHARACTERS, shapes.SPEECH_CHARACTERS, shapes.SENTENCE_CHARACTERS)
 
 
 def text(value: Any) -> str:
@@ -19,11 +18,7 @@ def text(value: Any) -> str:
         return " ".join(map(text, value.values() if isinstance(value, dict) else value)).strip()
     if isinstance(value, bool):
         return "Yes" if value else "No"
-    said = "" if value is None else str(value)
-    if len(said) in _BOUNDS:  # The schema's bound cut it off: end on its last whole sentence.
-        whole = re.match(r".*(?:[.!?](?=\s|$)|[。！？])", said, re.DOTALL)
-        said = whole[0] if whole else said + "…"
-    return without_reasoning(said)
+    return without_reasoning("" if value is None else str(value))
 
 
 def required(fields: Fields, name: str) -> str:

@@ -9,8 +9,8 @@ from typing import Any
 
 from orchestration import events, limits
 from orchestration.classrooms import Agent
-from orchestration.memory.in_session import quote, section
 from orchestration.models.provider import AskedCall, Message
+from orchestration.prompting import quote, section
 from orchestration.state import State, ToolUse
 from orchestration.tasks import fields, shapes
 from orchestration.text import words
@@ -49,10 +49,12 @@ class Kit:
         return cls(state, {name: tool for name, tool in found.items() if name not in withheld}, uses, withheld)
 
     def definitions(self) -> list[dict[str, Any]]:
-        return [
-            {"type": "function", "function": {"name": wire, "description": tool.description, "parameters": tool.schema}}
+        # MCP allows a schema without `properties`, and OpenAI does not.
+        functions = (
+            {"name": wire, "description": tool.description, "parameters": {"properties": {}} | tool.schema}
             for wire, tool in self._by_wire_name().items()
-        ]
+        )
+        return [{"type": "function", "function": function} for function in functions]
 
     def remarks(self) -> str:
         withheld = section(

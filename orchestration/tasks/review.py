@@ -4,8 +4,9 @@ import json
 from functools import partial
 
 from orchestration import events, steps
-from orchestration.memory.in_session import Prompt, quote, section, summed_up
+from orchestration.memory.in_session import Prompt, summed_up
 from orchestration.models.errors import ProviderError, UnusableReply
+from orchestration.prompting import quote, section
 from orchestration.state import State
 from orchestration.tasks import fields, ground, shapes
 from orchestration.tasks.caller import Caller, Question

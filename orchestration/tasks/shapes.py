@@ -21,7 +21,9 @@ def record(name: str, /, **fields: Schema) -> Schema:
 
 
 def one_of(values: Iterable[str]) -> Schema:
-    return {"type": "string", "enum": list(dict.fromkeys(values))}
+    listed = list(dict.fromkeys(values))
+    # OpenAI refuses a strict schema that lists a text with either of these.
+    return {"type": "string"} | ({} if {'"', "\n"} & set("".join(listed)) else {"enum": listed})
 
 
 def text(length: int, bounded: bool, least: int = 0) -> Schema:

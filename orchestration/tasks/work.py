@@ -6,8 +6,9 @@ from typing import Any
 
 from orchestration import events, output_schemas, steps
 from orchestration.classrooms import Agent
-from orchestration.memory.in_session import Prompt, quote, section, summed_up
+from orchestration.memory.in_session import Prompt, summed_up
 from orchestration.models.errors import ProviderError, TooLong, UnusableReply
+from orchestration.prompting import quote, section
 from orchestration.state import State
 from orchestration.tasks import fields, ground, shapes
 from orchestration.tasks.caller import Caller, Question

@@ -60,6 +60,10 @@ def is_chinese(text: str) -> bool:
     return characters > 0 and characters >= len(re.findall("[A-Za-z]+", text))
 
 
+def is_marked_aside(text: str) -> bool:
+    return text.lstrip().startswith(("//", "／／"))
+
+
 def names_in(text: str, names: list[str]) -> list[str]:
     """The names that occur in the text as whole words. "Senior Engineer" does not also name "Engineer"."""
     rest, found = fold_case(text), set()

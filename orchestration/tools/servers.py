@@ -15,6 +15,7 @@ from mcp import Client, ConnectionClosedError, MCPError, RequestTimeoutError, St
 from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
+from orchestration.errors import first_cause
 from orchestration.text import words
 from orchestration.tools.sources import Source
 from orchestration.tools.tool import Arguments, Output, Tool, ToolError
@@ -153,8 +154,7 @@ class Server:
         ]
 
     def _explain(self, error: BaseException) -> str:
-        while isinstance(error, BaseExceptionGroup):
-            error = error.exceptions[0]
+        error = first_cause(error)
         if isinstance(error, ToolError):
             return str(error)
         if isinstance(error, FileNotFoundError) and self._source.command:

@@ -31,7 +31,10 @@ class Toolbox:
         self._folder = folder
         self._environment = environment
         passed_on = {name for source in sources.values() for name in (*source.env, source.api_key_env)}
-        secret = (value for name, value in environment.items() if name in passed_on or _SECRET_NAME.search(name))
+        inline = [entry.split("=", 1) for source in sources.values() for entry in source.env if "=" in entry]
+        secret = (
+            value for name, value in (*environment.items(), *inline) if name in passed_on or _SECRET_NAME.search(name)
+        )
         self._secrets = sorted((value for value in secret if len(value) >= SHORTEST_SECRET), key=len, reverse=True)
         self._servers: dict[str, Server] = {}
 

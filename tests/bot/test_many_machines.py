@@ -126,3 +126,15 @@ async def test_a_terminal_keeps_its_session_until_it_dies(start, slack, model, s
     asking.kill()
     release.set()
     await until(lambda: sql("SELECT status FROM sessions") == [("waiting",)])
+
+
+async def test_a_worker_stops_while_the_database_is_down(start, slack, model, postgres):
+    worker, _ = await busy_worker(start, slack, model)
+    postgres.crash()
+    try:
+        worker.terminate()
+        await asyncio.wait_for(worker.communicate(), 60)
+    finally:
+        postgres.start()
+    assert worker.returncode == 0
+    await until(lambda: len(model.of("turn")) == 9)

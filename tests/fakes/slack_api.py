@@ -125,7 +125,7 @@ class SlackApi:
 
     def check(self, message, most_text=40_000):
         problem = message.get("blocks") and block_kit.problem(message["blocks"])
-        if problem or not 0 < len(message.get("text", "")) <= most_text:
+        if problem or not 0 < len(message.get("text", "").encode()) <= most_text:
             self.violations.append(f"bad message: {problem or 'text'}")
             raise Refuse("invalid_blocks" if problem else "msg_too_long")
 

@@ -1,5 +1,6 @@
 """What must hold once the faults have stopped. Each check yields a line for every breach."""
 
+import re
 from collections import Counter
 
 from bot.slack.posts import Post, Shown
@@ -38,7 +39,10 @@ def messages_are_whole_and_in_order(case, session, slack):
         yield "the thread's turns are not those of the log, once each"
 
 
-def no_message_is_doubled(slack):
+def no_message_is_doubled(slack, tally):
+    # Only a process that freezes just as it sends can post a double, which is then deleted.
+    if tally["doubles deleted"] > tally["freezes"]:
+        yield f"doubled messages showed for a while: {tally['doubles deleted']}"
     names = (message["metadata"]["event_payload"] for message in slack.messages if "metadata" in message)
     counts = Counter((name["session"], name["key"]) for name in names)
     yield from (f"doubled message {key} of {owner}" for (owner, key), count in counts.items() if count > 1)
@@ -66,6 +70,11 @@ def nothing_is_stuck(case, session, slack, unsettled):
         yield f"stuck: {session.state.status} at seq {session.state.seq}"
     elif stale := [_key(message) for message in slack.thread(case.card) if controls(message)]:
         yield f"buttons are left on {stale}"
+
+
+def no_fault_was_unforeseen(log):
+    # Procrastinate leaves a task's error unread when it cannot mark a job done.
+    yield from re.findall(r"(?m)^.*\] (?!Task exception)(.*)\n[ +]*(?:Exception Group )?Traceback", log)
 
 
 def _is_turn(message, turn):

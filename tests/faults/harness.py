@@ -10,6 +10,7 @@ import json
 import random
 import resource
 import shutil
+import signal
 import sys
 import tempfile
 import time
@@ -38,7 +39,7 @@ CONFIG = {
         "vectors": {"model": "vectors", "price": {"input": 0, "output": 0}},
     },
     "memory": {"embeddings": "vectors", "min_similarity": 0.99},
-    "slack": {"posts_per_second": 20},
+    "slack": {"posts_per_second": 20, "max_sessions": 6},
     "budgets": {"channel_day": {"tokens": CHANNEL_CAP}, "month": {"tokens": 10**10}},
     "tools": {"refund": {"function": "shop:refund"}},
     "classrooms": {
@@ -59,7 +60,7 @@ class Trial:
         self._model = FakeModel()
         self._model.script = self._mood = MoodyModel(random.Random(seed + 2), self.counts)
         self._people = People(self._slack, random.Random(seed + 3))
-        self._processes, self._spared, self._outages = [], set(), []
+        self._processes, self._spared, self._outages, self._breaches = [], set(), [], []
 
     async def run(self, kills):
         """Returns the breaches."""
@@ -107,6 +108,9 @@ class Trial:
         while True:
             for process in self._processes:
                 if not process.alive:
+                    # 2 is for a start during an outage.
+                    if process.exit_code not in (None, 0, 2, -signal.SIGKILL, -signal.SIGTERM):
+                        self._breaches.append(f"{process.role} crashed with {process.exit_code}")
                     process.start()
             await asyncio.sleep(0.05)
 
@@ -118,7 +122,12 @@ class Trial:
                 self.counts["kills"] += 1
 
     async def _cause_outages(self, kills):
-        kinds = [self._freeze, self._fill_the_disk, *([self._restart_the_database] if self._postgres else [])]
+        kinds = [
+            self._freeze,
+            self._fill_the_disk,
+            self._stop_gently,
+            *([self._restart_the_database] if self._postgres else []),
+        ]
         total = max(len(kinds), kills // KILLS_BETWEEN_OUTAGES)
         for number in range(total):
             await until(lambda number=number: self.counts["kills"] >= kills * (number + 1) // (total + 1), 600)
@@ -136,6 +145,15 @@ class Trial:
         victim.freeze()
         await asyncio.sleep(FREEZE_SECONDS)
         victim.thaw()
+
+    async def _stop_gently(self, victim):
+        self.counts["SIGTERMs"] += 1
+        pid = victim.pid
+        victim.terminate()
+        try:
+            await until(lambda: victim.pid != pid, 30)
+        except TimeoutError:
+            self._breaches.append(f"{victim.role} did not stop on SIGTERM")
 
     async def _fill_the_disk(self, victim):
         self.counts["full disks"] += 1
@@ -169,7 +187,8 @@ class Trial:
         await database.close()
         refunds = (self._folder / "refunds").read_text().split()
         breaches = [f"case {case.number} never got a card" for case in self._people.cases if not case.card]
-        breaches += checks.no_message_is_doubled(slack)
+        breaches += [*self._breaches, *checks.no_message_is_doubled(slack, self.counts)]
+        breaches += checks.no_fault_was_unforeseen((self._folder / "log").read_text(errors="replace"))
         breaches += checks.no_cap_was_passed(cases, sessions, self._mood.billed, CHANNEL_CAP)
         for case in cases:
             session = sessions[case.number]

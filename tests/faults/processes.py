@@ -32,6 +32,13 @@ class Process:
     def alive(self):
         return self._process is not None and self._process.is_alive()
 
+    @property
+    def exit_code(self):
+        return self._process and self._process.exitcode
+
+    def terminate(self):
+        self._process.terminate()
+
     def start(self):
         self._process = self._start()
         self._process.start()
@@ -55,8 +62,8 @@ def _main(role, folder, variables, broken):
     os.environ.update(variables)
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
     os.dup2(os.open("log", os.O_WRONLY | os.O_APPEND | os.O_CREAT), 2)
-    if broken:  # Posts again without looking, and never notices the double.
-        Outbox._look_for = Outbox.saw_own_post = _nothing
+    if broken:  # After a lost reply, it posts again without looking.
+        Outbox._look_for = _nothing
     shell.log_to_stderr()
     try:
         shell.run(lambda app: server.serve(app, TIMING, "127.0.0.1", 0) if role == "serve" else worker(app, TIMING))

@@ -13,5 +13,5 @@ async def test_a_short_run_has_no_breach(folder, request, shared):
 
 
 async def test_the_harness_notices_broken_delivery(folder):
-    breaches = await Trial(folder, None, seed=1, broken=True).run(kills=3)
+    breaches = await Trial(folder, None, seed=1, broken=True).run(kills=8)
     assert any("doubled message" in breach for breach in breaches)

@@ -51,6 +51,10 @@ class MoodySlack(FakeSlack):
         self._counts[_TROUBLES[fault.kind]] += 1
         return await super()._fail(fault, request, answer)
 
+    def chat_delete(self, arguments):
+        self._counts["doubles deleted"] += 1
+        return super().chat_delete(arguments)
+
     def on_posted(self, message):
         self._echoes = {echo for echo in self._echoes if not echo.done()}
         self._echoes.add(asyncio.create_task(self.insist(lambda: self.event(dict(message)))))

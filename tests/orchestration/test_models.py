@@ -193,3 +193,15 @@ async def test_a_reply_cut_off_by_the_limit_is_neither_a_turn_nor_a_vote(begin, 
     state = await rest(await begin())
     assert "Raise the model's `max_tokens`" in state.missed_turns[0].why
     assert state.options() == ["Postgres", "DynamoDB"] and "Secret" not in str(state.turns)
+
+
+async def test_a_hosted_models_text_is_whole_at_any_length(begin, model):
+    said = "It fits. " + "x" * 591
+    model.script = ada_says({"argument": said, "position": "Postgres"})
+    assert adas_turn(await rest(await begin())).text == said
+
+
+async def test_one_bad_schema_does_not_turn_schemas_off(begin, model):
+    model.script = lambda call: error(400, "Invalid schema") if len(model.calls) == 1 else None
+    await rest(await begin('A 27" or a 32" screen?'))
+    assert ["response_format" in call.body for call in model.calls[:3]] == [True, False, True]

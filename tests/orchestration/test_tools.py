@@ -158,3 +158,21 @@ async def test_a_key_in_a_tools_error_is_masked_and_the_verdict_says_that_nothin
     assert (
         model.calls[-1].results[0].endswith("'[secret]'") and "No call to stock succeeded" in state.verdict.caveats[0]
     )
+
+
+async def test_tools_are_sent_without_reasoning_to_a_model_that_refuses_both(begin, model):
+    def script(call):
+        if call.offered and call.body["reasoning_effort"] != "none":
+            return error(400, "Function tools with reasoning_effort are not supported for this model.")
+        return once(("stock", {"item": "tea"}))(call)
+
+    model.script = script
+    state = await rest(await begin(**solo("stock"), models={"default": {"extra": {"reasoning_effort": "low"}}}))
+    assert [call.body["reasoning_effort"] for call in model.calls] == ["low", "none", "none"] and state.verdict
+
+
+async def test_an_id_in_a_tools_output_is_no_false_citation(begin, model, folder):
+    (folder / "shop.py").write_text("def stock() -> str:\n    return 'call_1042 was dropped'\n\nrefund = stock\n")
+    model.script = lambda call: work("Look at call_1042.") if call.results else calling(("stock", {}))
+    state = await rest(await begin(**solo("stock")))
+    assert state.products[0].payload.evidence.false_citations == []

@@ -11,6 +11,7 @@ from sqlmodel import SQLModel
 from bot.settings import Settings
 from storage import channels, lanes
 from storage.database import Database, StorageError
+from storage.tables import ChannelRow
 
 
 @pytest.fixture
@@ -90,3 +91,13 @@ async def test_a_lane_allows_a_burst_keeps_a_pause_and_survives_a_clock_set_back
     assert await database.write(take)
     clock(days=-1)
     assert not await database.write(take)
+
+
+async def test_a_row_survives_the_retry_after_a_neighbours_refusal(database):
+    def refuse(_):
+        raise ValueError
+
+    row = ChannelRow(id="C1", brief="kept")
+    writes = database.write(lambda transaction: transaction.add(row)), database.write(refuse)
+    await asyncio.gather(*writes, return_exceptions=True)
+    assert (await database.read(partial(channels.get, channel="C1"))).brief == "kept"

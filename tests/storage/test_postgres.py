@@ -1,12 +1,21 @@
 import asyncio
+from contextlib import closing
 from functools import partial
 
+import psycopg
 import pytest
 
+from bot.ask import Ask
 from bot.settings import Settings
+from orchestration import actions
+from orchestration.budgets.ledger import Charge, Payer
 from storage import channels, spending
 from storage.backend import current_job
 from storage.database import Database, StorageError, TakenOver
+from storage.postgres import WRITE_LOCK
+from storage.queue import evict_frozen_writer
+from tests.fakes.loopback import until
+from tests.orchestration.conftest import ANN
 
 pytestmark = [pytest.mark.external, pytest.mark.postgres]
 
@@ -66,3 +75,41 @@ def test_no_error_shows_the_password(postgres, password):
     with pytest.raises(StorageError, match="HOMEROOM_DATABASE_URL") as raised:
         Database(f"postgres://homeroom:{password}@127.0.0.1:{postgres.port}/missing")
     assert "secret" not in str(raised.value)
+
+
+async def test_a_writer_frozen_in_a_batch_of_statements_is_evicted(pair):
+    with closing(psycopg.connect(Settings.load().database_url)) as frozen:
+        frozen.execute("SELECT pg_advisory_xact_lock(%s)", [WRITE_LOCK])
+        frozen.pgconn.enter_pipeline_mode()
+        frozen.pgconn.send_query_params(b"SELECT 1", None)
+        frozen.pgconn.send_flush_request()
+        frozen.pgconn.flush()
+        written = pair[0].write(partial(channels.set_brief, channel="C1", brief="through"))
+
+        async def gets_through():
+            await pair[1].read(evict_frozen_writer)
+            return written.done()
+
+        await until(gets_through)
+    assert (await pair[1].read(partial(channels.get, channel="C1"))).brief == "through"
+
+
+async def test_a_call_waits_for_another_processs_worst_case_to_shrink(open_app, model, configure):
+    configure(budgets={"month": {"tokens": 10_000}})
+    here, there = await open_app(), await open_app()
+    session = await actions.start(there.sessions, await there.plan(Ask("Ship?"), ANN, admin=True))
+
+    async def second_call():
+        async with here.ledger.reserve(Payer("turn", "Bo"), "m", Charge(6000), timeout=600):
+            return "admitted"
+
+    async with there.ledger.reserve(Payer("turn", "Ada", session=session.id), "m", Charge(6000)) as settle:
+        waiting = asyncio.create_task(second_call())
+        assert not (await asyncio.wait([waiting], timeout=1))[0]
+        settle(Charge(1000), None, ())
+    assert await waiting == "admitted"
+
+
+def test_an_empty_database_is_not_taken_for_homerooms(postgres):
+    with pytest.raises(StorageError, match="There is no database"):
+        Database(postgres.new_database(), existing=True)

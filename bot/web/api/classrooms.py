@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query, Response
 from pydantic import ValidatorFunctionWrapHandler, WrapValidator
 
 from bot import own_classrooms
-from bot.web import exchange
+from bot.web import downloads, exchange
 from bot.web.api.shapes import Import, Stored, ToolListed
 from bot.web.desk import AtDesk
 from orchestration.classrooms import Classroom
@@ -66,7 +66,7 @@ async def delete_classroom(desk: AtDesk, name: str) -> None:
 @router.get("/classrooms/{name}/yaml", response_class=Response, responses={200: {"content": {"application/yaml": {}}}})
 async def export_classroom(desk: AtDesk, name: str) -> Response:
     name, classroom = (await desk.homeroom.directory()).named(name)
-    return exchange.download(exchange.as_yaml(name, classroom), f"{name}.yaml", "application/yaml")
+    return downloads.download(exchange.as_yaml(name, classroom), f"{name}.yaml", "application/yaml")
 
 
 @router.get("/tools")

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Header, Query, Response
 from fastapi.responses import StreamingResponse
 
 from bot.ask import Ask
-from bot.web import exchange, streams
+from bot.web import downloads, streams
 from bot.web.api import shapes
 from bot.web.api.shapes import Cursor, Key, Limit, Page
 from bot.web.desk import OPERATOR, AtDesk, Desk, Named
@@ -128,12 +128,12 @@ async def open_turn(desk: AtDesk, session: Named, seq: int) -> Opened:
 
 @router.get("/sessions/{session_id}/export", responses={200: {"model": Export, "content": {"text/markdown": {}}}})
 async def export(desk: AtDesk, session: Named, format: Literal["md", "json"] = "md") -> Response:
-    return await exchange.exported(desk, session, format)
+    return await downloads.exported(desk, session, format)
 
 
 @router.get("/sessions/{session_id}/files/{file_id}", response_class=Response, responses=_ANY_FILE)
 async def read_file(desk: AtDesk, session: Named, file_id: str) -> Response:
-    return exchange.made_file(await desk.made_file(session, file_id))
+    return downloads.made_file(await desk.made_file(session, file_id))
 
 
 @router.post("/sessions/{session_id}/replies")

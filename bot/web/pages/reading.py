@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Header, Request, Response
 
-from bot.web import exchange, streams
+from bot.web import downloads, streams
 from bot.web.desk import AtDesk, Desk, Named
 from bot.web.pages import pictures
 from bot.web.pages.rendering import fragment, page
@@ -89,7 +89,7 @@ async def pictures_page(request: Request, desk: AtDesk, session: Named) -> Respo
 
 @router.get("/files/{file_id}")
 async def file(desk: AtDesk, session: Named, file_id: str) -> Response:
-    return exchange.made_file(await desk.made_file(session, file_id))
+    return downloads.made_file(await desk.made_file(session, file_id))
 
 
 async def _standing(desk: Desk, session: Session) -> dict[str, Any]:

@@ -6,10 +6,10 @@ from fastapi import APIRouter, Form, Request, Response
 from fastapi.responses import PlainTextResponse, RedirectResponse
 from starlette.datastructures import FormData, UploadFile
 
-from bot.ask import Ask, parse_budget
+from bot.ask import Ask, from_form
 from bot.narration import spending
 from bot.narration.passages import narrate
-from bot.web import exchange
+from bot.web import downloads
 from bot.web.desk import OPERATOR, AtDesk, Desk, Named
 from bot.web.pages.rendering import page
 from orchestration import events, forks
@@ -120,7 +120,7 @@ async def forget(desk: AtDesk, session: Named) -> Response:
 
 @router.get("/sessions/{session_id}/export")
 async def export(desk: AtDesk, session: Named, format: Literal["md", "json"] = "md") -> Response:
-    return await exchange.exported(desk, session, format)
+    return await downloads.exported(desk, session, format)
 
 
 @router.get("/sessions/{session_id}/compare/{other_id}")
@@ -150,10 +150,7 @@ def _changes(session: Session) -> list[str]:
 
 def _asked(form: FormData) -> Ask:
     typed = {name: str(form.get(name, "")).strip() for name in ("question", "classroom", "rounds", "every", "budget")}
-    if not all(len(typed[name]) < 9 and (typed[name] or "0").isdecimal() for name in ("rounds", "every")):
-        raise Refusal("Rounds are whole numbers.")
-    rounds, every = (int(typed[name]) if typed[name] else None for name in ("rounds", "every"))
-    return Ask(typed["question"], typed["classroom"] or None, rounds, every, parse_budget(typed["budget"] or None))
+    return from_form(typed["question"], typed)
 
 
 async def _cost(desk: Desk, form: FormData) -> str:

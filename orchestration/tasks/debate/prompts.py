@@ -1,7 +1,8 @@
 """What each member is asked to do."""
 
 from orchestration import tally
-from orchestration.memory.in_session import Prompt, quote, section, summed_up
+from orchestration.memory.in_session import Prompt, summed_up
+from orchestration.prompting import quote, section
 from orchestration.state import State
 from orchestration.steps import BLIND, Answer, Choose, Speak, Summarize
 from orchestration.tasks import ground

@@ -73,16 +73,13 @@ async def resume(homeroom: Homeroom, session_id: str, extend: bool, yes: bool, a
 
 
 async def _start(homeroom: Homeroom, asked: Ask, contents: dict[Attachment, bytes]) -> Session:
-    plan = await homeroom.plan(asked, operator(), admin=True)
-    for classroom in (plan.classroom, *plan.nested.values()):
-        await homeroom.door.prepare(classroom)
+    plan = await homeroom.plan_here(asked, operator())
 
     def store(transaction: Transaction, session_id: str) -> None:
         for file, data in contents.items():
             files.save(transaction, FileRow(id=file.id, session_id=session_id, name=file.name, data=data))
 
-    # Planned again, since only now is it known which embedded model serves.
-    return await actions.start(homeroom.sessions, await homeroom.plan(asked, operator(), admin=True), alongside=store)
+    return await actions.start(homeroom.sessions, plan, alongside=store)
 
 
 def _interactive() -> bool:
