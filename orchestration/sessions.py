@@ -196,7 +196,7 @@ class Sessions:
         ]
         state, parent = replay(logged), started.above[-1].session if started.above else None
 
-        def write(transaction: Transaction) -> str:
+        def write(transaction: Transaction) -> str | None:
             if existing := log.launched_as(transaction, launch_key):
                 return existing
             origin = started.origin.session if started.origin else None
@@ -221,9 +221,12 @@ class Sessions:
             log.create(transaction, row, [_columns(each, own=each.seq > copied) for each in logged])
             if alongside:
                 alongside(transaction, event.session)
-            return event.session
+            return None
 
-        return await self.get(await self._database.write(write, urgent=True))
+        existing = await self._database.write(write, urgent=True)
+        if existing:
+            return await self.get(existing)
+        return self._held.setdefault(event.session, Session(self._database, logged, self.observers))
 
     async def get(self, session_id: str) -> Session:
         if session := self._held.get(session_id):

@@ -22,8 +22,8 @@ __all__ = ["Database", "StorageError", "TakenOver", "Transaction", "mark_erasure
 
 T = TypeVar("T")
 
-# A person's action waits for the commit under way, so no commit may be long.
-MOST_WRITES_A_COMMIT = 24
+# A person's action waits for the commit under way and for the work that it sets off, so neither may be long.
+MOST_WRITES_A_COMMIT, MOST_STARTS_A_COMMIT = 64, 4
 
 
 def mark_erasure(transaction: Transaction) -> None:
@@ -46,6 +46,7 @@ class Database:
         self._failures = (exc.DBAPIError, exc.TimeoutError, backend.driver_error)
         self._urgent: list[_Write] = []
         self._ordinary: list[_Write] = []
+        self._starts: list[_Write] = []
         self._writer: asyncio.Task[None] | None = None
         # Its own, so that no write waits behind reads.
         self._writing_thread = ThreadPoolExecutor(1, "commit")
@@ -76,14 +77,16 @@ class Database:
         return await self.read(lambda transaction: self.backend.has_workers(transaction.connection()))
 
     def write(
-        self, work: Callable[[Transaction], T], *, urgent: bool = False, as_owner: bool = False
+        self, work: Callable[[Transaction], T], *, urgent: bool = False, starts: bool = False, as_owner: bool = False
     ) -> asyncio.Future[T]:
         """Queue `work`; its result comes once it is on disk. Urgent writes, which are people's actions, go first.
 
+        One that `starts` a model call or a post goes last, so that under load it is new work that waits.
         With `as_owner`, it fails with TakenOver if the session that this task runs has passed to another process.
         """
         done: asyncio.Future[T] = asyncio.get_running_loop().create_future()
-        (self._urgent if urgent else self._ordinary).append(_Write(work, current_job.get() if as_owner else None, done))
+        queue = self._urgent if urgent else self._starts if starts else self._ordinary
+        queue.append(_Write(work, current_job.get() if as_owner else None, done))
         if self._writer is None or self._writer.done():
             self._writer = asyncio.create_task(self._drain())
         return done
@@ -96,10 +99,10 @@ class Database:
         self.backend.reading.dispose()
 
     async def _drain(self) -> None:
-        while self._urgent or self._ordinary:
+        while self._urgent or self._ordinary or self._starts:
             await asyncio.sleep(0)  # For the writes of tasks that are ready to run.
-            batch = self._urgent + self._ordinary[:MOST_WRITES_A_COMMIT]
-            del self._urgent[:], self._ordinary[:MOST_WRITES_A_COMMIT]
+            batch = self._urgent + self._ordinary[:MOST_WRITES_A_COMMIT] + self._starts[:MOST_STARTS_A_COMMIT]
+            del self._urgent[:], self._ordinary[:MOST_WRITES_A_COMMIT], self._starts[:MOST_STARTS_A_COMMIT]
             outcomes = await asyncio.get_running_loop().run_in_executor(self._writing_thread, self._commit, batch)
             for write, outcome in zip(batch, outcomes, strict=True):
                 if write.done.cancelled():

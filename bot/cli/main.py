@@ -149,7 +149,7 @@ def serve(
     from bot.slack.timing import Timing
     from bot.web import server
 
-    shell.log_to_stderr()
+    shell.become_a_service()
     shell.run(lambda homeroom: server.serve(homeroom, Timing(), host, port))
 
 
@@ -160,7 +160,7 @@ def worker() -> None:
     from bot.slack.timing import Timing
     from bot.worker import worker
 
-    shell.log_to_stderr()
+    shell.become_a_service()
     shell.run(lambda homeroom: worker(homeroom, Timing()))
 
 

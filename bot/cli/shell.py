@@ -1,6 +1,7 @@
 """What the commands share: consoles, exit codes, and errors without tracebacks."""
 
 import asyncio
+import gc
 import getpass
 import io
 import logging
@@ -47,7 +48,16 @@ def operator() -> Person:
         return Person(id="terminal", name="operator")
 
 
-def log_to_stderr() -> None:
+def become_a_service() -> None:
+    """Call it once the code is imported."""
+    _log_to_stderr()
+    # Both shorten acknowledgements under load. The collector would walk every module, in pauses of 100 ms; and the
+    # thread that commits would wait 5 ms for its turn after each statement.
+    gc.freeze()
+    sys.setswitchinterval(0.0005)
+
+
+def _log_to_stderr() -> None:
     def add_session(record: logging.LogRecord) -> bool:
         record.session = current_session.get()
         return True

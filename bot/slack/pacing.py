@@ -28,7 +28,7 @@ class Lane:
             return wait, time.monotonic()
 
         while True:
-            wait, checked_at = await self._database.write(take, as_owner=True)
+            wait, checked_at = await self._database.write(take, starts=True, as_owner=True)
             if not wait and time.monotonic() - checked_at <= self._stall:
                 return
             await asyncio.sleep(wait)

@@ -113,7 +113,7 @@ class Ledger:
             while True:
                 ends, call["started_at"] = self._ends, time.time()
                 admit = partial(_admit, call=call, caps=caps, worst=worst, kept=payer.keep_back(), also=keep_request)
-                if not (full := await self._database.write(admit, as_owner=True)):
+                if not (full := await self._database.write(admit, starts=True, as_owner=True)):
                     break
                 # Other calls' worst cases may be all that is in the way, and they shrink as those calls end.
                 if other := next((end for charged, end in self._in_flight.values() if full.account in charged), None):

@@ -64,7 +64,7 @@ def _main(role, folder, variables, broken):
     os.dup2(os.open("log", os.O_WRONLY | os.O_APPEND | os.O_CREAT), 2)
     if broken:  # After a lost reply, it posts again without looking.
         Outbox._look_for = _nothing
-    shell.log_to_stderr()
+    shell.become_a_service()
     try:
         shell.run(lambda app: server.serve(app, TIMING, "127.0.0.1", 0) if role == "serve" else worker(app, TIMING))
     except shell.typer.Exit as stopped:
