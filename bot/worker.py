@@ -15,7 +15,7 @@ from bot.slack.timing import Timing
 from bot.slack.workspace import Workspace
 from bot.wiring import Homeroom
 from orchestration.errors import Refusal
-from orchestration.sessions import POLL_SECONDS
+from orchestration.sessions import POLL_SECONDS, poll_seconds
 from storage import log
 from storage.database import StorageError
 
@@ -101,21 +101,23 @@ async def work(homeroom: Homeroom, timing: Timing, workspace: Workspace | None) 
             tasks.create_task(queue.run())
             while True:
                 arrived.clear()
-                await _sweep(homeroom, queue, due, timing)
+                await asyncio.sleep(poll_seconds(await _sweep(homeroom, queue, due, timing)) - POLL_SECONDS)
                 with suppress(TimeoutError):
                     await asyncio.wait_for(arrived.wait(), POLL_SECONDS)
 
 
-async def _sweep(homeroom: Homeroom, queue: Queue, due: dict[str, str], timing: Timing) -> None:
+async def _sweep(homeroom: Homeroom, queue: Queue, due: dict[str, str], timing: Timing) -> int:
+    """Returns how many sessions have work."""
     try:
         unsettled, ticked = await homeroom.database.read(log.unsettled), dict(due)
         await queue.submit({name: SLACK if in_channel else ANY for name, in_channel in unsettled.items()} | ticked)
     except StorageError as error:
         logger.error("%s", error)
         await asyncio.sleep(timing.first_retry)
-    else:
-        for name in ticked:
-            del due[name]
+        return 0
+    for name in ticked:
+        del due[name]
+    return len(unsettled)
 
 
 def _queue(homeroom: Homeroom, perform: Callable[[str], Awaitable[None]], queues: list[str]) -> Queue:

@@ -25,6 +25,11 @@ logger = logging.getLogger(__name__)
 POLL_SECONDS = 0.25
 
 
+def poll_seconds(sessions: int) -> float:
+    """A look costs more the more sessions it covers, so past 200 the looks thin out."""
+    return POLL_SECONDS * max(1, sessions / 200)
+
+
 @dataclass(eq=False)
 class _Wish:
     """An append that waits for its commit."""
@@ -262,7 +267,7 @@ class Sessions:
     async def follow_other_processes(self) -> None:
         """Bring in what other processes append to the sessions held here. Runs until cancelled."""
         while True:
-            await asyncio.sleep(POLL_SECONDS)
+            await asyncio.sleep(poll_seconds(len(self._held)))
             try:
                 await self.refresh_held()
             except StorageError as error:
