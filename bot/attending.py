@@ -46,15 +46,17 @@ async def attend(homeroom: Homeroom, timing: Timing, workspace: Workspace | None
 
 async def _in_slack(workspace: Workspace, session: Session) -> int:
     database = workspace.homeroom.database
+    logger.info("Running here, from event %d", session.state.seq)
     if above := session.state.start.above:
         thread = await database.write(partial(threads.get_or_inherit, session_id=session.id, parent=above[-1].session))
     else:
         thread = await database.read(partial(threads.get, session_id=session.id))
     async with asyncio.TaskGroup() as tasks:
         running = tasks.create_task(runner.run(session, workspace.homeroom.services))
-        delivering = tasks.create_task(Delivery(workspace, session, thread).run())
-        delivering.add_done_callback(lambda _: running.cancel())
-    return delivering.result()
+        seq = await Delivery(workspace, session, thread).run()
+        # With no pause since the session was seen at rest, or an approved call could start only to be cut off.
+        running.cancel()
+    return seq
 
 
 async def _alone(homeroom: Homeroom, session: Session) -> int | None:
@@ -62,6 +64,7 @@ async def _alone(homeroom: Homeroom, session: Session) -> int | None:
     async with homeroom.database.lock(session.id) as ours, asyncio.TaskGroup() as tasks:
         if not ours:
             return None
+        logger.info("Running here, from event %d", session.state.seq)
         running = tasks.create_task(runner.run(session, homeroom.services))
         while next_steps(state := session.state):
             session.mark_shown(state.seq)

@@ -99,25 +99,29 @@ async def work(homeroom: Homeroom, timing: Timing, workspace: Workspace | None) 
     with jobs.ticking(scheduled.values(), on_due):
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(queue.run())
-            while True:
-                arrived.clear()
-                await asyncio.sleep(poll_seconds(await _sweep(homeroom, queue, due, timing)) - POLL_SECONDS)
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(arrived.wait(), POLL_SECONDS)
+            await _keep_sweeping(homeroom, queue, due, arrived)
 
 
-async def _sweep(homeroom: Homeroom, queue: Queue, due: dict[str, str], timing: Timing) -> int:
-    """Returns how many sessions have work."""
-    try:
-        unsettled, ticked = await homeroom.database.read(log.unsettled), dict(due)
-        await queue.submit({name: SLACK if in_channel else ANY for name, in_channel in unsettled.items()} | ticked)
-    except StorageError as error:
-        logger.error("%s", error)
-        await asyncio.sleep(timing.first_retry)
-        return 0
-    for name in ticked:
-        del due[name]
-    return len(unsettled)
+async def _keep_sweeping(homeroom: Homeroom, queue: Queue, due: dict[str, str], arrived: asyncio.Event) -> None:
+    down = False
+    while True:
+        arrived.clear()
+        try:
+            unsettled, ticked = await homeroom.database.read(log.unsettled), dict(due)
+            await queue.submit({name: SLACK if in_channel else ANY for name, in_channel in unsettled.items()} | ticked)
+        except StorageError as error:
+            if not down:
+                logger.error("%s", error)
+            down = True
+        else:
+            if down:
+                logger.info("The database is back")
+            down = False
+            for name in ticked:
+                del due[name]
+            await asyncio.sleep(poll_seconds(len(unsettled)) - POLL_SECONDS)
+        with suppress(TimeoutError):
+            await asyncio.wait_for(arrived.wait(), POLL_SECONDS)
 
 
 def _queue(homeroom: Homeroom, perform: Callable[[str], Awaitable[None]], queues: list[str]) -> Queue:

@@ -1,10 +1,10 @@
 """A session's log in memory, kept in step with the database."""
 
 import asyncio
-import logging
 import secrets
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial, reduce
 from itertools import takewhile
@@ -19,8 +19,6 @@ from storage import log
 from storage.backend import current_job
 from storage.database import Database, StorageError, Transaction
 from storage.tables import EventRow, SessionRow
-
-logger = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.25
 
@@ -268,10 +266,8 @@ class Sessions:
         """Bring in what other processes append to the sessions held here. Runs until cancelled."""
         while True:
             await asyncio.sleep(poll_seconds(len(self._held)))
-            try:
+            with suppress(StorageError):  # Whoever next needs the database reports it.
                 await self.refresh_held()
-            except StorageError as error:
-                logger.error("%s", error)
 
     async def refresh_held(self) -> None:
         if ids := list(self._held):

@@ -5,9 +5,9 @@ from typing import Any
 
 from sqlmodel import col, delete, select, update
 
-from storage import log, memories, traces
+from storage import direct, log, memories, traces
 from storage.database import Transaction, mark_erasure
-from storage.tables import CallRow, EventRow, FileRow, MessageRow, PartRow, SessionRow, SpendRow, ThreadRow, TraceRow
+from storage.tables import CallRow, EventRow, FileRow, MessageRow, PartRow, SessionRow, ThreadRow, TraceRow
 
 
 def forget_session(transaction: Transaction, session_id: str) -> None:
@@ -27,7 +27,9 @@ def _erase(transaction: Transaction, session_id: str) -> None:
         transaction.exec(delete(table).where(col(table.session_id) == session_id))
     transaction.exec(delete(MessageRow).where(col(MessageRow.owner) == session_id))
     # A range, not LIKE, which SQLite would answer with a scan. ";" follows ":".
-    transaction.exec(delete(SpendRow).where(col(SpendRow.account).between(f"{session_id}:", f"{session_id};")))
+    direct.execute(
+        transaction, "DELETE FROM spending WHERE account BETWEEN ? AND ?", f"{session_id}:", f"{session_id};"
+    )
     transaction.exec(delete(SessionRow).where(col(SessionRow.id) == session_id))
 
 

@@ -1,6 +1,7 @@
 """A server, for processes on any number of machines."""
 
 import hashlib
+import re
 from collections.abc import AsyncIterator, Collection, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from importlib.metadata import version
@@ -28,6 +29,15 @@ SETTINGS = (
     "SET tcp_keepalives_idle = 5; SET tcp_keepalives_interval = 2; SET tcp_keepalives_count = 3"
 )
 _CONNECTING = {"connect_timeout": "10", "keepalives_idle": "5", "tcp_user_timeout": "15000", "client_encoding": "utf8"}
+# A failure to connect has no code, only words.
+_FIXES = {
+    "password|pg_hba|role .* does not exist": "Check the user and password in HOMEROOM_DATABASE_URL, or in PGPASSWORD",
+    "database .* does not exist": "Make it with createdb, or correct HOMEROOM_DATABASE_URL",
+    "permission denied|must be owner": "Make the user in HOMEROOM_DATABASE_URL the database's owner",
+    "connection option|invalid .* value": "Correct the options after the ? in HOMEROOM_DATABASE_URL",
+    "space|too large": "Free space on the server's disk",
+    "connect|resolve|timeout": "Check that the server is up, and its address in HOMEROOM_DATABASE_URL",
+}
 _RUNNING = f"SELECT 1 FROM {JOBS} WHERE lock = %s AND worker_id IN (SELECT id FROM {WORKERS} WHERE {ALIVE})"
 
 
@@ -94,10 +104,8 @@ class Postgres:
     def unusable(self, cause: BaseException | None) -> StorageError:
         # Later lines can quote a row.
         said = str(cause).strip().partition("\n")[0].rstrip(".")
-        return StorageError(
-            f"The database {self.label} cannot be used: {said}. "
-            "Check that the server is up and has free space, and that HOMEROOM_DATABASE_URL names a database on it."
-        )
+        fix = next((fix for sign, fix in _FIXES.items() if re.search(sign, said)), "The server's log has the details")
+        return StorageError(f"The database {self.label} cannot be used: {said}. {fix}.")
 
 
 class _WithoutNul(StrDumperUnknown):

@@ -155,6 +155,8 @@ class SharedQueue:
                 # It also tries only once to mark a job done, and until then its lock lets no successor run.
                 if (leftovers := ended & doing) or stalled:
                     await self._database.write(partial(_drop, leftovers=leftovers), urgent=True)
+                if stalled:
+                    logger.warning("A process has died or stalled, and its jobs are handed out again: %d", len(stalled))
                 ended = set()
         raise TakenOver
 

@@ -7,9 +7,11 @@ from contextlib import AsyncExitStack
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+import psycopg
 import pytest
 import time_machine
 from hypothesis import settings as hypothesis_settings
+from sqlmodel import SQLModel
 
 from bot.settings import Settings
 from bot.wiring import open_homeroom
@@ -32,7 +34,7 @@ def pytest_addoption(parser):
 
 def pytest_collection_modifyitems(config, items):
     for item in items:
-        if config.getoption("postgres") and ("stored" in item.fixturenames or item.get_closest_marker("sqlite")):
+        if config.getoption("postgres") and item.get_closest_marker("sqlite"):
             item.add_marker(pytest.mark.skip("It looks at the SQLite file."))
 
 
@@ -136,7 +138,14 @@ def shop(folder, monkeypatch):
 
 @pytest.fixture
 def stored(folder):
-    """Every byte that the database keeps on disk."""
+    """Every byte that the database keeps on disk; on PostgreSQL, in its tables."""
+
+    def tables():
+        with psycopg.connect(url) as connection:
+            return repr([connection.execute(f"TABLE {name}").fetchall() for name in SQLModel.metadata.tables]).encode()
+
+    if (url := os.environ["HOMEROOM_DATABASE_URL"]).startswith("postgresql"):
+        return tables
     return lambda: b"".join(file.read_bytes() for file in folder.glob("homeroom.db*") if file.is_file())
 
 

@@ -54,6 +54,8 @@ async def _check_database(settings: Settings) -> str:
 
 
 async def _check_slack(settings: Settings) -> str:
+    if not settings.wants_slack:
+        return "not set up, which the terminal and the web view do not need; `homeroom init` sets it up"
     async with http_session(Timing()) as http:
         _, identity = await check_tokens(settings, http)
     transport = "Socket Mode" if settings.slack_app_token else "HTTP mode (only Slack can try the signing secret)"

@@ -9,7 +9,7 @@ from bot.cli.shell import out
 from bot.settings import Settings
 from orchestration.errors import Refusal
 from storage import copying
-from storage.database import Database
+from storage.database import Database, StorageError
 
 
 async def backup(settings: Settings, file: Path) -> None:
@@ -36,7 +36,10 @@ async def move(settings: Settings, url: str) -> None:
         source = _open(stack, settings.database_url, existing=True)
         if not await stack.enter_async_context(source.lock("serve")) or await source.has_workers():
             raise Refusal(f"Homeroom is running on {source.label}. Stop it first, or what it does next is left behind.")
-        target = _open(stack, url)
+        try:
+            target = _open(stack, url)
+        except StorageError as error:  # Here that variable names the source.
+            raise Refusal(str(error).replace("HOMEROOM_DATABASE_URL", "`move`'s URL")) from error
         rows = await copying.copy(source, target)
     out.print(
         f"Copied {_describe(rows)} to {target.label}\n"

@@ -39,6 +39,7 @@ class Delivery:
             self._shown, acts = self._shown.advance(event)
             if event.seq > thread.edited_seq:
                 self._retiring += [(event.seq, act.post) for act in acts if isinstance(act, Retire)]
+        self._edited_seq = thread.edited_seq
         self._card_ts: str | None = None
         # What the card says and the seq that it was last compared with, if this process has set it.
         self._card: Json | None = None
@@ -49,7 +50,6 @@ class Delivery:
         try:
             await self._open()
             await self._follow()
-            await self._save_position()
         except Refused as refused:
             await self._give_up(refused)
             if not (self._card_ts is None and self._session.state.ended):
@@ -97,6 +97,8 @@ class Delivery:
                     await self._deliver(session.events[self._shown.state.seq])
                 elif editing or next_steps(session.state):
                     await change.wait()
+                elif self._edited_seq < self._shown.state.seq:
+                    await self._save_position()
                 else:
                     return
         finally:
@@ -194,8 +196,8 @@ class Delivery:
 
     async def _save_position(self) -> None:
         seq = self._shown.state.seq
-        edited = min((stale - 1 for stale, _ in self._retiring), default=seq)
-        advance = partial(threads.advance, session_id=self._session.id, seq=seq, edited_seq=edited)
+        self._edited_seq = min((stale - 1 for stale, _ in self._retiring), default=seq)
+        advance = partial(threads.advance, session_id=self._session.id, seq=seq, edited_seq=self._edited_seq)
         await self._workspace.homeroom.database.write(advance)
 
     async def _give_up(self, refused: Refused) -> None:

@@ -114,7 +114,7 @@ def bolt_app(workspace: Workspace) -> AsyncApp:
 
     @app.error
     async def failed(error: Exception) -> None:
-        expected = isinstance(error, _TOLD)
+        expected = isinstance(error, (*_TOLD, TimeoutError))
         logger.error("A request from Slack was not acknowledged: %s", error, exc_info=None if expected else error)
 
     return app

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from functools import partial
 
 from bot.slack.api import Identity, Json, OutcomeUnknown, RateLimited, Refused, SlackApi, SlackError
@@ -46,19 +47,28 @@ class Outbox:
         return row.ts if row else None
 
     async def session_of(self, channel: str, ts: str) -> str | None:
-        """Whose message that is. A reply to a post can reach us before Slack's word that the post arrived."""
-        now = time.time()
+        """Whose message that is. A reply to a post can reach us before Slack's word that the post arrived, or without.
+
+        Raises SlackError or TimeoutError if it cannot be told, so that the reply is delivered again.
+        """
+        around = (float(ts) - CLOCK_SKEW_SECONDS, float(ts) + CLOCK_SKEW_SECONDS)
 
         def look(transaction: Transaction) -> tuple[str | None, bool]:
-            pending = threads.any_unconfirmed(transaction, channel, now - self._timing.request, now)
-            return threads.session_of_message(transaction, channel, ts), pending
+            return threads.session_of_message(transaction, channel, ts), threads.any_unconfirmed(
+                transaction, channel, *around
+            )
 
-        for _ in range(10):
-            found, pending = await self._database.read(look)
-            if found or not pending:
-                break
-            await asyncio.sleep(0.05)
-        return found
+        found, in_doubt = await self._database.read(look)
+        if found or not in_doubt:
+            return found
+        with suppress(Refused):
+            async with asyncio.timeout(self._timing.lookup):
+                thread = await self._api.call(
+                    "conversations.replies", channel=channel, ts=ts, limit=1, include_all_metadata="true"
+                )
+            for message in thread["messages"][:1]:
+                await self.saw_own_post(message | {"channel": channel})
+        return (await self._database.read(look))[0]
 
     async def post(self, owner: str, key: str, channel: str, thread: str | None, message: Json) -> str:
         """Returns the message's `ts`. After OutcomeUnknown or a crash, call it again: it looks before it posts."""

@@ -73,8 +73,10 @@ def nothing_is_stuck(case, session, slack, unsettled):
 
 
 def no_fault_was_unforeseen(log):
-    # Procrastinate leaves a task's error unread when it cannot mark a job done.
-    yield from re.findall(r"(?m)^.*\] (?!Task exception)(.*)\n[ +]*(?:Exception Group )?Traceback", log)
+    # Procrastinate prints one when it cannot mark a job done, and Slack's SDK when a socket drops before an ack.
+    yield from re.findall(
+        r"(?m)^.*\] (?!Task exception|.*closing transport)(.*)\n[ +]*(?:Exception Group )?Traceback", log
+    )
 
 
 def _is_turn(message, turn):

@@ -54,6 +54,8 @@ async def test_a_database_in_use_is_not_moved_and_a_worker_needs_postgresql(cli,
     async with (await open_app()).database.lock("serve"):
         code, _, err = await cli("move", "sqlite:///new.db")
     assert code == 2 and "Stop it first" in err
+    code, _, err = await cli("move", "postgressql://host/new")
+    assert code == 2 and "`move`'s URL must be like" in err
     code, _, err = await cli("worker")
     assert code == 2 and "needs PostgreSQL" in err
 

@@ -144,3 +144,13 @@ async def test_a_rate_limit_on_edits_does_not_hold_up_the_thread(bot, slack):
     await slack.command("Postgres or DynamoDB?")
     await slack.says("waits for a decision")
     assert not slack.faults and keys(slack) == WHOLE_DEBATE
+
+
+async def test_a_reply_to_a_card_that_slack_never_confirmed_is_taken(bot, slack):
+    slack.echo_posts = False
+    slack.faults.append(Fault("chat.postMessage", "hang"))
+    await bot.start()
+    await slack.command("Postgres or DynamoDB?")
+    await until(lambda: slack.cards)
+    await slack.reply("Mind the audit")
+    assert [note.text for note in (await bot.state()).notes] == ["Mind the audit"]
