@@ -12,7 +12,7 @@ from bot.wiring import Homeroom
 from orchestration import runner
 from orchestration.errors import NotFound, first_cause
 from orchestration.modes import next_steps
-from orchestration.sessions import Session
+from orchestration.session import Session
 from storage import log, threads
 from storage.database import StorageError, TakenOver
 

@@ -14,7 +14,7 @@ from opentelemetry.util.re import parse_env_headers
 from orchestration import events
 from orchestration.budgets.ledger import Payer
 from orchestration.events import Event, Payload
-from orchestration.sessions import Session
+from orchestration.session import Session
 from storage.tables import CallRow
 
 Attributes = dict[str, str | int | float]

@@ -12,7 +12,8 @@ from typing import Literal
 from orchestration import events, limits
 from orchestration.errors import Refusal
 from orchestration.events import Outcome, Payload, Person
-from orchestration.sessions import Session, Sessions
+from orchestration.session import Session
+from orchestration.sessions import Sessions
 from orchestration.state import State
 from orchestration.text import words
 from storage import log, memories

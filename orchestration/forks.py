@@ -13,7 +13,8 @@ from orchestration.events import Event, Payload, Person
 from orchestration.fold import replay
 from orchestration.launch import models_of
 from orchestration.models.door import Door
-from orchestration.sessions import Session, Sessions
+from orchestration.session import Session
+from orchestration.sessions import Sessions
 from orchestration.text import words
 
 Forkable = events.Contribution | events.Answered | events.Framed | events.Summarized | events.Planned | events.Concluded

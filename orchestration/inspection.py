@@ -10,7 +10,8 @@ from orchestration import events
 from orchestration.errors import NotFound
 from orchestration.forks import Forkable
 from orchestration.models import traces
-from orchestration.sessions import Session, Sessions
+from orchestration.session import Session
+from orchestration.sessions import Sessions
 from storage import calls
 from storage.database import Database
 from storage.tables import CallRow

@@ -12,7 +12,8 @@ from pydantic import BaseModel
 
 from orchestration import events, tally
 from orchestration.errors import NotFound
-from orchestration.sessions import Session, Sessions
+from orchestration.session import Session
+from orchestration.sessions import Sessions
 from orchestration.text.novelty import says_something_new
 from storage import calls, log
 from storage.database import Database

@@ -6,7 +6,7 @@ from typing import Any
 
 from orchestration import claims, events, steps, tally
 from orchestration.budgets.ledger import OverBudget
-from orchestration.sessions import Session
+from orchestration.session import Session
 from orchestration.state import State
 from orchestration.tasks import (
     attachments,

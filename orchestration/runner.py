@@ -9,7 +9,7 @@ from orchestration import events
 from orchestration.models.errors import ProviderError
 from orchestration.modes import next_steps
 from orchestration.perform import perform, settle
-from orchestration.sessions import Session
+from orchestration.session import Session
 from orchestration.state import State
 from orchestration.steps import Step
 from orchestration.tasks.caller import Services

@@ -19,7 +19,7 @@ from orchestration.evaluation.cases import Case
 from orchestration.evaluation.trials import Result, Summary
 from orchestration.events import Started
 from orchestration.memory.forgetting import forget
-from orchestration.sessions import Session
+from orchestration.session import Session
 from storage import calls
 
 _ARMS = {"single": "One agent", "vote": "A vote with as many calls", "classroom": "The classroom"}

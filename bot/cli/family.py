@@ -6,7 +6,8 @@ from bot.cli.transcript import Transcript
 from bot.wiring import Homeroom
 from orchestration import runner
 from orchestration.modes import next_steps
-from orchestration.sessions import POLL_SECONDS, Session
+from orchestration.session import Session
+from orchestration.sessions import POLL_SECONDS
 
 
 class Family:

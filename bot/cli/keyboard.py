@@ -12,7 +12,7 @@ from orchestration import actions, steps
 from orchestration.errors import Refusal, suggest
 from orchestration.events import Outcome, Person
 from orchestration.modes import next_steps
-from orchestration.sessions import Session
+from orchestration.session import Session
 from orchestration.state import State
 from orchestration.text.options import match_option
 from orchestration.text.words import is_marked_aside

@@ -19,7 +19,7 @@ from orchestration.events import Attachment
 from orchestration.files import reading
 from orchestration.files.store import attachment
 from orchestration.report import report
-from orchestration.sessions import Session
+from orchestration.session import Session
 from orchestration.state import State
 from storage import files
 from storage.database import Transaction

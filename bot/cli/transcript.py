@@ -14,7 +14,7 @@ from bot.narration.passages import Passage, narrate
 from bot.narration.standing import describe_models
 from orchestration import events
 from orchestration.fold import fold, replay
-from orchestration.sessions import Session
+from orchestration.session import Session
 
 _COLOURS = ("cyan", "magenta", "green", "yellow", "blue", "red")
 _THEME = Theme({"markdown.h2": "bold underline"})

@@ -7,7 +7,7 @@ from bot.slack.workspace import Workspace
 from orchestration import actions
 from orchestration.errors import Refusal
 from orchestration.events import Outcome, Person
-from orchestration.sessions import Session
+from orchestration.session import Session
 
 _CONTROLS = {"interrupt": actions.interrupt, "resume": actions.resume, "wrap_up": actions.wrap_up, "stop": actions.stop}
 _FORMS = {"send_back": forms.send_back, "reject": forms.reject}

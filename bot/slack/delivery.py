@@ -15,7 +15,7 @@ from bot.slack.workspace import Workspace
 from orchestration import events
 from orchestration.fold import replay
 from orchestration.modes import next_steps
-from orchestration.sessions import Session
+from orchestration.session import Session
 from storage import threads
 from storage.tables import ThreadRow
 

@@ -15,7 +15,7 @@ from orchestration import actions, events
 from orchestration.errors import Refusal
 from orchestration.memory.forgetting import revise_reply
 from orchestration.models.errors import ProviderError
-from orchestration.sessions import Session
+from orchestration.session import Session
 from orchestration.text import words
 from storage import threads
 

@@ -16,7 +16,7 @@ from orchestration.files import reading
 from orchestration.files.store import attachment
 from orchestration.measures import Measurer
 from orchestration.memory.forgetting import forget
-from orchestration.sessions import Session, from_row
+from orchestration.session import Session, from_row
 from orchestration.text import words
 from storage import files, log
 from storage.database import Transaction

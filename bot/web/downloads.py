@@ -9,7 +9,7 @@ from fastapi import Response
 from bot.narration.document import document
 from bot.web.desk import Desk
 from orchestration import report
-from orchestration.sessions import Session
+from orchestration.session import Session
 from storage.tables import FileRow
 
 # Anything else, SVG included, could run in the page that opened it.

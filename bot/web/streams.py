@@ -9,7 +9,7 @@ from fastapi.responses import StreamingResponse
 
 from bot.wiring import Homeroom
 from orchestration.modes import next_steps
-from orchestration.sessions import Session
+from orchestration.session import Session
 
 DRAFT_SECONDS = 0.1
 # Proxies close a connection that says nothing.

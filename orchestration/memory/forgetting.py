@@ -5,7 +5,8 @@ from collections.abc import Callable
 from functools import partial
 
 from orchestration import events, limits
-from orchestration.sessions import Session, Sessions
+from orchestration.session import Session
+from orchestration.sessions import Sessions
 from orchestration.state import State
 from orchestration.text import words
 from storage import files, forgetting

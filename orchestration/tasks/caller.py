@@ -23,7 +23,8 @@ from orchestration.models.provider import Message, size
 from orchestration.models.structured import WantsTools, ask_for
 from orchestration.models.traces import Quoted
 from orchestration.prompting import quote
-from orchestration.sessions import Session, Sessions
+from orchestration.session import Session
+from orchestration.sessions import Sessions
 from orchestration.state import State
 from orchestration.tasks.fields import Fields
 from orchestration.tasks.kit import Kit, read_choice

@@ -15,7 +15,7 @@ from orchestration import forks
 from orchestration.actions import Control
 from orchestration.inspection import Opened, open_event
 from orchestration.report import EventRecord, Export, Report, event_record, moment, report
-from orchestration.sessions import Session
+from orchestration.session import Session
 from orchestration.state import Status
 from orchestration.verdict import Estimate
 

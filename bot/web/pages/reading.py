@@ -17,7 +17,7 @@ from orchestration import steps
 from orchestration.classrooms import DEFAULT_MODEL
 from orchestration.inspection import open_event
 from orchestration.modes import next_steps
-from orchestration.sessions import Session
+from orchestration.session import Session
 from storage import calls
 
 router = APIRouter(prefix="/sessions/{session_id}")

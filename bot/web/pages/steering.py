@@ -17,7 +17,7 @@ from orchestration.actions import Control
 from orchestration.errors import Refusal
 from orchestration.events import Outcome
 from orchestration.models.errors import ProviderError
-from orchestration.sessions import Session
+from orchestration.session import Session
 
 router = APIRouter()
 
