@@ -98,7 +98,7 @@ async def _run(homeroom: Homeroom, session: Session) -> None:
 
 
 def _describe(summary: Summary) -> str:
-    lines = [f"{summary.questions} questions. Ranges are 95% confidence intervals."]
+    lines = [f"Questions: {summary.questions}. Ranges are 95% confidence intervals."]
     for name, arm in summary.arms.items():
         low, high = arm.interval
         lines.append(f"{_ARMS[name]}: {arm.accuracy:.0%} right ({low:.0%} to {high:.0%}), {spending.spent(arm.usage)}")

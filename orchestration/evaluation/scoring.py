@@ -9,7 +9,7 @@ from decimal import Decimal
 from orchestration.text import words
 
 _NUMBER = re.compile(r"(?<![\w.])-?(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?", re.ASCII)
-_LETTER = re.compile(r"\(([a-z])\)|^(?:option |answer:? )?([a-z])(?:[.):]|$)")
+_LETTER = re.compile(r"[(\[]([a-z])[)\]]|^(?:option |answer:? )?([a-z])(?:[.):]|$)")
 _LISTED = re.compile(r"^\s*\(?([a-z])[.)] +(.+)$", re.MULTILINE)
 _Z = 1.96
 

@@ -17,6 +17,7 @@ from tests.fakes.model import error, turn
         ("180", "18", False),
         ("**(b)** The quail", "(B)", True),
         ("B", "(B)", True),
+        ("[B]", "(B)", True),
         ("A quail", "(A)", False),
         ("(A) or (B)", "(A)", False),
         ("The Gardener.", "the gardener", True),
