@@ -10,6 +10,9 @@ from sqlalchemy import URL, Connection, Engine, create_engine, event
 
 from storage.backend import StorageError, to_json
 
+# Rewriting a larger file would hold up acknowledgements.
+MOST_BYTES_TO_REWRITE = 64 * 1024 * 1024
+
 
 class Sqlite:
     shared = False
@@ -54,8 +57,11 @@ class Sqlite:
         return connection
 
     def after_erasure(self) -> None:
-        """The write-ahead log still holds the old text."""
+        """The write-ahead log still holds the old text, and so can the free part of a page that it was moved from."""
         with suppress(sqlite3.Error), closing(self.reading.raw_connection()) as connection:
+            with suppress(sqlite3.Error):
+                if self.path.stat().st_size <= MOST_BYTES_TO_REWRITE:
+                    connection.cursor().execute("VACUUM")
             connection.cursor().execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def unusable(self, cause: BaseException | None) -> StorageError:

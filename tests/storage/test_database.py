@@ -1,4 +1,5 @@
 import asyncio
+import random
 import sqlite3
 from contextlib import closing
 from functools import partial
@@ -10,7 +11,7 @@ from sqlmodel import SQLModel
 
 from bot.settings import Settings
 from storage import channels, lanes
-from storage.database import Database, StorageError
+from storage.database import Database, StorageError, mark_erasure
 from storage.tables import ChannelRow
 
 
@@ -101,3 +102,25 @@ async def test_a_row_survives_the_retry_after_a_neighbours_refusal(database):
     writes = database.write(lambda transaction: transaction.add(row)), database.write(refuse)
     await asyncio.gather(*writes, return_exceptions=True)
     assert (await database.read(partial(channels.get, channel="C1"))).brief == "kept"
+
+
+@pytest.mark.sqlite
+async def test_erased_rows_leave_no_copy_in_the_pages_that_they_were_moved_from(database):
+    chance = random.Random(1)
+    names = [f"{chance.random()}" for _ in range(600)]
+
+    def write(transaction):
+        for name in names:  # Growing rows make pages split.
+            channels.set_brief(transaction, name, "Zanzibar")
+        for name in chance.sample(names, len(names)):
+            channels.set_brief(transaction, name, "Zanzibar " * chance.randint(2, 30))
+            transaction.flush()
+
+    def erase(transaction):
+        mark_erasure(transaction)
+        for name in names:
+            channels.set_brief(transaction, name, "x" * len(channels.get(transaction, name).brief))
+
+    await database.write(write)
+    await database.write(erase)
+    assert b"Zanzibar" not in database.path.read_bytes()
