@@ -53,13 +53,14 @@ class Outbox:
         """
         around = (float(ts) - CLOCK_SKEW_SECONDS, float(ts) + CLOCK_SKEW_SECONDS)
 
+        look_up = partial(threads.session_of_message, channel=channel, ts=ts)
+
         def look(transaction: Transaction) -> tuple[str | None, bool]:
-            return threads.session_of_message(transaction, channel, ts), threads.any_unconfirmed(
-                transaction, channel, *around
-            )
+            found = look_up(transaction)
+            return found, not found and threads.any_unconfirmed(transaction, channel, *around)
 
         found, in_doubt = await self._database.read(look)
-        if found or not in_doubt:
+        if not in_doubt:
             return found
         with suppress(Refused):
             async with asyncio.timeout(self._timing.lookup):
@@ -68,14 +69,14 @@ class Outbox:
                 )
             for message in thread["messages"][:1]:
                 await self.saw_own_post(message | {"channel": channel})
-        return (await self._database.read(look))[0]
+        return await self._database.read(look_up)
 
     async def post(self, owner: str, key: str, channel: str, thread: str | None, message: Json) -> str:
         """Returns the message's `ts`. After OutcomeUnknown or a crash, call it again: it looks before it posts."""
         look_up = partial(threads.message, owner=owner, key=key)
         while not ((earlier := await self._database.read(look_up)) and earlier.ts):
-            ts = await self._look_for(owner, key, channel, thread, earlier.attempted_at) if earlier else None
             tried_at = earlier.attempted_at if earlier else None
+            ts = None if tried_at is None else await self._look_for(owner, key, channel, thread, tried_at)
             if ts := ts or await self._send(owner, key, channel, thread, message, tried_at):
                 return await self._arrived(owner, key, channel, ts, echoed=False)
         return earlier.ts
@@ -126,17 +127,15 @@ class Outbox:
             "metadata": {"event_type": METADATA_TYPE, "event_payload": {"session": owner, "key": key}},
             **_INERT,
         }
-        overtaken = False
 
         def record(transaction: Transaction) -> None:
-            nonlocal tried_at, overtaken
+            nonlocal tried_at
             tried_at = threads.record_attempt(transaction, owner, key, channel, tried_at)
-            overtaken = tried_at is None
 
         async with lane.queue.take(channel):
             while True:
                 await lane.wait(record)
-                if overtaken:
+                if tried_at is None:
                     return None
                 try:
                     return await self._post_once(owner, key, message)
