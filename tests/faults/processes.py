@@ -62,8 +62,8 @@ def _main(role, folder, variables, broken):
     os.environ.update(variables)
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
     os.dup2(os.open("log", os.O_WRONLY | os.O_APPEND | os.O_CREAT), 2)
-    if broken:  # After a lost reply, it posts again without looking.
-        Outbox._look_for = _nothing
+    if broken:  # After a lost reply it posts again, blind to both ways of learning that the post arrived.
+        Outbox._look_for = Outbox.saw_own_post = _nothing
     shell.become_a_service()
     try:
         shell.run(lambda app: server.serve(app, TIMING, "127.0.0.1", 0) if role == "serve" else worker(app, TIMING))

@@ -32,7 +32,7 @@ class MoodySlack(FakeSlack):
     def __init__(self, chance, counts):
         super().__init__()
         self._chance, self._counts = chance, counts
-        self.calm, self.patience = False, 3
+        self.calm, self.patience, self._echo_delay = False, 3, 0
 
     async def misbehave(self):
         self.faults.append(Fault("chat.postMessage", "lost"))
@@ -49,7 +49,14 @@ class MoodySlack(FakeSlack):
 
     async def _fail(self, fault, request, answer):
         self._counts[_TROUBLES[fault.kind]] += 1
-        return await super()._fail(fault, request, answer)
+
+        def answer_with_a_slow_echo():
+            # A prompt echo tells Homeroom that the post arrived, and spares it the search.
+            self._echo_delay = self._chance.choice((0, 5))
+            answer()
+            self._echo_delay = 0
+
+        return await super()._fail(fault, request, answer_with_a_slow_echo)
 
     def chat_delete(self, arguments):
         self._counts["doubles deleted"] += 1
@@ -57,7 +64,11 @@ class MoodySlack(FakeSlack):
 
     def on_posted(self, message):
         self._echoes = {echo for echo in self._echoes if not echo.done()}
-        self._echoes.add(asyncio.create_task(self.insist(lambda: self.event(dict(message)))))
+        self._echoes.add(asyncio.create_task(self._echo_after(self._echo_delay, message)))
+
+    async def _echo_after(self, seconds, message):
+        await asyncio.sleep(seconds)
+        await self.insist(lambda: self.event(dict(message)))
 
     def pick_socket(self):
         return self._chance.choice(self.open_sockets) if self.open_sockets else None
