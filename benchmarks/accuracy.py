@@ -1,8 +1,9 @@
-"""`homeroom eval` on public questions and on generated clue puzzles, with SmolLM2-1.7B-Instruct.
+"""`homeroom eval` on public questions and on generated clue puzzles.
 
-uv run python -m benchmarks.accuracy FOLDER SET N [FILE]
+uv run python -m benchmarks.accuracy FOLDER MODEL SET N [FILE]
 
-SET is gsm8k or bbh, each with its FILE, or clues. FOLDER keeps the model and the answers, so a run can go on.
+MODEL is granite or smollm. SET is gsm8k or bbh, each with its FILE, or clues.
+FOLDER keeps the model and the answers, so a run can go on.
 """
 
 import json
@@ -14,9 +15,13 @@ from pathlib import Path
 
 from huggingface_hub import hf_hub_download
 
+from benchmarks import granite_experts
 from orchestration.models.convert import smollm
 
-REPO = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+MODELS = {
+    "granite": ("ibm-granite/granite-3.1-1b-a400m-instruct", granite_experts),
+    "smollm": ("HuggingFaceTB/SmolLM2-1.7B-Instruct", smollm),
+}
 AGENTS = {
     "Solver": "Works the problem through step by step.",
     "Checker": "Tests each possible answer against every fact given.",
@@ -53,11 +58,12 @@ def questions(name, file):
     return chance.sample(rows, len(rows))
 
 
-def main(folder, name, count, file=None):
-    model, own = Path(folder).absolute() / "SmolLM2-1.7B-Instruct.gguf", Path(folder).absolute() / name
+def main(folder, model_name, name, count, file=None):
+    (repo, converter), folder = MODELS[model_name], Path(folder).absolute()
+    model, own = folder / f"{Path(repo).name}.gguf", folder / model_name / name
     own.mkdir(parents=True, exist_ok=True)
     if not model.exists():
-        smollm.convert({part: Path(hf_hub_download(REPO, part)) for part in smollm.SOURCE_FILES}, model)
+        converter.convert({part: Path(hf_hub_download(repo, part)) for part in converter.SOURCE_FILES}, model)
     (own / "questions.jsonl").write_text("\n".join(map(json.dumps, questions(name, file))), encoding="utf-8")
     agents = [{"name": agent, "role": role} for agent, role in AGENTS.items()]
     config = {
