@@ -1,6 +1,7 @@
 """The scheduled jobs. The scheduler only ticks: what is due, and what is done, is in the database."""
 
 import logging
+import time
 from collections.abc import Callable, Coroutine, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -24,6 +25,8 @@ from storage import log
 from storage.database import StorageError
 
 logger = logging.getLogger(__name__)
+
+QUIET_SECONDS = 3600
 
 _EXPECTED = (OverBudget, ProviderError, Refusal, SlackError, StorageError)
 
@@ -50,6 +53,7 @@ def scheduled(homeroom: Homeroom, timing: Timing, workspace: Workspace | None) -
     jobs = [
         Job(partial(chase_approvals, homeroom), timing.tick),
         Job(partial(apply_retention, homeroom), timing.upkeep),
+        Job(partial(scrub, homeroom), timing.upkeep),
     ]
     if workspace:
         jobs += [
@@ -97,3 +101,9 @@ async def roll_up(homeroom: Homeroom) -> None:
 async def apply_retention(homeroom: Homeroom) -> None:
     if days := homeroom.config.memory.retention_days:
         await forgetting.apply_retention(homeroom.database, homeroom.sessions, days)
+
+
+async def scrub(homeroom: Homeroom) -> None:
+    """It holds up every write, so it waits until nobody seems to be about."""
+    if not await homeroom.database.read(partial(log.any_changed_since, moment=time.time() - QUIET_SECONDS)):
+        await homeroom.database.scrub()

@@ -52,6 +52,13 @@ class Backend(Protocol):
     def unhurried(self, connection: Connection) -> Connection:
         """Let this transaction pause for longer than a live process otherwise does."""
 
-    def after_erasure(self) -> None: ...
+    def note_erasure(self, connection: Connection) -> None:
+        """In the transaction that erases, so that a crash cannot lose the note."""
+
+    def after_erasure(self) -> None:
+        """As much of `scrub` as is quick."""
+
+    def scrub(self) -> None:
+        """Remove what erasures have left on disk. Writers wait meanwhile."""
 
     def unusable(self, cause: BaseException | None) -> StorageError: ...

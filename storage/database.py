@@ -91,6 +91,13 @@ class Database:
             self._writer = asyncio.create_task(self._drain())
         return done
 
+    async def scrub(self) -> None:
+        """On the thread that commits, so that this process's writes queue up and do not time out."""
+        try:
+            await asyncio.get_running_loop().run_in_executor(self._writing_thread, self.backend.scrub)
+        except self._failures as error:
+            raise self._unusable(error) from error
+
     async def close(self) -> None:
         if self._writer:
             await self._writer
@@ -124,14 +131,16 @@ class Database:
                 except Exception:
                     transaction.rollback()  # Or a row that a neighbour has added would count as stored at its retry.
                     raise
+            if erases := transaction.info.get("erases"):
+                self.backend.note_erasure(connection)
             connection.commit()
         except Exception as error:
-            self._disconnect()
+            self._roll_back(error)
             # One bad write must not take its neighbours down. But a commit that failed may have landed all the same.
             if len(batch) > 1 and results is None and not _is_outage(error):
                 return [self._commit([write])[0] for write in batch]
             return [self._unusable(error) if isinstance(error, self._failures) else error for _ in batch]
-        if transaction.info.get("erases"):
+        if erases:
             self.backend.after_erasure()
         return results
 
@@ -144,6 +153,14 @@ class Database:
         self._connection = self.backend.writing.connect()
         self._connection.begin()
         return self._connection
+
+    def _roll_back(self, error: Exception) -> None:
+        """A refusal, such as at the limit of sessions, leaves the connection sound. A new one is slow to open."""
+        if self._connection and not isinstance(error, self._failures):
+            with suppress(*self._failures):
+                self._connection.rollback()
+                return
+        self._disconnect()
 
     def _disconnect(self) -> None:
         """Whatever was not committed is rolled back."""

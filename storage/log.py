@@ -122,6 +122,10 @@ def open_in_channels(transaction: Transaction, channel: str | None = None) -> li
     return list(transaction.exec(query.order_by(col(SessionRow.status) != "running")))
 
 
+def any_changed_since(transaction: Transaction, moment: float) -> bool:
+    return bool(transaction.exec(select(SessionRow.id).where(SessionRow.updated_at > moment).limit(1)).first())
+
+
 def due(transaction: Transaction) -> list[str]:
     query = select(SessionRow.id).where(col(SessionRow.served).is_(True), col(SessionRow.due_at) <= time.time())
     return list(transaction.exec(query))

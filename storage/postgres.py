@@ -98,8 +98,14 @@ class Postgres:
         connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '10min'")
         return connection
 
-    def after_erasure(self) -> None:
+    def note_erasure(self, connection: Connection) -> None:
         """The old rows are the server's to vacuum."""
+
+    def after_erasure(self) -> None:
+        pass
+
+    def scrub(self) -> None:
+        pass
 
     def unusable(self, cause: BaseException | None) -> StorageError:
         # Later lines can quote a row.

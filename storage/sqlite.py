@@ -1,5 +1,6 @@
 """One file, for the processes of one machine."""
 
+import math
 import sqlite3
 from collections.abc import AsyncIterator, Collection, Iterator
 from contextlib import ExitStack, asynccontextmanager, closing, contextmanager, suppress
@@ -7,10 +8,11 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 from sqlalchemy import URL, Connection, Engine, create_engine, event
+from sqlalchemy.engine.interfaces import DBAPICursor
 
 from storage.backend import StorageError, to_json
 
-# Rewriting a larger file would hold up acknowledgements.
+# Rewriting a larger file would hold up acknowledgements, so it waits for a quiet time.
 MOST_BYTES_TO_REWRITE = 64 * 1024 * 1024
 
 
@@ -56,13 +58,30 @@ class Sqlite:
     def unhurried(self, connection: Connection) -> Connection:
         return connection
 
+    def note_erasure(self, connection: Connection) -> None:
+        """The file's `user_version` counts the erasures since it was last rewritten."""
+        cursor = connection.connection.cursor()
+        cursor.execute(f"PRAGMA user_version = {_erasures(cursor) + 1}")
+
     def after_erasure(self) -> None:
-        """The write-ahead log still holds the old text, and so can the free part of a page that it was moved from."""
-        with suppress(sqlite3.Error), closing(self.reading.raw_connection()) as connection:
-            with suppress(sqlite3.Error):
-                if self.path.stat().st_size <= MOST_BYTES_TO_REWRITE:
-                    connection.cursor().execute("VACUUM")
-            connection.cursor().execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        with suppress(sqlite3.Error):  # The scheduled scrub tries again, and reports it.
+            self.scrub(MOST_BYTES_TO_REWRITE)
+
+    def scrub(self, most_bytes: float = math.inf) -> None:
+        """The write-ahead log still holds erased text, and so can the free part of a page that it was moved from."""
+        with closing(self.reading.raw_connection()) as connection:
+            cursor = connection.cursor()
+            if not (erasures := _erasures(cursor)):
+                return
+            try:
+                if self.path.stat().st_size <= most_bytes:
+                    cursor.execute("VACUUM")
+                    cursor.execute("BEGIN IMMEDIATE")
+                    if _erasures(cursor) == erasures:  # Or another process has erased more since.
+                        cursor.execute("PRAGMA user_version = 0")
+            finally:
+                connection.commit()
+                cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def unusable(self, cause: BaseException | None) -> StorageError:
         return StorageError(
@@ -72,6 +91,10 @@ class Sqlite:
 
     def _file_lock(self, name: str) -> FileLock:
         return FileLock(self.path.with_name(f"{self.path.name}.locks") / name)
+
+
+def _erasures(cursor: DBAPICursor) -> int:
+    return int(cursor.execute("PRAGMA user_version").fetchall()[0][0])
 
 
 def _configure(connection: sqlite3.Connection, _record: object) -> None:

@@ -6,9 +6,12 @@ from functools import partial
 import pytest
 from sqlmodel import select
 
+from bot import jobs
 from orchestration import actions
 from orchestration.memory import compaction
 from orchestration.memory.forgetting import apply_retention, forget
+from storage import direct
+from storage.forgetting import forget_session
 from storage.tables import MemoryRow
 from tests.fakes.loopback import until
 from tests.fakes.model import error
@@ -90,6 +93,20 @@ async def test_retention_erases_only_what_is_older_and_frees_no_budget(two_decid
     await apply_retention(homeroom.database, homeroom.sessions, 10)
     assert not await rows(homeroom) and b"Zanzibar" not in stored() and b"Newer?" in stored()
     assert await homeroom.ledger.month_so_far() == spent
+
+
+@pytest.mark.sqlite
+async def test_a_large_file_is_rewritten_after_a_quiet_hour(two_decided, clock, monkeypatch):
+    async def has_free_pages():
+        await jobs.scrub(homeroom)
+        return bool(await homeroom.database.read(lambda t: direct.execute(t, "PRAGMA freelist_count").fetchall()[0][0]))
+
+    homeroom, sessions = two_decided
+    monkeypatch.setattr("storage.sqlite.MOST_BYTES_TO_REWRITE", 0)
+    await homeroom.database.write(partial(forget_session, session_id=sessions[0].id))
+    assert await has_free_pages()
+    clock(minutes=61)
+    assert not await has_free_pages()
 
 
 async def test_a_debate_goes_on_and_says_so_when_the_memory_cannot_be_searched(two_decided, begin, model):

@@ -105,7 +105,10 @@ async def test_a_row_survives_the_retry_after_a_neighbours_refusal(database):
 
 
 @pytest.mark.sqlite
-async def test_erased_rows_leave_no_copy_in_the_pages_that_they_were_moved_from(database):
+@pytest.mark.parametrize("large", [False, True])
+async def test_erased_rows_leave_no_copy_in_the_pages_that_they_were_moved_from(database, monkeypatch, large):
+    if large:
+        monkeypatch.setattr("storage.sqlite.MOST_BYTES_TO_REWRITE", 0)
     chance = random.Random(1)
     names = [f"{chance.random()}" for _ in range(600)]
 
@@ -123,4 +126,7 @@ async def test_erased_rows_leave_no_copy_in_the_pages_that_they_were_moved_from(
 
     await database.write(write)
     await database.write(erase)
+    assert (b"Zanzibar" in database.path.read_bytes()) == large
+    await (restarted := Database(Database.url_of(database.path))).scrub()
+    await restarted.close()
     assert b"Zanzibar" not in database.path.read_bytes()
