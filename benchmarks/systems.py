@@ -83,6 +83,7 @@ async def langgraph(url, folder):
 
 @asynccontextmanager
 async def homeroom(url, folder):
+    from bot import planning
     from bot.ask import Ask
     from bot.settings import Settings
     from bot.wiring import open_homeroom
@@ -98,7 +99,9 @@ async def homeroom(url, folder):
     variables = {"OPENAI_BASE_URL": url, "HOMEROOM_MODEL": "m", "HOMEROOM_CONFIG": f"{folder}/homeroom.yaml"}
 
     async def debate(rounds):
-        plan = await app.plan(Ask(QUESTION, rounds=rounds), events.Person(id="benchmark", name="Benchmark"), admin=True)
+        plan = await planning.for_operator(
+            app, Ask(QUESTION, rounds=rounds), events.Person(id="benchmark", name="Benchmark")
+        )
         session = await actions.start(app.sessions, plan)
         session.mark_shown(sys.maxsize)
         running = asyncio.create_task(runner.run(session, app.services))

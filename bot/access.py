@@ -36,11 +36,11 @@ class Access:
         if database.backend.shared:  # Any process must accept the links and cookies that another has signed.
             token = await database.write(partial(shared_secrets.agree_on, name="token", proposed=token))
         try:
-            if not database.backend.shared and file.exists():
-                token = file.read_text(encoding="utf-8").strip() or token
             file.parent.mkdir(parents=True, exist_ok=True)
             file.touch(mode=0o600)
-            if file.read_text(encoding="utf-8").strip() != token:
+            kept = file.read_text(encoding="utf-8").strip()
+            token = token if database.backend.shared else kept or token
+            if kept != token:
                 file.write_text(token, encoding="utf-8")
         except OSError as error:
             raise Refusal(f"{file} cannot be kept: {error.strerror}. Mend that, or set HOMEROOM_API_TOKEN.") from None

@@ -33,11 +33,14 @@ def parse_budget(typed: str | None) -> float | None:
 
 
 def parse_count(what: str, typed: str | None) -> int | None:
-    if typed and not re.fullmatch(r"\d{1,9}", typed):
+    if typed is None:
+        return None
+    if not re.fullmatch(r"\d{1,9}", typed):
         raise Refusal(f"{what} takes a whole number, such as 3, not “{typed[:40]}”.")
-    return int(typed) if typed else None
+    return int(typed)
 
 
 def from_form(question: str, typed: Mapping[str, str]) -> Ask:
-    rounds, every = parse_count("The round limit", typed.get("rounds")), parse_count("Summing up", typed.get("every"))
-    return Ask(question, typed.get("classroom") or None, rounds, every, parse_budget(typed.get("budget") or None))
+    filled = {name: value for name, value in typed.items() if value}
+    rounds, every = parse_count("The round limit", filled.get("rounds")), parse_count("Summing up", filled.get("every"))
+    return Ask(question, filled.get("classroom"), rounds, every, parse_budget(filled.get("budget")))

@@ -8,15 +8,10 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from bot import own_classrooms
-from bot.ask import Ask
 from bot.config import Config, load_config
 from bot.settings import CONFIG_FILE, Settings
-from orchestration import launch
-from orchestration.budgets.caps import Budget
 from orchestration.budgets.ledger import Ledger
 from orchestration.directory import Directory
-from orchestration.errors import Refusal
-from orchestration.events import Person, Started
 from orchestration.files.store import Files
 from orchestration.live import Live
 from orchestration.memory.channel import ChannelMemory
@@ -61,56 +56,6 @@ class Homeroom:
                     raise
                 # It was made in a form, and only a running Homeroom can mend it.
                 logger.warning("The classroom “%s” cannot run until it is edited. %s", name, error)
-
-    async def plan_here(self, ask: Ask, by: Person) -> Started:
-        """For the operator's terminal, with the models loaded: only then is it known which embedded one serves."""
-        plan = await self.plan(ask, by, admin=True)
-        for classroom in (plan.classroom, *plan.nested.values()):
-            await self.door.prepare(classroom)
-        return await self.plan(ask, by, admin=True)
-
-    async def plan(
-        self,
-        ask: Ask,
-        by: Person,
-        *,
-        admin: bool,
-        channel: str | None = None,
-        brief: str = "",
-        follows: str | None = None,
-    ) -> Started:
-        """The first event of the session asked for."""
-        directory, question = await self.directory(channel), ask.question
-        name, classroom = directory.named(ask.classroom)
-        if ask.chat is not None:
-            name, agent = directory.agent_named(ask.chat, name)
-            if not admin:  # Anyone could simply ask the agent for it.
-                agent = agent.model_copy(update={"briefing": None})
-            classroom, question = directory.classrooms[name].alone(agent, "chat"), f"A chat with {agent.name}"
-        nested = {} if ask.chat else directory.nested_in(name)
-        classroom = classroom.with_limits(ask.rounds, ask.every)
-        if classroom.mode == "auto":  # The flags are meant for whichever it chooses.
-            nested = {key: room.with_limits(ask.rounds, ask.every) for key, room in nested.items()}
-        about = {
-            "by": by,
-            "classroom_name": name,
-            "channel": channel,
-            "brief": brief,
-            "follows": follows,
-            "files": ask.files,
-        }
-
-        def started(budget: Budget) -> Started:
-            return launch.started(self.door, classroom, nested, budget, question, **about)
-
-        budget, month = classroom.budget, self.config.budgets.month
-        if ask.budget is not None:
-            budget = budget.at(ask.budget, priced=bool(started(budget).estimate.most_cost))
-            if budget.exceeds(classroom.budget) and not admin:
-                raise Refusal(
-                    f"Only an admin can go past the budget of “{name}”, which is ${classroom.budget.usd:.2f}."
-                )
-        return started(Budget(usd=min(budget.usd, month.usd), tokens=min(budget.tokens, month.tokens)))
 
 
 def open_toolbox(settings: Settings, config: Config) -> Toolbox:

@@ -64,7 +64,10 @@ class SharedQueue:
         """Each name with its queue. One that is queued or running already is left alone."""
         if not wanted:
             return
-        await self._joined.wait()
+        try:
+            await asyncio.wait_for(self._joined.wait(), STALL_SECONDS)
+        except TimeoutError:
+            raise self._backend.unusable(TimeoutError("its queue cannot be joined")) from None
         app = self._app
         known = await self._database.read(_names)
         try:

@@ -2,6 +2,7 @@
 
 import json
 
+from bot import planning
 from bot.ask import Ask
 from bot.cli.shell import announce, operator, out
 from bot.narration import spending
@@ -11,7 +12,7 @@ from orchestration.budgets.ledger import WARN_AT
 
 
 async def estimate(homeroom: Homeroom, ask: Ask, *, as_json: bool) -> None:
-    plan = await homeroom.plan(ask, operator(), admin=True)
+    plan = await planning.for_operator(homeroom, ask, operator())
     if as_json:
         about = {"classroom": plan.classroom_name, "budget": plan.budget.model_dump()}
         print(json.dumps(about | plan.estimate.model_dump(), indent=2))

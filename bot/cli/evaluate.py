@@ -7,6 +7,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from bot import planning
 from bot.ask import Ask
 from bot.cli.family import Family
 from bot.cli.shell import err, operator, out
@@ -31,7 +32,7 @@ async def evaluate(homeroom: Homeroom, file: Path, ask: Ask, limit: int | None, 
             questions = cases.read_cases(file.name, opened.read(cases.MOST_BYTES + 1))[:limit]
     except OSError as error:
         raise Refusal(f"{file} cannot be read: {error.strerror}. Check the path.") from None
-    plan = await homeroom.plan_here(ask, operator())
+    plan = await planning.with_models_loaded(homeroom, ask, operator())
     trials.check_classroom(plan.classroom, questions)
     kept = _results_file(homeroom, plan)
     results = _load(kept)

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from bot import planning
 from bot.ask import Ask
 from bot.cli import costs, keyboard, shell
 from bot.cli.family import Family
@@ -73,7 +74,7 @@ async def resume(homeroom: Homeroom, session_id: str, extend: bool, yes: bool, a
 
 
 async def _start(homeroom: Homeroom, asked: Ask, contents: dict[Attachment, bytes]) -> Session:
-    plan = await homeroom.plan_here(asked, operator())
+    plan = await planning.with_models_loaded(homeroom, asked, operator())
 
     def store(transaction: Transaction, session_id: str) -> None:
         for file, data in contents.items():

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Literal
 
-from bot.ask import Ask, parse_budget
+from bot.ask import Ask, parse_budget, parse_count
 from bot.digests.schedule import to_cron
 from bot.slack.posts import Display
 from orchestration.errors import Refusal, suggest
@@ -128,7 +128,7 @@ def parse_question(text: str) -> Ask:
     question = _FLAG.sub(take, text).strip()
     if _quoted_span(question) == (0, len(question) - 1):
         question = question[1:-1].strip()
-    rounds, every = _number("rounds", values), _number("every", values)
+    rounds, every = parse_count("--rounds", values.get("rounds")), parse_count("--every", values.get("every"))
     return Ask(question, values.get("classroom"), rounds, every, parse_budget(values.get("budget")))
 
 
@@ -193,11 +193,3 @@ def _quoted_span(text: str) -> tuple[int, int]:
     closing = _QUOTES.get(text[:1])
     found = closing and re.compile(rf"{closing}(?![A-Za-z])").search(text, 1)
     return (0, found.start()) if found else (-1, -1)
-
-
-def _number(name: str, values: dict[str, str]) -> int | None:
-    if name not in values:
-        return None
-    if not re.fullmatch(r"\d{1,9}", values[name]):
-        raise Refusal(f"--{name} takes a whole number, as in --{name} 3, not “{values[name][:40]}”.")
-    return int(values[name])

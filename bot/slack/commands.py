@@ -53,9 +53,9 @@ _DISPLAYS = {
 
 async def on_command(workspace: Workspace, by: Person, command: Json) -> Json | None:
     """Returns what only this person should see, if anything."""
-    homeroom, channel = workspace.homeroom, command["channel_id"]
-    carried = {"channel": channel, "response_url": command.get("response_url")}
-    directory = await homeroom.directory(channel)
+    channel = await workspace.channel(command["channel_id"])
+    chosen, directory = channel.chosen, channel.directory
+    carried = {"channel": channel.id, "response_url": command.get("response_url")}
     agents = [agent.name for room in directory.classrooms.values() for agent in room.agents]
     request = parse(await workspace.people.decode(command.get("text") or ""), agents)
     if isinstance(request, Ask) and (request.question or request.chat):
@@ -63,10 +63,9 @@ async def on_command(workspace: Workspace, by: Person, command: Json) -> Json | 
             workspace, request, by, channel, f"command:{command['trigger_id']}", response_url=carried["response_url"]
         )
         return None
-    chosen = await homeroom.database.read(partial(channels.get, channel=channel))
     match request:
         case Ask():
-            form = await launch_form(workspace, request, by, carried)
+            form = await launch_form(workspace, request, by, channel, carried)
         case Edit(classroom=str(name)):
             form = await classroom_commands.edit_form(workspace, by, name, carried)
         case Edit():

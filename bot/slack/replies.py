@@ -157,6 +157,6 @@ async def _take(workspace: Workspace, session: Session, event: Json) -> None:
     attached = tuple(files.attachments(event.get("files", [])))
     if state.ended:
         ask = replace(parse_question(await workspace.people.decode(text)), files=attached)
-        await launch(workspace, ask, by, event["channel"], action_id, follows=state)
+        await launch(workspace, ask, by, await workspace.channel(event["channel"]), action_id, follows=state)
     else:
         await actions.steer(session, by, await _words(workspace, text, event), action_id, event["ts"], attached)

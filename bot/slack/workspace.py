@@ -6,6 +6,7 @@ from collections.abc import Coroutine
 from dataclasses import dataclass, field
 from typing import Any
 
+from bot import own_classrooms
 from bot.access import Access
 from bot.slack import card
 from bot.slack.api import Identity, Json, SlackApi
@@ -13,6 +14,18 @@ from bot.slack.outbox import Outbox
 from bot.slack.people import People
 from bot.slack.timing import Timing
 from bot.wiring import Homeroom
+from orchestration.directory import Directory
+from storage import channels
+from storage.database import Transaction
+from storage.tables import ChannelRow
+
+
+@dataclass(frozen=True)
+class Channel:
+    id: str
+    chosen: ChannelRow
+    # The classrooms that can be asked there.
+    directory: Directory
 
 
 @dataclass(frozen=True)
@@ -31,6 +44,13 @@ class Workspace:
     early_changes: dict[str, Json] = field(default_factory=dict)
     # By channel: `digest now` and the scheduled job may reach for the same post.
     digest_locks: defaultdict[str, asyncio.Lock] = field(default_factory=lambda: defaultdict(asyncio.Lock))
+
+    async def channel(self, channel_id: str) -> Channel:
+        def read(transaction: Transaction) -> Channel:
+            directory = own_classrooms.directory(transaction, self.homeroom.config).for_channel(channel_id)
+            return Channel(channel_id, channels.get(transaction, channel_id), directory)
+
+        return await self.homeroom.database.read(read)
 
     async def link_to(self, channel: str, session_id: str) -> str | None:
         ts = await self.outbox.ts_of(session_id, card.KEY)

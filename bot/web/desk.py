@@ -6,6 +6,7 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
+from bot import planning
 from bot.ask import Ask
 from bot.wiring import Homeroom
 from orchestration import actions, events, forks, limits
@@ -36,7 +37,7 @@ class Desk:
         attached = {attachment(name): data for name, data in contents}
         for file, data in attached.items():
             await in_background(partial(reading.read, file.name, data))
-        started = await homeroom.plan(replace(ask, files=tuple(attached)), OPERATOR, admin=True)
+        started = await planning.for_operator(homeroom, replace(ask, files=tuple(attached)), OPERATOR)
 
         def store(transaction: Transaction, session_id: str) -> None:
             actions.check_capacity(transaction, homeroom.config.slack.max_sessions)

@@ -203,6 +203,8 @@ class SlackApi:
             return web.Response(text="OK")
         if request.headers.get("Authorization") != f"Bearer {BOT_TOKEN}" or "files:read" not in self.scopes:
             return web.Response(text="<html>Sign in</html>", content_type="text/html")
+        if onward := request.query.get("onward"):
+            raise web.HTTPFound(onward)
         return web.Response(body=self.files[request.match_info["id"]])
 
     def files_info(self, arguments):

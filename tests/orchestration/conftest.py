@@ -2,6 +2,7 @@ import asyncio
 
 import pytest
 
+from bot import planning
 from bot.ask import Ask
 from bot.cli.family import Family
 from orchestration import actions, events
@@ -48,7 +49,9 @@ async def begin(model, configure, open_app):
             configure(**classroom)
             start.homeroom = await open_app()
         homeroom = start.homeroom
-        started = await homeroom.plan(Ask(question), ANN, admin=False, channel=channel)
+        started = planning.plan(
+            homeroom, await homeroom.directory(channel), Ask(question), ANN, admin=False, channel=channel
+        )
         session = await actions.start(homeroom.sessions, started)
         tasks.append(attend(homeroom, session))
         return session

@@ -7,6 +7,7 @@ from contextlib import suppress
 
 import pytest
 
+from bot import planning
 from bot.ask import Ask
 from bot.narration.document import document
 from bot.slack.card import Lookups, card
@@ -119,7 +120,8 @@ async def test_every_session_ends_or_waits_on_a_person_within_its_limits(model, 
 
     model.script = script
     homeroom = await open_app()
-    session = await actions.start(homeroom.sessions, await homeroom.plan(Ask("A or B?"), ANN, admin=True, channel="C1"))
+    started = planning.plan(homeroom, await homeroom.directory("C1"), Ask("A or B?"), ANN, admin=True, channel="C1")
+    session = await actions.start(homeroom.sessions, started)
     running = attend(homeroom, session)
     try:
         for _ in range(12):

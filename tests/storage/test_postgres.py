@@ -5,6 +5,7 @@ from functools import partial
 import psycopg
 import pytest
 
+from bot import planning
 from bot.ask import Ask
 from bot.settings import Settings
 from orchestration import actions
@@ -97,7 +98,7 @@ async def test_a_writer_frozen_in_a_batch_of_statements_is_evicted(pair):
 async def test_a_call_waits_for_another_processs_worst_case_to_shrink(open_app, model, configure):
     configure(budgets={"month": {"tokens": 10_000}})
     here, there = await open_app(), await open_app()
-    session = await actions.start(there.sessions, await there.plan(Ask("Ship?"), ANN, admin=True))
+    session = await actions.start(there.sessions, await planning.for_operator(there, Ask("Ship?"), ANN))
 
     async def second_call():
         async with here.ledger.reserve(Payer("turn", "Bo"), "m", Charge(6000), timeout=600):

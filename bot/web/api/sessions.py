@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Header, Query, Response
 from fastapi.responses import StreamingResponse
 
+from bot import planning
 from bot.ask import Ask
 from bot.web import downloads, streams
 from bot.web.api import shapes
@@ -72,7 +73,7 @@ async def chat(desk: AtDesk, body: shapes.Chat, key: Key = None) -> Report:
 
 @router.post("/estimate")
 async def estimate(desk: AtDesk, body: shapes.Question) -> Estimate:
-    return (await desk.homeroom.plan(body.as_ask(), OPERATOR, admin=True)).estimate
+    return (await planning.for_operator(desk.homeroom, body.as_ask(), OPERATOR)).estimate
 
 
 @router.get("/sessions/{session_id}")

@@ -6,6 +6,7 @@ from fastapi import APIRouter, Form, Request, Response
 from fastapi.responses import PlainTextResponse, RedirectResponse
 from starlette.datastructures import FormData, UploadFile
 
+from bot import planning
 from bot.ask import Ask, from_form
 from bot.narration import spending
 from bot.narration.passages import narrate
@@ -155,7 +156,7 @@ def _asked(form: FormData) -> Ask:
 
 async def _cost(desk: Desk, form: FormData) -> str:
     try:
-        plan = await desk.homeroom.plan(_asked(form), OPERATOR, admin=True)
+        plan = await planning.for_operator(desk.homeroom, _asked(form), OPERATOR)
     except (Refusal, ProviderError) as refusal:
         return str(refusal)
     return spending.expected(plan.estimate, plan.budget)

@@ -118,6 +118,19 @@ async def test_files_in_the_thread_are_read_or_refused_aloud_and_erased_with_the
     await slack.says("lacks the scope files:read")
 
 
+async def test_a_files_redirect_is_followed_within_slack_alone(bot, slack, model):
+    def redirected(name, onward):
+        file = slack.file(name, b"")
+        return file | {"url_private": f"{file['url_private']}?onward={onward}"}
+
+    await bot.start()
+    await bot.decide("Postgres or DynamoDB?", None)
+    files = [redirected("moved.md", slack.file("x", b"Zanzibar")["id"]), redirected("away.md", f"{model.url}/doc")]
+    await slack.reply("Ada, see these", subtype="file_share", files=files)
+    await slack.says("Ada answers directly")
+    assert "Zanzibar" in model.of("answer")[0].prompt and slack.saying("Slack did not hand over away.md")
+
+
 async def test_an_image_goes_only_to_models_that_see(bot, slack, model, configure):
     agents = [AGENTS[0] | {"model": "eyes"}, AGENTS[1]]
     configure(agents=agents, max_rounds=1, models={"eyes": {"model": "eyes", "vision": True}})
