@@ -51,9 +51,10 @@ def operator() -> Person:
 def become_a_service() -> None:
     """Call it once the code is imported."""
     _log_to_stderr()
-    # Both shorten acknowledgements under load. The collector would walk every module, in pauses of 100 ms; and the
-    # thread that commits would wait 5 ms for its turn after each statement.
+    # By default the collector walks every module and every running session, dozens of times a minute under load.
     gc.freeze()
+    gc.set_threshold(10_000)
+    # Or the thread that commits, and so each acknowledgement, waits 5 ms for its turn after each statement.
     sys.setswitchinterval(0.0005)
 
 

@@ -54,6 +54,8 @@ class Trial:
     def __init__(self, folder, postgres, seed, *, broken=False):
         self._folder, self._postgres, self._broken = folder, postgres, broken
         self._url = postgres.new_database() if postgres else f"sqlite:///{folder}/homeroom.db"
+        # Someone who watches a card's double waits for ever.
+        self._patience = 10 if broken else 120
         self._chance = random.Random(seed)
         self.counts = Counter()
         self._slack = MoodySlack(random.Random(seed + 1), self.counts)
@@ -73,7 +75,7 @@ class Trial:
                 await self._kill(kills)
                 await outages
                 self._slack.calm = self._mood.calm = True
-                await asyncio.wait(people, timeout=120)
+                await asyncio.wait(people, timeout=self._patience)
                 breaches = await self._check()
                 for task in (*people, *others):
                     task.cancel()
@@ -180,7 +182,7 @@ class Trial:
             return not await database.read(log.unsettled)
 
         with suppress(TimeoutError):
-            await until(all_settled, 30)
+            await until(all_settled, self._patience / 4)
         await asyncio.sleep(1)  # For the last echoes.
         cases, unsettled = [case for case in self._people.cases if case.card], await database.read(log.unsettled)
         sessions = {case.number: await Sessions(database).get(case.session) for case in cases}
