@@ -1,6 +1,7 @@
 """The record of model calls."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from sqlmodel import col, select
 
@@ -38,6 +39,22 @@ def made_by(transaction: Transaction, session_id: str) -> list[CallRow]:
 def of_session(transaction: Transaction, session_id: str) -> list[CallRow]:
     query = select(CallRow).where(col(CallRow.session_id).in_(log.family(transaction, session_id)))
     return list(transaction.exec(query.order_by(col(CallRow.started_at))))
+
+
+class Bill(NamedTuple):
+    id: str
+    ended_at: float | None
+    confirmed: bool
+    input_tokens: int
+    output_tokens: int
+    cost: float | None
+
+
+def bills(transaction: Transaction, session_id: str) -> list[Bill]:
+    """The figures of `of_session`, without the cost of building rows: every edit of a card asks for them."""
+    family = log.family(transaction, session_id)
+    query = f"SELECT {', '.join(Bill._fields)} FROM calls WHERE session_id IN ({direct.marks(len(family))})"
+    return [Bill(*row) for row in direct.execute(transaction, query, *family).fetchall()]
 
 
 def of_channel(transaction: Transaction, channel: str, since: float, until: float) -> list[CallRow]:

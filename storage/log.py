@@ -4,7 +4,7 @@ import time
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from sqlmodel import col, func, select, update
+from sqlmodel import col, select, update
 
 from storage import direct
 from storage.backend import to_json
@@ -21,7 +21,8 @@ Columns = dict[str, Any]
 
 
 def launched_as(transaction: Transaction, launch_key: str) -> str | None:
-    return transaction.exec(select(SessionRow.id).where(SessionRow.launch_key == launch_key)).first()
+    found = direct.execute(transaction, "SELECT id FROM sessions WHERE launch_key = ?", launch_key).fetchall()
+    return found[0][0] if found else None
 
 
 def create(transaction: Transaction, session: SessionRow, log: list[Columns]) -> None:
@@ -55,9 +56,10 @@ def last_seqs(transaction: Transaction, session_ids: Collection[str]) -> dict[st
 
 def family(transaction: Transaction, session_id: str) -> list[str]:
     """A session and those nested in it, each before its own."""
-    found = level = [session_id]
-    while level := list(transaction.exec(select(SessionRow.id).where(col(SessionRow.parent).in_(level)))):
-        found = found + level
+    found = [session_id]
+    for parent in found:
+        children = direct.execute(transaction, "SELECT id FROM sessions WHERE parent = ?", parent).fetchall()
+        found.extend(child for (child,) in children)
     return found
 
 
@@ -111,9 +113,9 @@ def newest(transaction: Transaction, limit: int, *, channel: str | None = None) 
 
 
 def count_running_served(transaction: Transaction, channel: str | None = None) -> int:
-    query = select(func.count()).where(col(SessionRow.served).is_(True), SessionRow.status == "running")
-    query = query.where(SessionRow.channel == channel) if channel else query
-    return transaction.exec(query.where(col(SessionRow.parent).is_(None))).one()
+    query = "SELECT count(*) FROM sessions WHERE served AND status = 'running' AND parent IS NULL"
+    only, values = (" AND channel = ?", [channel]) if channel else ("", [])
+    return int(direct.execute(transaction, query + only, *values).fetchall()[0][0])
 
 
 def open_in_channels(transaction: Transaction, channel: str | None = None) -> list[str]:
