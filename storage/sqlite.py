@@ -74,14 +74,16 @@ class Sqlite:
             if not (erasures := _erasures(cursor)):
                 return
             try:
-                if self.path.stat().st_size <= most_bytes:
+                if rewrites := self.path.stat().st_size <= most_bytes:
                     cursor.execute("VACUUM")
-                    cursor.execute("BEGIN IMMEDIATE")
-                    if _erasures(cursor) == erasures:  # Or another process has erased more since.
-                        cursor.execute("PRAGMA user_version = 0")
             finally:
+                # Until then the file itself is as it was. A long reader, such as a backup, can prevent it.
+                busy = cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()[0][0]
+            if rewrites and not busy:
+                cursor.execute("BEGIN IMMEDIATE")
+                if _erasures(cursor) == erasures:  # Or another process has erased more since.
+                    cursor.execute("PRAGMA user_version = 0")
                 connection.commit()
-                cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def unusable(self, cause: BaseException | None) -> StorageError:
         return StorageError(

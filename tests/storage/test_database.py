@@ -7,6 +7,7 @@ from functools import partial
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from sqlalchemy import event
 from sqlmodel import SQLModel
 
 from bot.settings import Settings
@@ -129,4 +130,22 @@ async def test_erased_rows_leave_no_copy_in_the_pages_that_they_were_moved_from(
     assert (b"Zanzibar" in database.path.read_bytes()) == large
     await (restarted := Database(Database.url_of(database.path))).scrub()
     await restarted.close()
+    assert b"Zanzibar" not in database.path.read_bytes()
+
+
+@pytest.mark.sqlite
+async def test_a_scrub_that_a_reader_held_up_is_finished_later(database):
+    def erase(transaction):
+        mark_erasure(transaction)
+        channels.set_brief(transaction, "C1", "")
+
+    await database.write(partial(channels.set_brief, channel="C1", brief="Zanzibar"))
+    event.listen(
+        database.backend.reading, "checkout", lambda connection, *_: connection.execute("PRAGMA busy_timeout=0")
+    )
+    with closing(sqlite3.connect(database.path, isolation_level=None)) as reader:
+        reader.executescript("PRAGMA wal_checkpoint(TRUNCATE); BEGIN; SELECT * FROM channels")
+        await database.write(erase)
+        assert b"Zanzibar" in database.path.read_bytes()
+    await database.scrub()
     assert b"Zanzibar" not in database.path.read_bytes()

@@ -3,12 +3,13 @@ import json
 import shutil
 
 import pytest
+from aiohttp import web
 from PIL import Image
 
 from tests.bot.conftest import only
 from tests.conftest import AGENTS, SHOP
 from tests.fakes.block_kit import controls, nodes, words
-from tests.fakes.loopback import until
+from tests.fakes.loopback import serve, until
 from tests.fakes.model import calling, work
 from tests.fakes.slack_api import Fault
 
@@ -119,15 +120,21 @@ async def test_files_in_the_thread_are_read_or_refused_aloud_and_erased_with_the
 
 
 async def test_a_files_redirect_is_followed_within_slack_alone(bot, slack, model):
+    async def served_outside(_):
+        return web.Response(text="Not Slack's")
+
     def redirected(name, onward):
         file = slack.file(name, b"")
         return file | {"url_private": f"{file['url_private']}?onward={onward}"}
 
     await bot.start()
     await bot.decide("Postgres or DynamoDB?", None)
-    files = [redirected("moved.md", slack.file("x", b"Zanzibar")["id"]), redirected("away.md", f"{model.url}/doc")]
+    (app := web.Application()).router.add_get("/", served_outside)
+    runner, outside = await serve(app)
+    files = [redirected("moved.md", slack.file("x", b"Zanzibar")["id"]), redirected("away.md", outside)]
     await slack.reply("Ada, see these", subtype="file_share", files=files)
     await slack.says("Ada answers directly")
+    await runner.cleanup()
     assert "Zanzibar" in model.of("answer")[0].prompt and slack.saying("Slack did not hand over away.md")
 
 
