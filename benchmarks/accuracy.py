@@ -1,9 +1,8 @@
-"""`homeroom eval` on public questions and on generated clue puzzles.
+"""`homeroom eval` on public questions and on generated clue puzzles, with Granite 3.1 1B-A400M.
 
-uv run python -m benchmarks.accuracy FOLDER MODEL SET N [FILE]
+uv run python -m benchmarks.accuracy FOLDER SET N [FILE]
 
-MODEL is granite or smollm. SET is gsm8k or bbh, each with its FILE, or clues.
-FOLDER keeps the model and the answers, so a run can go on.
+SET is gsm8k or bbh, each with its FILE, or clues. FOLDER keeps the model and the answers, so a run can go on.
 """
 
 import json
@@ -16,12 +15,8 @@ from pathlib import Path
 from huggingface_hub import hf_hub_download
 
 from benchmarks import granite_experts
-from orchestration.models.convert import smollm
 
-MODELS = {
-    "granite": ("ibm-granite/granite-3.1-1b-a400m-instruct", granite_experts),
-    "smollm": ("HuggingFaceTB/SmolLM2-1.7B-Instruct", smollm),
-}
+REPO = "ibm-granite/granite-3.1-1b-a400m-instruct"
 AGENTS = {
     "Solver": "Works the problem through step by step.",
     "Checker": "Tests each possible answer against every fact given.",
@@ -58,12 +53,13 @@ def questions(name, file):
     return chance.sample(rows, len(rows))
 
 
-def main(folder, model_name, name, count, file=None):
-    (repo, converter), folder = MODELS[model_name], Path(folder).absolute()
-    model, own = folder / f"{Path(repo).name}.gguf", folder / model_name / name
+def main(folder, name, count, file=None):
+    model, own = Path(folder).absolute() / f"{Path(REPO).name}.gguf", Path(folder).absolute() / name
     own.mkdir(parents=True, exist_ok=True)
     if not model.exists():
-        converter.convert({part: Path(hf_hub_download(repo, part)) for part in converter.SOURCE_FILES}, model)
+        granite_experts.convert(
+            {part: Path(hf_hub_download(REPO, part)) for part in granite_experts.SOURCE_FILES}, model
+        )
     (own / "questions.jsonl").write_text("\n".join(map(json.dumps, questions(name, file))), encoding="utf-8")
     agents = [{"name": agent, "role": role} for agent, role in AGENTS.items()]
     config = {
