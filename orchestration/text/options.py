@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import takewhile
 
 from orchestration.text import words
 
@@ -21,6 +22,10 @@ _LISTED = re.compile(
     rf"(?:[^A-Za-z]*|Should (?:we|I) (?:use|pick|choose) )({_NAME}(?:\s*[,、，]\s*{_NAME})*,?\s*{_OR}\s*{_NAME})"
     r"(?:\s*[?？]|\s*$|\s(?:for|as|in|on|to)\s)"
 )
+_LIST_HEADING = re.compile(r"(?im)(?:^|(?<=[?？.。]))[ \t*_]*(?:options|choices|选项)[*_]*[:：][*_ \t]*\r?$")
+# A letter stays with its option, since people answer by it.
+_LIST_ITEM = re.compile(r"(?:[-*•◦]|\(?\d[.)])\s+(.+)|(\(?[A-Za-z][.)]\s+.+)")
+MOST_LISTED = 10
 
 
 def match_option(position: str, options: Sequence[str]) -> str | None:
@@ -54,6 +59,22 @@ def named_in(question: str) -> list[str]:
     plain = len(re.findall(_OR, question)) == 1 and not any(map(words.negations, names))
     # Proper names only: "Ideas or suggestions for the offsite?" lists no alternatives.
     return distinct(names) if plain and not any(name.islower() for name in names) else []
+
+
+def listed_under_heading(question: str) -> list[str]:
+    """The items of a question's one "Options:" list, each on a line of its own."""
+    _, *lists = _LIST_HEADING.split(question)
+    lines = [line.strip() for line in lists[0].splitlines() if line.strip()] if len(lists) == 1 else []
+    found = [_LIST_ITEM.fullmatch(line) for line in lines]
+    items = [item[1] or item[2] for item in takewhile(bool, found) if item]
+    # Items after a line of prose mean that the list has a shape that this does not know.
+    return items if 2 <= len(items) == sum(map(bool, found)) <= MOST_LISTED else []
+
+
+def each_has_its_own(names: Sequence[str], options: Sequence[str]) -> bool:
+    """An option such as "Weigh Postgres against DynamoDB" stands for neither."""
+    mentions = [[name for name in names if _is_within(name, option)] for option in options]
+    return all([name] in mentions for name in names)
 
 
 def asks_for_a_figure(question: str) -> bool:

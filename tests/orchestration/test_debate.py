@@ -95,10 +95,19 @@ async def test_a_chinese_question_is_debated_in_chinese(begin, model):
     assert all("请用中文" in call.prompt for call in model.calls)
 
 
-async def test_the_options_that_the_asker_listed_survive_a_poor_framing(begin, model):
-    model.script = lambda call: {"kind": "open", "options": ["Yes"], "questions": []} if call.kind == "frame" else None
-    state = await rest(await begin())
-    assert (state.open_ended, state.frame.options) == (False, ["Postgres", "DynamoDB"])
+@pytest.mark.parametrize(
+    ("question", "framed", "ballot"),
+    [
+        ("Postgres or DynamoDB?", ["Yes"], ["Postgres", "DynamoDB"]),
+        ("Postgres or DynamoDB?", ["Weigh Postgres against DynamoDB", "Wait"], ["Postgres", "DynamoDB"]),
+        ("Postgres or DynamoDB?", ["Postgres on RDS", "DynamoDB", "Both"], ["Postgres on RDS", "DynamoDB", "Both"]),
+        ("Where?\nOptions:\n(A) Oslo.\n(B) Rome.", ["(A) Oslo", "the (B) Rome"], ["(A) Oslo", "(B) Rome"]),
+    ],
+)
+async def test_the_options_that_the_asker_listed_survive_a_poor_framing(begin, model, question, framed, ballot):
+    model.script = lambda call: {"kind": "open", "options": framed, "questions": []} if call.kind == "frame" else None
+    state = await rest(await begin(question))
+    assert (state.open_ended, state.frame.options) == (False, ballot)
 
 
 async def test_an_open_question_gets_grouped_ideas_that_code_ranks(begin, model):

@@ -1,7 +1,7 @@
 import pytest
 
 from orchestration.text.novelty import says_something_new
-from orchestration.text.options import match_option, named_in
+from orchestration.text.options import listed_under_heading, match_option, named_in
 from orchestration.text.words import is_chinese, names_in
 
 DATABASES = ["Postgres", "DynamoDB"]
@@ -61,6 +61,24 @@ def test_a_position_matches_only_the_option_that_it_names(position, options, mea
 )
 def test_alternatives_are_taken_from_a_question_only_when_it_plainly_lists_them(question, listed):
     assert named_in(question) == listed
+
+
+@pytest.mark.parametrize(
+    ("question", "listed"),
+    [
+        ("Where?\nOptions:\n- Oslo\n- Rome", ["Oslo", "Rome"]),
+        ("Where? *Choices:*\r\n\r\n1. Oslo\r\n2) Rome\r\nWe fly on Monday.", ["Oslo", "Rome"]),
+        ("去哪里？\n选项：\n• 北京\n• 上海", ["北京", "上海"]),
+        ("Where?\noptions:\n  a) Oslo\n  b) Rome", ["a) Oslo", "b) Rome"]),
+        ("Where? Mind these:\n- cost\n- visas", []),
+        ("Should we grant these stock options:\n- 100 to Ann\n- 50 to Bo", []),
+        ("Where?\nOptions:\n- Oslo\n- Rome\nwhich is warm\n- Bern", []),
+        ("Where?\nOptions:\n- Oslo\n- Rome\nWhen?\nOptions:\n- May\n- June", []),
+        ("Where?\nOptions:\n- Oslo", []),
+    ],
+)
+def test_a_list_is_the_ballot_only_under_its_heading(question, listed):
+    assert listed_under_heading(question) == listed
 
 
 EARLIER = [

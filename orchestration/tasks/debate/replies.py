@@ -16,10 +16,11 @@ def frame(state: State, fields: Fields) -> Framed:
     outcome = state.classroom.outcome
     if not fields.keys() & {"options", "questions"}:
         raise ValueError('"options" and "questions" are missing')
-    named = options.named_in(state.start.question)
+    listed = options.distinct([*filter(None, map(phrase, options.listed_under_heading(state.start.question)))])
+    named = listed or options.named_in(state.start.question)
     offered = options.distinct([*filter(None, map(phrase, items(fields.get("options"), 6)))])
     # The alternatives that the asker spelt out are on the ballot, whatever the moderator made of them.
-    if named and not all(options.mentioned(name, offered) for name in named):
+    if listed or not options.each_has_its_own(named, offered):
         offered = named
     # The moderator has not worked the figure out, and its guesses would anchor the blind round.
     elif options.asks_for_a_figure(state.start.question):
