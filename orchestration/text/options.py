@@ -24,12 +24,17 @@ _LISTED = re.compile(
 )
 _LIST_HEADING = re.compile(r"(?im)(?:^|(?<=[?？.。]))[ \t*_]*(?:options|choices|选项)[*_]*[:：][*_ \t]*\r?$")
 # A letter stays with its option, since people answer by it.
-_LIST_ITEM = re.compile(r"(?:[-*•◦]|\(?\d[.)])\s+(.+)|(\(?[A-Za-z][.)]\s+.+)")
+_LETTERED = re.compile(r"\(?([A-Za-z])[.)]\s+(.+)")
+_LIST_ITEM = re.compile(rf"(?:[-*•◦]|\(?\d[.)])\s+(.+)|({_LETTERED.pattern})")
 MOST_LISTED = 10
 
 
 def match_option(position: str, options: Sequence[str]) -> str | None:
     """The one option that `position` names: in other words, with a remark added, or without the option's own."""
+    # "(B) Rome" goes by "B" and by "Rome".
+    lettered = [found for found in map(_LETTERED.fullmatch, options) if found and same_option(position, found.groups())]
+    if lettered and position not in options:
+        return lettered[0][0] if len(lettered) == 1 else None
     if same := same_option(position, options):
         return same
     if len([option for option in options if _is_within(option, position)]) > 1:
