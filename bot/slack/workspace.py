@@ -22,10 +22,13 @@ from storage.tables import ChannelRow
 
 @dataclass(frozen=True)
 class Channel:
-    id: str
     chosen: ChannelRow
     # The classrooms that can be asked there.
     directory: Directory
+
+    @property
+    def id(self) -> str:
+        return self.chosen.id
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,7 @@ class Workspace:
     async def channel(self, channel_id: str) -> Channel:
         def read(transaction: Transaction) -> Channel:
             directory = own_classrooms.directory(transaction, self.homeroom.config).for_channel(channel_id)
-            return Channel(channel_id, channels.get(transaction, channel_id), directory)
+            return Channel(channels.get(transaction, channel_id), directory)
 
         return await self.homeroom.database.read(read)
 

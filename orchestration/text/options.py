@@ -31,9 +31,11 @@ MOST_LISTED = 10
 
 def match_option(position: str, options: Sequence[str]) -> str | None:
     """The one option that `position` names: in other words, with a remark added, or without the option's own."""
+    if position in options:
+        return same_option(position, options)
     # "(B) Rome" goes by "B" and by "Rome".
     lettered = [found for found in map(_LETTERED.fullmatch, options) if found and same_option(position, found.groups())]
-    if lettered and position not in options:
+    if lettered:
         return lettered[0][0] if len(lettered) == 1 else None
     if same := same_option(position, options):
         return same
