@@ -5,9 +5,9 @@ import json
 import gguf
 import numpy as np
 
-from orchestration.models.convert import add_tensor, finish, read_tensors, smollm
+from orchestration.models.embedded.convert import EIGHT_BIT, EXACT, add_tensor, finish, read_tensors, smollm
 
-SOURCE_FILES = smollm.SOURCE_FILES
+SOURCE_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
 
 
 def convert(files, target):
@@ -20,15 +20,14 @@ def convert(files, target):
     writer.add_embedding_scale(config["embedding_multiplier"])
     writer.add_residual_scale(config["residual_multiplier"])
     writer.add_logit_scale(config["logits_scaling"])
-    tokenizer["model"]["merges"] = [" ".join(pair) for pair in tokenizer["model"]["merges"]]
     smollm.add_tokenizer(writer, config, tokenizer, splitter="refact")
     writer.add_chat_template(chat["chat_template"])
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.GRANITE_MOE, config["num_hidden_layers"])
-    for source, values in read_tensors(files["model.safetensors"]):
+    for source, values in read_tensors([files["model.safetensors"]], lambda size: None):
         if "input_linear" in source:
             for part, half in zip(("gate", "up"), np.split(values, 2, axis=1), strict=True):
-                add_tensor(writer, f"blk.{source.split('.')[2]}.ffn_{part}_exps.weight", half)
+                add_tensor(writer, f"blk.{source.split('.')[2]}.ffn_{part}_exps.weight", half, EIGHT_BIT)
         else:
             name = names.get_name(source, try_suffixes=(".weight",))
-            add_tensor(writer, name, smollm.paired(source, values, config), exact="router" in source)
+            add_tensor(writer, name, smollm.paired(source, values, config), EXACT if "router" in source else EIGHT_BIT)
     finish(writer)

@@ -42,7 +42,9 @@ class Homeroom:
 
     @property
     def services(self) -> Services:
-        return Services(self.door, self.ledger, self.memory, self.sessions, self.toolbox, self.files, self.live)
+        return Services(
+            self.door, self.ledger, self.memory, self.sessions, self.toolbox, self.files, self.live, self.database
+        )
 
     async def directory(self, channel: str | None = None) -> Directory:
         return (await self.database.read(partial(own_classrooms.directory, config=self.config))).for_channel(channel)

@@ -10,6 +10,7 @@ from functools import partial
 from typing import Literal
 
 from orchestration import events, limits
+from orchestration.budgets.caps import check_room
 from orchestration.errors import Refusal
 from orchestration.events import Outcome, Payload, Person
 from orchestration.session import Session
@@ -51,6 +52,8 @@ async def start(
 ) -> Session:
     limits.check_files(len(started.files))
     started = started.model_copy(update={"question": check_question(started.question)})
+    if started.estimate.least:
+        check_room(started.budget, started.estimate.least)
     return await sessions.create(started, action_id or secrets.token_hex(8), alongside, served=served)
 
 

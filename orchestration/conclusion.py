@@ -3,7 +3,7 @@
 import re
 
 from orchestration import claims, tally
-from orchestration.models.weights import STARTER_WARNING
+from orchestration.models.embedded.builtin import STARTER_WARNING
 from orchestration.state import State
 from orchestration.text import options, words
 from orchestration.verdict import Conclusion, Reasoning, Usage, Verdict

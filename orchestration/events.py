@@ -28,6 +28,8 @@ class Attachment(Fact):
     name: str
     # Where to fetch it, in the terms of the place where it was attached. None if it came with its bytes.
     source: str | None
+    # About what it adds to a prompt, for the estimate.
+    tokens: int = 0
 
 
 class Origin(Fact):
@@ -133,10 +135,22 @@ class ToolCall(Fact):
     refusal: tuple[str, str] | None = None
 
 
+class Echo(Fact):
+    """What a model that reasons must be sent back with the results of its calls. Nothing here can be read."""
+
+    model: str
+    # The model call whose stored reasoning goes back. The log does not hold it, since it is private and erasable.
+    reasoning_of: str | None
+    sealed: list[dict[str, JsonValue]]
+    # One for each tool call.
+    signatures: list[JsonValue]
+
+
 class ToolsRequested(ByAgent):
     kind: Literal["tools_requested"] = "tools_requested"
     step: str
     calls: list[ToolCall]
+    echo: Echo | None = None
 
 
 class ToolStarted(Fact):

@@ -84,7 +84,7 @@ def _changed(state: State, event: Event[Any]) -> State:
         case events.Attached():
             return state.but(attached=(*state.attached, payload))
         case events.ToolsRequested():
-            uses = (ToolUse(payload.agent, payload.step, event.seq, call) for call in payload.calls)
+            uses = (ToolUse(payload.agent, payload.step, event.seq, call, payload.echo) for call in payload.calls)
             return state.but(tool_uses=(*state.tool_uses, *uses))
         case events.ToolStarted():
             return _tool_use(state, payload.call, started=True)

@@ -4,16 +4,18 @@ from collections.abc import Mapping
 from typing import Any
 
 from orchestration.budgets.caps import Budget
-from orchestration.budgets.estimate import estimate
+from orchestration.budgets.estimate import Given, estimate
 from orchestration.classrooms import Classroom
 from orchestration.events import Started
 from orchestration.models.door import Door
+from orchestration.text.size import estimate_tokens
 
 
 def started(
     door: Door, classroom: Classroom, nested: Mapping[str, Classroom], budget: Budget, question: str, **about: Any
 ) -> Started:
-    expected = estimate(door.catalog, classroom, nested, budget, question + about.get("brief", ""))
+    words, files = estimate_tokens(question + about.get("brief", "")), about.get("files", ())
+    expected = estimate(door, classroom, nested, budget, Given(words, sum(file.tokens for file in files)))
     return Started(
         question=question,
         classroom=classroom,

@@ -7,9 +7,14 @@ from contextlib import contextmanager
 
 import json_repair
 
-from orchestration.models.structured import without_reasoning
+from orchestration.text import words
+from orchestration.text.replies import with_backslashes_kept, without_leading_reasoning, without_reasoning
 
-_SPOKEN = re.compile(r'"(?:argument|result|answer|comment|synthesis|recommendation)"\s*:\s*("(?:[^"\\]|\\.)*)')
+_STRING = r'"(?:[^"\\]|\\.)*'
+_SPOKEN = re.compile(rf'"(?:argument|result|answer|comment|synthesis|recommendation)"\s*:\s*({_STRING})')
+# The moderator's framing and summaries are lists.
+_LISTS = "options|questions|agreed|refuted|disputed|reasons|assumptions|risks|alternatives"
+_LISTED = re.compile(rf'"(?:{_LISTS})"\s*:\s*\[((?:\s*{_STRING}"?,?)*)')
 
 
 class Live:
@@ -38,14 +43,17 @@ class Live:
             del self._drafts[session_id]
 
     def drafts(self, session_id: str) -> list[tuple[str, str]]:
-        """Each member that is writing, with the part of its reply that is meant to be read."""
-        found = (
-            (member, _SPOKEN.search(without_reasoning(reply)))
-            for member, reply in self._drafts.get(session_id, {}).values()
-        )
-        return [(member, _decoded(spoken[1])) for member, spoken in found if spoken]
+        """Each member whose call is under way, with what it has written so far that is meant to be read."""
+        return [(member, _readable(reply)) for member, reply in self._drafts.get(session_id, {}).values()]
+
+
+def _readable(reply: str) -> str:
+    reply = with_backslashes_kept(without_reasoning(reply))
+    listed = (item for found in _LISTED.findall(reply) for item in re.findall(f'({_STRING})"?', found))
+    return " · ".join(filter(None, map(_decoded, [*_SPOKEN.findall(reply)[:1], *listed])))
 
 
 def _decoded(unfinished: str) -> str:
     value = json_repair.loads(f'[{unfinished}"]')
-    return without_reasoning(str(value[0])) if isinstance(value, list) and value else ""
+    text = without_leading_reasoning(str(value[0])) if isinstance(value, list) and value else ""
+    return "" if not without_reasoning(text) else words.clean(text)

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Sequence
 
-from orchestration.models.provider import Message
+from orchestration.models.messages import Message
 from orchestration.text import words
 
 _QUOTER = json.JSONEncoder(ensure_ascii=False)

@@ -63,6 +63,7 @@ class ToolUse:
     # The seq of the event that asked for it, with any others.
     batch: int
     call: events.ToolCall
+    echo: events.Echo | None = None
     started: bool = False
     result: events.ToolReturned | None = None
 

@@ -36,6 +36,8 @@ class Estimate(Fact):
     most_cost: float | None
     # A budget under this will probably end the session early.
     enough: Budget
+    # A budget under this has no room for one round and the verdict, and is refused.
+    least: Budget | None = None
 
 
 class Claim(Fact):

@@ -10,18 +10,23 @@ from bot.cli.shell import EXIT_FAILED, announce
 from bot.cli.tool_checks import check_tools
 from bot.config import Config, load_config
 from bot.settings import Settings
+from bot.slack.api import http_session
 from bot.slack.manifest import FILE_SCOPES
-from bot.slack.service import check_tokens, http_session
+from bot.slack.service import check_tokens
 from bot.slack.timing import Timing
 from bot.wiring import open_toolbox
-from orchestration.budgets.ledger import Payer
+from orchestration import checkup
 from orchestration.classrooms import DEFAULT_MODEL
-from orchestration.models.catalog import Catalog
-from orchestration.models.door import Door, Request
+from orchestration.errors import Refusal
+from orchestration.models import providers
+from orchestration.models.catalog import Catalog, ModelEntry
+from orchestration.models.door import Door
 from orchestration.models.embedded import Embedded
+from orchestration.models.errors import ProviderError, UnusableReply
+from orchestration.models.prices import Tokens
 from storage.database import Database
 
-_NOBODY = Payer("check", "doctor")
+SMALL_WINDOW = 8192
 
 
 def doctor() -> int:
@@ -66,23 +71,42 @@ async def _check_slack(settings: Settings) -> str:
 
 
 async def check_model(settings: Settings, config: Config, name: str) -> str:
+    built_in = load_config(None).classrooms
+    rooms = [room for key, room in config.classrooms.items() if room != built_in.get(key)]
+    needs_tools = any(agent.tools and room.model_of(agent) == name for room in rooms for agent in room.agents)
     async with _door(settings, config) as door:
-        reply = await door.ask(Request(_NOBODY, name, lambda _: [{"role": "user", "content": "Say OK."}]))
-        unpriced = door.catalog.get(name).cost(1, 1) is None
-    return f"{reply.model} answers" + ("; only token caps bind it until it is given a `price`" if unpriced else "")
+        try:
+            reply = await checkup.try_turn(door, name)
+        except UnusableReply as error:
+            raise Refusal(f"{door.label(name)} answers, but could not take a turn. {error}") from error
+        try:
+            tools = f" and {await checkup.try_tool(door, name)}"
+        except (UnusableReply, ProviderError) as error:
+            tools = f", but failed at a tool call: {str(error).rstrip('.')}"
+            if needs_tools:
+                raise Refusal(f"{reply.model} took a turn{tools}. Give the agents with tools another model.") from error
+        dialect = door.dialect(name)
+    remarks = [f"{reply.model} answers: it took a turn{tools}"]
+    if dialect.window < SMALL_WINDOW:
+        fix = "OLLAMA_CONTEXT_LENGTH" if dialect.model.provider == providers.OLLAMA else "the server's context size"
+        remarks.append(f"its window is only {dialect.window:,} tokens, so files and talk get shortened: raise {fix}")
+    if dialect.model.cost(Tokens(1, 1)) is None:
+        remarks.append("only token caps bind it until it is given a `price`")
+    return "; ".join(remarks)
 
 
 async def _check_embeddings(settings: Settings, config: Config) -> str:
     async with _door(settings, config) as door:
         model = door.catalog.embedder(config.memory.embeddings)
-        await door.embed(model, ["OK"], _NOBODY)
+        await door.embed(model, ["OK"], checkup.NOBODY)
     return f"searched with {model.id}"
 
 
 @asynccontextmanager
 async def _door(settings: Settings, config: Config) -> AsyncIterator[Door]:
-    """For one real call, with no fallback to hide a failure."""
-    entries = {key: entry.model_copy(update={"fallback": None, "retries": 0}) for key, entry in config.models.items()}
+    """For real calls, with no fallback to hide a failure."""
+    listed = {DEFAULT_MODEL: ModelEntry(), **config.models}
+    entries = {key: entry.model_copy(update={"fallback": None, "retries": 0}) for key, entry in listed.items()}
     door = Door(Catalog(entries, settings.variables), Embedded(settings.model_cache, announce), ledger=None)
     try:
         yield door

@@ -1,6 +1,7 @@
 """Running a session and those nested in it in this terminal."""
 
 import asyncio
+from contextlib import nullcontext
 
 from bot.cli.transcript import Transcript
 from bot.wiring import Homeroom
@@ -11,14 +12,15 @@ from orchestration.sessions import POLL_SECONDS
 
 
 class Family:
-    def __init__(self, homeroom: Homeroom, root: Session, *, shown: bool, runs: bool) -> None:
-        """Unless it `runs` them, it only follows what `serve` does."""
+    def __init__(self, homeroom: Homeroom, root: Session, *, shown: bool, runs: bool, watched: bool = False) -> None:
+        """Unless it `runs` them, it only follows what `serve` does. If `watched`, replies come word by word."""
         self.root = root
         self.sessions: dict[str, Session] = {}
         self.changed = asyncio.Event()
         self._homeroom = homeroom
         self._shown = shown
         self._runs = runs
+        self._watched = watched
         self._transcripts: list[Transcript] = []
         self._tasks = asyncio.TaskGroup()
 
@@ -33,6 +35,9 @@ class Family:
         """Until cancelled."""
         async with self._tasks:
             await self._tend(self.root)
+
+    def drafts(self) -> list[tuple[str, str]]:
+        return [draft for session_id in self.sessions for draft in self._homeroom.live.drafts(session_id)]
 
     def show(self) -> None:
         for transcript in self._transcripts:
@@ -61,5 +66,6 @@ class Family:
         while True:
             async with self._homeroom.database.lock(session.id) as ours:
                 if ours:
-                    await runner.run(session, self._homeroom.services)
+                    with self._homeroom.live.watching(session.id) if self._watched else nullcontext():
+                        await runner.run(session, self._homeroom.services)
             await asyncio.sleep(POLL_SECONDS)

@@ -1,10 +1,13 @@
 """The line at the foot of a live debate: steer, interrupt and decide by typing."""
 
 import re
+from functools import partial
 
 from prompt_toolkit import PromptSession
+from prompt_toolkit.formatted_text import StyleAndTextTuples
 from prompt_toolkit.patch_stdout import patch_stdout
 
+from bot.cli import writing
 from bot.cli.family import Family
 from bot.cli.shell import out
 from bot.narration.standing import describe
@@ -25,12 +28,7 @@ _DECISIONS: dict[str, Outcome] = {"approve": "approved", "back": "sent_back", "r
 async def listen(family: Family, person: Person) -> None:
     """Act on each line. Returns when the person leaves, which keeps the session for `resume`."""
     prompt: PromptSession[str] = PromptSession(
-        lambda: [
-            ("fg:ansibrightblack", f"{_situation(_facing(family).state)}\n{_hints(_facing(family).state)}\n"),
-            ("bold", "> "),
-        ],
-        refresh_interval=0.3,
-        erase_when_done=True,
+        partial(_foot, family), refresh_interval=writing.REFRESH_SECONDS, erase_when_done=True
     )
     with patch_stdout(raw=True):
         while True:
@@ -46,6 +44,13 @@ async def listen(family: Family, person: Person) -> None:
                 await obey(family.root if re.match(_FOR_THE_WHOLE, line) else _facing(family), person, line)
             except Refusal as refusal:
                 out.print(str(refusal), style="red")
+
+
+def _foot(family: Family) -> StyleAndTextTuples:
+    state, lines = _facing(family).state, writing.lines(family, out.width)
+    drafts: StyleAndTextTuples = [part for name, text in lines for part in (("bold", name), ("", f"{text}\n"))]
+    situation = describe(state) if drafts else _situation(state)
+    return [*drafts, ("fg:ansibrightblack", f"{situation}\n{_hints(state)}\n"), ("bold", "> ")]
 
 
 def _facing(family: Family) -> Session:

@@ -8,17 +8,16 @@ from pathlib import Path
 
 from bot import planning
 from bot.ask import Ask
-from bot.cli import costs, keyboard, shell
+from bot.cli import costs, keyboard, shell, writing
+from bot.cli.attachments import read_attachments
 from bot.cli.family import Family
 from bot.cli.shell import operator
 from bot.narration import spending
 from bot.narration.standing import describe
 from bot.wiring import Homeroom
-from orchestration import actions, limits
+from orchestration import actions
 from orchestration.errors import Refusal
 from orchestration.events import Attachment
-from orchestration.files import reading
-from orchestration.files.store import attachment
 from orchestration.report import report
 from orchestration.session import Session
 from orchestration.state import State
@@ -29,22 +28,10 @@ from storage.tables import FileRow
 
 async def ask(homeroom: Homeroom, asked: Ask, paths: list[Path], yes: bool, as_json: bool) -> int:
     actions.check_question(asked.question)
-    limits.check_files(len(paths))
-    contents = {attachment(path.name): _read(path) for path in paths}
+    contents = read_attachments(paths)
     return await _attend(
         homeroom, await _start(homeroom, replace(asked, files=tuple(contents)), contents), yes, as_json
     )
-
-
-def _read(path: Path) -> bytes:
-    """Checked now, so that a file that cannot be used costs nothing."""
-    try:
-        with path.expanduser().open("rb") as file:
-            data = file.read(limits.FILE_BYTES + 1)
-    except OSError as error:
-        raise Refusal(f"{path} cannot be read: {error.strerror}. Check the path after --file.") from None
-    reading.read(path.name, data)
-    return data
 
 
 async def chat(homeroom: Homeroom, agent: str) -> int:
@@ -90,12 +77,15 @@ def _interactive() -> bool:
 async def _attend(homeroom: Homeroom, session: Session, yes: bool, as_json: bool) -> int:
     """Stay with a session until it ends, or needs a person who is not there, or the person leaves."""
     interactive = _interactive() and not as_json
-    family = Family(homeroom, session, shown=not as_json, runs=not session.state.start.channel)
+    screen = shell.out if sys.stdout.isatty() and not as_json else shell.err if sys.stderr.isatty() else None
+    family = Family(homeroom, session, shown=not as_json, runs=not session.state.start.channel, watched=bool(screen))
     try:
         async with asyncio.TaskGroup() as group:
             tasks = [group.create_task(family.run()), group.create_task(_watch(family, yes, interactive))]
             if interactive:
                 tasks.append(group.create_task(keyboard.listen(family, operator())))
+            elif screen:
+                tasks.append(group.create_task(writing.show(family, screen)))
             await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
             for task in tasks:
                 task.cancel()

@@ -26,6 +26,9 @@ ClassroomName = Annotated[
 Rounds = Annotated[int | None, typer.Option(metavar="N", help="Stop after N rounds at the latest.")]
 Every = Annotated[int | None, typer.Option(metavar="N", help="Sum up every N rounds; 0 for never.")]
 Budget = Annotated[str | None, typer.Option(metavar="USD", help="Spend at most this, not the classroom's budget.")]
+Files = Annotated[
+    list[Path] | None, typer.Option("--file", metavar="PATH", help="Attach text, CSV, PDF or an image. Repeatable.")
+]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Approve verdicts without asking, but never tool calls.")]
 Json = Annotated[bool, typer.Option("--json", help="Print only the report, as one JSON object.")]
 
@@ -42,9 +45,7 @@ def ask(
     rounds: Rounds = None,
     every: Every = None,
     budget: Budget = None,
-    files: Annotated[
-        list[Path] | None, typer.Option("--file", metavar="PATH", help="Attach text, CSV, PDF or an image. Repeatable.")
-    ] = None,
+    files: Files = None,
     yes: Yes = False,
     as_json: Json = False,
 ) -> None:
@@ -64,14 +65,16 @@ def estimate(
     rounds: Rounds = None,
     every: Every = None,
     budget: Budget = None,
+    files: Files = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Show what a session is expected to cost, and the most that it can."""
     from bot.ask import Ask, parse_budget
-    from bot.cli import costs, shell
+    from bot.cli import attachments, costs, shell
 
     with shell.plain_errors():
-        asked = Ask(" ".join(question or []), classroom, rounds, every, parse_budget(budget))
+        attached = tuple(attachments.read_attachments(files or []))
+        asked = Ask(" ".join(question or []), classroom, rounds, every, parse_budget(budget), files=attached)
     shell.run(lambda homeroom: costs.estimate(homeroom, asked, as_json=as_json))
 
 
@@ -191,6 +194,14 @@ def init(
 
     with shell.plain_errors():
         setup.init(url)
+
+
+@app.command()
+def login(server: Annotated[str, typer.Argument(metavar="SERVER", help="Its name under `tools`.")]) -> None:
+    """Sign in to a tool server that uses OAuth, in a browser."""
+    from bot.cli import login, shell
+
+    shell.run_on_settings(lambda settings: login.login(settings, server))
 
 
 @app.command()

@@ -15,14 +15,20 @@ from bot.cli.shell import announce, out
 from bot.config import load_config
 from bot.settings import CONFIG_FILE, ENV_FILE, Settings
 from bot.slack import manifest
-from bot.slack.api import SlackApi
-from bot.slack.service import http_session
+from bot.slack.api import SlackApi, http_session
 from bot.slack.timing import Timing
 from orchestration.classrooms import DEFAULT_MODEL
 from orchestration.errors import Refusal
-from orchestration.models.catalog import EMBEDDED, OPENAI_MODEL
+from orchestration.models import providers
+from orchestration.models.catalog import EMBEDDED
 
 Answers = dict[str, str]
+
+_ABOUT = {
+    "Ollama": ": a model that you have pulled, with no key",
+    "Embedded": ": no key and nothing to install, but a download of gigabytes, and slow without a strong processor",
+    "Other": ": any OpenAI-compatible provider, or a server such as llama.cpp's",
+}
 
 
 def init(public_url: str | None) -> None:
@@ -70,8 +76,8 @@ def _until_it_works(subject: str, ask: Callable[[], Answers], check: Callable[[S
             announce(f"{name} is also set in this shell, which wins over {ENV_FILE}. Unset it there.")
 
 
-def _ask_secret(variable: str, description: str, *, required: bool = True) -> Answers:
-    current = Settings.load().variables.get(variable) if required else None
+def _ask_secret(variable: str, description: str, *, required: bool = True, may_keep: bool = True) -> Answers:
+    current = Settings.load().variables.get(variable) if required and may_keep else None
     hint = " (Enter keeps the current one)" if current else "" if required else " (Enter for none)"
     default = current if required else ""
     typed = typer.prompt(f"Paste {description}{hint}", default, hide_input=sys.stdin.isatty(), show_default=False)
@@ -79,19 +85,36 @@ def _ask_secret(variable: str, description: str, *, required: bool = True) -> An
 
 
 def _ask_model() -> Answers:
-    out.print("  1  OpenAI\n  2  Another OpenAI-compatible provider, or a server such as Ollama")
-    out.print("  3  The embedded model: no key, a 2.5 GB download, slow without a strong processor")
-    while (choice := typer.prompt("Which", "1").strip()) not in ("1", "2", "3"):
-        out.print("Type 1, 2 or 3.")
-    if choice == "3":
+    titles = [*(provider.title for provider in providers.KNOWN), "Embedded", "Other"]
+    for number, title in enumerate(titles, start=1):
+        out.print(f"  {number}  {title}{_ABOUT.get(title, '')}")
+    choices = {key: title for number, title in enumerate(titles, start=1) for key in (str(number), title.lower())}
+    while not (title := choices.get(typer.prompt("Which", "1").strip(" .").lower(), "")):
+        out.print(f"Type a number from 1 to {len(titles)}.")
+    if title == "Embedded":
         return {"HOMEROOM_MODEL": EMBEDDED}
-    if choice == "1":
-        key = _ask_secret("OPENAI_API_KEY", "your OpenAI API key")
-        model = typer.prompt("Model", OPENAI_MODEL).strip()
-        return key | {"OPENAI_BASE_URL": "", "HOMEROOM_MODEL": "" if model == OPENAI_MODEL else model}
-    address = typer.prompt("Its address, such as http://localhost:11434/v1").strip()
-    key = _ask_secret("OPENAI_API_KEY", "its API key", required=False)
-    return key | {"OPENAI_BASE_URL": address, "HOMEROOM_MODEL": typer.prompt("Model").strip()}
+    if title == "Other":
+        address = typer.prompt("Its address, such as http://localhost:8080/v1").strip()
+        key = _ask_secret("OPENAI_API_KEY", "its API key", required=False)
+        return key | {"OPENAI_BASE_URL": address, "HOMEROOM_MODEL": typer.prompt("Model").strip()}
+    return _ask_provider(providers.KNOWN[titles.index(title)])
+
+
+def _ask_provider(provider: providers.Provider) -> Answers:
+    address = provider.address
+    if provider == providers.AZURE:
+        address = typer.prompt("Its endpoint, such as https://NAME.openai.azure.com").strip()
+    elif provider == providers.OLLAMA:
+        address = typer.prompt("Its address", address).strip()
+    key = {"OPENAI_API_KEY": ""}
+    if provider != providers.OLLAMA:
+        # One provider's key must never be tried on another.
+        same = Settings.load().variables.get("OPENAI_BASE_URL", providers.OPENAI.address) == address
+        key = _ask_secret("OPENAI_API_KEY", f"your {provider.title} API key", may_keep=same)
+    model = typer.prompt("Deployment" if provider == providers.AZURE else "Model", provider.model).strip()
+    if provider == providers.OPENAI:
+        return key | {"OPENAI_BASE_URL": "", "HOMEROOM_MODEL": "" if model == provider.model else model}
+    return key | {"OPENAI_BASE_URL": address, "HOMEROOM_MODEL": model}
 
 
 async def _try_bot_token(settings: Settings) -> str:

@@ -23,7 +23,9 @@ def spent(usage: Usage) -> str:
 def expected(estimate: Estimate, budget: Budget) -> str:
     usual = amount(round(estimate.expected_tokens, -2), estimate.expected_cost)
     text = f"Expected: about {usual} · At most: {amount(estimate.most_tokens, estimate.most_cost)}"
-    if estimate.enough.exceeds(budget):
+    if estimate.least and estimate.least.exceeds(budget):
+        text += f" · ⚠️ The budget is too small to start: one round needs {cap(estimate.least).replace(' or ', ' and ')}"
+    elif estimate.enough.exceeds(budget):
         needed = cap(estimate.enough).replace(" or ", " and ")
         text += f" · ⚠️ The budget may end it early: with room for worst cases, it needs about {needed}"
     return text

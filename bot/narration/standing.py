@@ -1,7 +1,7 @@
 """Where a session stands, in a few plain words."""
 
 from orchestration import events
-from orchestration.models.weights import STARTER_FILE
+from orchestration.models.embedded.builtin import STARTER
 from orchestration.modes import coordinator, pipeline
 from orchestration.state import State
 
@@ -43,7 +43,7 @@ def progress(state: State) -> str:
 def describe_models(state: State) -> str:
     by_model: dict[str, list[str]] = {}
     for name, model in state.models.items():
-        label = f"{model} (only shows the flow)" if f"{model}.gguf" == STARTER_FILE else model
+        label = f"{model} (only shows the flow)" if f"{model}.gguf" == STARTER.file else model
         by_model.setdefault(label, []).append(name)
     if len(by_model) == 1:
         return next(iter(by_model))

@@ -10,6 +10,10 @@ import aiohttp
 from slack_sdk.errors import SlackApiError
 from slack_sdk.web.async_client import AsyncWebClient
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
+from yarl import URL
+
+from bot.slack.timing import Timing
+from orchestration import network
 
 logger = logging.getLogger(__name__)
 
@@ -66,6 +70,23 @@ class Identity:
 
     def link(self, channel: str, ts: str) -> str:
         return f"{self.url.rstrip('/')}/archives/{channel}/p{ts.replace('.', '')}"
+
+
+def http_session(timing: Timing) -> aiohttp.ClientSession:
+    """With the proxy and the certificates of model calls."""
+
+    async def choose_proxy(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
+        # The SDK has chosen one already, but knows nothing of NO_PROXY or loopback.
+        proxy = network.proxy_for(str(request.url))
+        address, credentials = aiohttp.helpers.strip_auth_from_url(URL(proxy)) if proxy else (None, None)
+        request.update_proxy(address, credentials, None)
+        return await send(request)
+
+    return aiohttp.ClientSession(
+        connector=aiohttp.TCPConnector(ssl=network.certificates()),
+        timeout=aiohttp.ClientTimeout(total=timing.request),
+        middlewares=[choose_proxy],
+    )
 
 
 class SlackApi:
@@ -130,7 +151,7 @@ class SlackApi:
         try:
             if response_url:
                 body = message | {"response_type": "ephemeral", "replace_original": False}
-                async with self.http.post(response_url, json=body, proxy=self.client.proxy) as response:
+                async with self.http.post(response_url, json=body) as response:
                     if response.ok:
                         return
             await self.call_patiently("chat.postEphemeral", channel=channel, user=user, **message)
@@ -144,6 +165,8 @@ class SlackApi:
             return await self.client.api_call(method, json=arguments)
         except SlackApiError as error:
             raise _sort(error.response) from None
+        except aiohttp.ClientSSLError:
+            raise OutcomeUnknown(f"it {network.UNTRUSTED.rstrip('.')}") from None
         except (aiohttp.ClientError, TimeoutError) as error:
             raise OutcomeUnknown(type(error).__name__) from None
 

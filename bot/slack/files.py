@@ -19,6 +19,7 @@ from storage import threads
 from storage.database import Transaction
 
 TRIES = 3
+USUAL_THREAD_BYTES = 4000
 TRANSFER = aiohttp.ClientTimeout(total=120)
 _FILE_HOSTS = ("files.slack.com", "files-origin.slack.com", "files.slack-gov.com")
 _THREAD = "thread:"
@@ -26,7 +27,7 @@ _THREAD = "thread:"
 
 def attachments(files: list[Json]) -> list[Attachment]:
     """A file from another organisation comes as an id alone."""
-    return [attachment(file.get("name") or "file", _address(file) or file.get("id", "")) for file in files]
+    return [attachment(f.get("name") or "file", _address(f) or f.get("id", ""), f.get("size")) for f in files]
 
 
 def _address(file: Json) -> str:
@@ -34,7 +35,7 @@ def _address(file: Json) -> str:
 
 
 def thread_as_attachment(channel: str, ts: str) -> Attachment:
-    return attachment("the earlier thread", f"{_THREAD}{channel}:{ts}")
+    return attachment("the earlier thread", f"{_THREAD}{channel}:{ts}", USUAL_THREAD_BYTES)
 
 
 def thread_of(files: list[Attachment]) -> str | None:
@@ -75,7 +76,9 @@ async def upload(workspace: Workspace, session_id: str, channel: str, thread: st
     slot = await api.call_patiently("files.getUploadURLExternal", filename=file.name, length=len(row.data))
     try:
         async with api.http.post(
-            slot["upload_url"], data=row.data, timeout=TRANSFER, proxy=api.client.proxy
+            slot["upload_url"],
+            data=row.data,
+            timeout=TRANSFER,
         ) as response:
             if not response.ok:
                 raise (OutcomeUnknown if response.status >= 500 else Refused)(f"HTTP {response.status}")
@@ -105,7 +108,10 @@ async def _download(workspace: Workspace, name: str, url: str, redirects: int = 
         raise Refusal(f"{name} is kept outside Slack, and links are not fetched. Attach the file itself.")
     headers = {"Authorization": f"Bearer {api.client.token}"}
     async with api.http.get(
-        url, headers=headers, allow_redirects=False, timeout=TRANSFER, proxy=api.client.proxy
+        url,
+        headers=headers,
+        allow_redirects=False,
+        timeout=TRANSFER,
     ) as response:
         # Enterprise Grid redirects to another file host. A redirect to anywhere else is to the sign-in page.
         if (

@@ -13,7 +13,7 @@ from slack_bolt.async_app import AsyncApp
 from bot.access import Access
 from bot.settings import Settings
 from bot.slack import files, manifest
-from bot.slack.api import Identity, SlackApi
+from bot.slack.api import Identity, SlackApi, http_session
 from bot.slack.catching_up import CatchUp
 from bot.slack.listeners import bolt_app
 from bot.slack.outbox import Outbox
@@ -34,10 +34,6 @@ class SlackService:
     catch_up: CatchUp
     # None in HTTP mode.
     socket: Socket | None
-
-
-def http_session(timing: Timing) -> aiohttp.ClientSession:
-    return aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=timing.request))
 
 
 async def check_tokens(settings: Settings, http: aiohttp.ClientSession) -> tuple[SlackApi, Identity]:

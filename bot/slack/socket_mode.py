@@ -11,7 +11,7 @@ from slack_bolt.async_app import AsyncApp
 from slack_sdk.socket_mode.aiohttp import SocketModeClient
 from slack_sdk.web.async_client import AsyncWebClient
 
-from bot.slack.api import Json
+from bot.slack.api import Json, http_session
 from bot.slack.timing import Timing
 from storage.database import StorageError
 
@@ -59,10 +59,13 @@ class Socket:
                 on_hello()
 
         while True:
-            web_client = AsyncWebClient(base_url=api_url, retry_handlers=[])
+            http = http_session(self._timing)
+            web_client = AsyncWebClient(base_url=api_url, session=http, retry_handlers=[])
             handler = AsyncSocketModeHandler(
                 app, app_token, logger=logging.getLogger("slack_sdk"), web_client=web_client
             )
+            await handler.client.aiohttp_client_session.close()
+            handler.client.aiohttp_client_session = http
             self._client = handler.client
             handler.client.message_listeners.append(on_frame)  # type: ignore[arg-type]
             connecting = asyncio.create_task(handler.connect_async())
@@ -72,6 +75,7 @@ class Socket:
                 connecting.cancel()
                 with suppress(TimeoutError):
                     await asyncio.wait_for(handler.close_async(), self._timing.socket_grace)
+                await http.close()
 
     async def _lasting_problem(self) -> str:
         well_at = time.monotonic()

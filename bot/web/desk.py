@@ -13,8 +13,7 @@ from orchestration import actions, events, forks, limits
 from orchestration.background import in_background
 from orchestration.errors import NotFound, Refusal
 from orchestration.events import Event, Outcome, Payload, Person
-from orchestration.files import reading
-from orchestration.files.store import attachment
+from orchestration.files.store import checked
 from orchestration.measures import Measurer
 from orchestration.memory.forgetting import forget
 from orchestration.session import Session, from_row
@@ -34,9 +33,7 @@ class Desk:
     async def launch(self, ask: Ask, contents: list[tuple[str, bytes]], key: str | None) -> Session:
         homeroom = self.homeroom
         limits.check_files(len(contents))
-        attached = {attachment(name): data for name, data in contents}
-        for file, data in attached.items():
-            await in_background(partial(reading.read, file.name, data))
+        attached = {await in_background(partial(checked, name, data)): data for name, data in contents}
         started = await planning.for_operator(homeroom, replace(ask, files=tuple(attached)), OPERATOR)
 
         def store(transaction: Transaction, session_id: str) -> None:

@@ -31,7 +31,8 @@ async def changes(homeroom: Homeroom, session: Session) -> AsyncIterator[str]:
     with homeroom.live.watching(session.id):
         while True:
             change, busy, over = session.next_change(), bool(next_steps(session.state)), session.state.ended
-            drafts = json.dumps([{"agent": agent, "text": text} for agent, text in homeroom.live.drafts(session.id)])
+            written = homeroom.live.drafts(session.id)
+            drafts = json.dumps([{"agent": agent, "text": text} for agent, text in written if text])
             yield sse("drafts", drafts) if drafts != drafted else "" if busy else ": waiting\n\n"
             if over and not busy:
                 yield sse("end", "{}")

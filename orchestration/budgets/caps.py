@@ -1,11 +1,13 @@
 """What may be spent, and by whom."""
 
+import math
 from contextlib import suppress
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, model_validator
 
 from orchestration.definitions import Definition
+from orchestration.errors import Refusal
 
 Scope = Literal["agent", "session", "above", "channel", "month"]
 
@@ -53,6 +55,19 @@ class Budget(Definition):
         """Under `--budget`. Tokens rise with it, and fall with it too where no price lets the dollars bind."""
         share = usd / self.usd
         return Budget(usd=usd, tokens=max(1, round(self.tokens * (max(share, 1) if priced else share))))
+
+
+def check_room(budget: Budget, least: Budget) -> None:
+    if not least.exceeds(budget):
+        return
+    # Under `--budget`, the tokens follow the dollars.
+    usd = least.usd if least.tokens <= budget.tokens else max(least.usd, budget.usd * least.tokens / budget.tokens)
+    amount = f"{math.ceil(usd * 100) / 100:.2f}"
+    raise Refusal(
+        f"A budget of ${budget.usd:g} or {budget.tokens:,} tokens is too small for one round and the verdict, which "
+        f"need room for ${least.usd:g} and {least.tokens:,} tokens. `--budget {amount}` would do, "
+        "if `budgets.month` allows that much."
+    )
 
 
 class Above(Definition):

@@ -1,75 +1,120 @@
 """What a session is likely to cost, and the most that it can."""
 
+import math
 from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 from orchestration.budgets.caps import Budget
-from orchestration.classrooms import Classroom, Member
-from orchestration.models.catalog import Catalog
-from orchestration.text.size import estimate_tokens
+from orchestration.classrooms import Agent, Classroom, Member
+from orchestration.models.door import Door
+from orchestration.models.prices import Tokens
 from orchestration.verdict import Estimate
 
 # Tokens: the fixed part of a prompt, a turn of 120 words with its fields, a summary or verdict, and a stage's work.
 INSTRUCTIONS, TURN, SUMMARY, WORK = 550, 260, 350, 800
+# What a model that reasons adds to each reply.
+REASONING = 1000
 # In bytes, which is how a worst case is counted: a short prompt, and what a turn in flight adds to the verdict's.
-WORST_PROMPT, TURN_ALLOWANCE = 3000, 1500
+WORST_PROMPT, TURN_ALLOWANCE, BYTES_A_TOKEN = 3500, 1500, 4
 # With early stopping, a debate and a review are taken to last this long.
 USUAL_ROUNDS, USUAL_DRAFTS = 4, 2
 USUAL_TOOL_STEPS = 2
 
 
-# The tokens that each model, by its name, is sent and writes.
-Traffic = dict[str, tuple[int, int]]
+class Given(NamedTuple):
+    """Tokens that people have given: the question and the brief are in every prompt, and files in most."""
+
+    words: int
+    files: int
+
+
+class _Call(NamedTuple):
+    model: str
+    sent: int
+    written: int
 
 
 def estimate(
-    catalog: Catalog, classroom: Classroom, nested: Mapping[str, Classroom], budget: Budget, given: str
+    door: Door, classroom: Classroom, nested: Mapping[str, Classroom], budget: Budget, given: Given
 ) -> Estimate:
-    """`given` is the text that every prompt will carry: the question and the brief."""
-    base, agents, moderator = INSTRUCTIONS + estimate_tokens(given), len(classroom.agents), classroom.moderator
-    calls = _calls(classroom, nested, base)
-    costs = [catalog.get(name).cost(*tokens) for name, tokens in calls.items()]
+    tokens, cost = _total(door, usual := _calls(door, classroom, nested, given))
     # The token cap spent wholly on the dearest model's output, fallbacks included, unless the money cap is lower.
     names = {room.model_of(member) for room in (classroom, *nested.values()) for member in room.callers}
-    models = [model for name in names for model in catalog.with_fallback(name)]
-    ceilings = [model.cost(*tokens) for model in models for tokens in ((budget.tokens, 0), (0, budget.tokens))]
-    tokens, cost = (
-        sum(map(sum, calls.values())),
-        None if None in costs else sum(filter(None, costs)),
-    )
-    # A call goes out only while its own worst case and the verdict's still fit.
-    model = catalog.get(classroom.model_of(moderator))
-    spare = (2 * WORST_PROMPT + TURN_ALLOWANCE * agents, 2 * model.output_limit)
+    models = [model for name in names for model in door.catalog.with_fallback(name)]
+    ceilings = [model.highest_cost(*split) for model in models for split in ((budget.tokens, 0), (0, budget.tokens))]
+    shortest = {name: room.with_limits(1, None) for name, room in nested.items()}
     return Estimate(
         expected_tokens=tokens,
         most_tokens=budget.tokens,
         expected_cost=cost,
         most_cost=None if None in ceilings else min(max(filter(None, ceilings), default=0), budget.usd),
-        enough=Budget(usd=max((cost or 0) + (model.cost(*spare) or 0), 0.01), tokens=tokens + sum(spare)),
+        enough=_room_for(door, classroom, usual, given),
+        least=_room_for(door, classroom, _calls(door, classroom.with_limits(1, None), shortest, given), given),
     )
 
 
-def _calls(classroom: Classroom, nested: Mapping[str, Classroom], base: int) -> Traffic:
-    traffic: Traffic = {}
-    inner = {
-        name: _calls(nested[name], nested, base) for name in {agent.classroom for agent in classroom.agents} if name
-    }
+def _total(door: Door, calls: list[_Call]) -> tuple[int, float | None]:
+    costs = _costs(door, calls)
+    return sum(call.sent + call.written for call in calls), None if None in costs else sum(filter(None, costs))
+
+
+def _costs(door: Door, calls: list[_Call]) -> list[float | None]:
+    """Each model's, priced by its average call, since some prices rise for a very long prompt."""
+    costs = []
+    for name in {call.model for call in calls}:
+        own = [call for call in calls if call.model == name]
+        average = Tokens(sum(call.sent for call in own) // len(own), sum(call.written for call in own) // len(own))
+        cost = door.catalog.get(name).cost(average)
+        costs.append(cost and cost * len(own))
+    return costs
+
+
+def _room_for(door: Door, classroom: Classroom, calls: list[_Call], given: Given) -> Budget:
+    """A call goes out only while its own worst case and the verdict's still fit."""
+
+    def worst(name: str, more_bytes: int) -> _Call:
+        return _Call(name, WORST_PROMPT + given.words * BYTES_A_TOKEN + more_bytes, door.dialect(name).output_limit())
+
+    turns = [worst(name, _files_read(door, name, given) * BYTES_A_TOKEN) for name in {call.model for call in calls}]
+    spare = [max(turns, key=lambda call: (_total(door, [call])[1] or 0, call.sent + call.written))]
+    if classroom.mode not in ("pipeline", "review", "chat"):  # Theirs is put together by code.
+        spare.append(worst(classroom.model_of(classroom.moderator), TURN_ALLOWANCE * len(classroom.agents)))
+    cost = sum(filter(None, _costs(door, calls + spare)))
+    return Budget(usd=max(math.ceil(cost * 10_000), 1) / 10_000, tokens=_total(door, calls + spare)[0])
+
+
+def _files_read(door: Door, name: str, given: Given) -> int:
+    return min(given.files, door.dialect(name).window // 2)
+
+
+def _calls(door: Door, classroom: Classroom, nested: Mapping[str, Classroom], given: Given) -> list[_Call]:
+    inside = {agent.classroom for agent in classroom.agents if agent.classroom}
+    inner = {name: _calls(door, nested[name], nested, given) for name in inside}
     if classroom.mode == "auto":  # Its dearest choice.
         plain = [agent for agent in classroom.agents if not agent.classroom]
         alone = classroom.model_copy(update={"mode": "debate" if len(plain) > 1 else "pipeline", "agents": plain})
-        inner[""] = _calls(alone, {}, base)
-        return max(inner.values(), key=lambda each: sum(map(sum, each.values())))
-    for member, sent, written in _turns(classroom):
-        calls = 1 + USUAL_TOOL_STEPS * bool(getattr(member, "tools", None))
-        own = {classroom.model_of(member): (calls * (base + sent) + (calls - 1) * WORK, written + (calls - 1) * TURN)}
-        for name, tokens in inner.get(getattr(member, "classroom", None) or "", own).items():
-            before = traffic.get(name, (0, 0))
-            traffic[name] = (before[0] + tokens[0], before[1] + tokens[1])
-    return traffic
+        choices = [*inner.values(), _calls(door, alone, {}, given)]
+        return max(choices, key=lambda calls: sum(call.sent + call.written for call in calls))
+    calls: list[_Call] = []
+    for number, (member, read, written) in enumerate(_turns(classroom)):
+        if isinstance(member, Agent) and member.classroom:
+            calls += inner[member.classroom]
+            continue
+        name = classroom.model_of(member)
+        # The moderator reads the files when it frames or plans, and not after.
+        reads_files = isinstance(member, Agent) or number == 0
+        sent = INSTRUCTIONS + given.words + read + reads_files * _files_read(door, name, given)
+        reasoning = REASONING * door.dialect(name).reasons
+        tool_steps = USUAL_TOOL_STEPS * bool(isinstance(member, Agent) and member.tools)
+        calls += [_Call(name, sent + WORK, TURN + reasoning)] * tool_steps + [_Call(name, sent, written + reasoning)]
+    return calls
 
 
 def _turns(classroom: Classroom) -> Iterator[tuple[Member, int, int]]:
     """Who is called, with the tokens that it reads of the others and that it writes."""
     agents, moderator = classroom.speakers, classroom.moderator
+    if classroom.mode == "coordinator":
+        yield moderator, 0, SUMMARY
     if classroom.mode == "debate":
         yield from _debate(classroom)
     elif classroom.mode == "review":
@@ -78,7 +123,7 @@ def _turns(classroom: Classroom) -> Iterator[tuple[Member, int, int]]:
     else:
         yield from ((agent, WORK, WORK) for agent in agents)
     if classroom.mode == "coordinator":
-        yield from ((moderator, len(agents) * TURN, written) for written in (SUMMARY, TURN, WORK))
+        yield from ((moderator, len(agents) * TURN, written) for written in (TURN, WORK))
 
 
 def _debate(classroom: Classroom) -> Iterator[tuple[Member, int, int]]:

@@ -55,6 +55,8 @@ class Payer:
     retry: bool = False
     # What must still fit after this call: the verdict.
     keep_back: Callable[[], Charge] = Charge
+    # Asked of a call that is cancelled.
+    cancelled_by_person: Callable[[], bool] = bool
 
 
 @dataclass(frozen=True)
@@ -66,8 +68,30 @@ class _Cap:
     shared_by: str | None = None
 
 
-# Takes the real charge (None if nobody knows it), the error if there was one, and the packed reply and reasoning.
-Settle = Callable[[Charge | None, str | None, tuple[bytes, ...]], None]
+@dataclass(frozen=True)
+class Booking:
+    """A call that has been charged at its worst case. If it is never ended, as after a crash, that stays."""
+
+    call_id: str
+    _worst: Charge
+    _end: Callable[["_Ending"], None]
+
+    def settle(self, real: Charge | None, *, error: str | None = None, said: tuple[bytes, ...] = ()) -> None:
+        """`real` is None if the provider did not say. `said` is the packed reply and reasoning."""
+        self._end(_Ending(real or self._worst, confirmed=real is not None, error=error, said=said))
+
+    def cut_off(self, at_most: Charge, *, error: str = "It was cancelled.", by_person: bool = False) -> None:
+        self._end(_Ending(at_most, confirmed=False, error=error, by_person=by_person))
+
+
+@dataclass(frozen=True)
+class _Ending:
+    charge: Charge
+    confirmed: bool
+    error: str | None
+    said: tuple[bytes, ...] = ()
+    # A person cancelled it. Its tokens are then no session's or agent's, or Interrupt would use a debate up.
+    by_person: bool = False
 
 
 class Ledger:
@@ -90,8 +114,8 @@ class Ledger:
         worst: Charge,
         keep_request: Callable[[Transaction, str], None] | None = None,
         timeout: float = 0,
-    ) -> AsyncIterator[Settle]:
-        """Raises OverBudget. A call that is never settled, because it was cut off, stays at its worst case."""
+    ) -> AsyncIterator[Booking]:
+        """Raises OverBudget."""
         call_id = self._mark + secrets.token_hex(6)
         call = {
             "id": call_id,
@@ -107,13 +131,14 @@ class Ledger:
         }
         caps, ended = self._caps(payer), asyncio.Event()
         accounts = {cap.account for cap in caps}
+        booking = Booking(call_id, worst, partial(self._end, payer, call, caps, worst))
         # Another process's call may end between the refusal and the look at what is in flight.
         asks_again = self._database.backend.shared
         try:
             while True:
                 ends, call["started_at"] = self._ends, time.time()
                 admit = partial(_admit, call=call, caps=caps, worst=worst, kept=payer.keep_back(), also=keep_request)
-                if not (full := await self._database.write(admit, starts=True, as_owner=True)):
+                if not (full := await self._admitted(admit, booking)):
                     break
                 # Other calls' worst cases may be all that is in the way, and they shrink as those calls end.
                 if other := next((end for charged, end in self._in_flight.values() if full.account in charged), None):
@@ -126,10 +151,22 @@ class Ledger:
                 else:
                     raise OverBudget(full.scope)
             self._in_flight[call_id] = (accounts, ended)
-            yield partial(self._settle, payer, call, accounts, worst)
+            yield booking
         finally:
             self._ends += bool(self._in_flight.pop(call_id, None))
             ended.set()
+
+    async def _admitted(self, admit: Callable[[Transaction], _Cap | None], booking: Booking) -> _Cap | None:
+        def refund(written: asyncio.Future[_Cap | None]) -> None:
+            if not (written.exception() or written.result()):
+                booking.settle(Charge(), error="It was cancelled before it was sent.")
+
+        admission = self._database.write(admit, starts=True, as_owner=True)
+        try:
+            return await asyncio.shield(admission)
+        except asyncio.CancelledError:
+            admission.add_done_callback(refund)
+            raise
 
     async def _is_reserved_elsewhere(self, payer: Payer, cap: _Cap, timeout: float) -> bool:
         """Whether another process has a call in flight under this cap. A dead one's stop counting after `timeout`."""
@@ -150,25 +187,20 @@ class Ledger:
         hold = partial(spending.hold, session_id=payer.session or "", tokens=kept.tokens, cost=kept.cost or 0)
         await self._database.write(hold)
 
-    def _settle(
-        self,
-        payer: Payer,
-        call: dict[str, Any],
-        accounts: set[str],
-        worst: Charge,
-        real: Charge | None,
-        error: str | None,
-        said: tuple[bytes, ...],
-    ) -> None:
+    def _end(self, payer: Payer, call: dict[str, Any], caps: list[_Cap], worst: Charge, ending: _Ending) -> None:
         """Not waited for, so that it shares the commit of the step's result. If it is lost, the worst case stays."""
-        outcome = {"ended_at": time.time(), "error": error, "confirmed": bool(real), **(vars(real) if real else {})}
+        charge = ending.charge
+        outcome = {"ended_at": time.time(), "error": ending.error, "confirmed": ending.confirmed, **vars(charge)}
+        spared = {cap.account for cap in caps if ending.by_person and cap.scope not in ("channel", "month")}
+        charged, dearer = {cap.account for cap in caps} - spared, (charge.cost or 0) - (worst.cost or 0)
 
         def write(transaction: Transaction) -> None:
             calls.end(transaction, call["id"], outcome)
-            if real:
-                spending.add(transaction, accounts, real.tokens - worst.tokens, (real.cost or 0) - (worst.cost or 0))
-            if payer.session and any(said):
-                traces.record_reply(transaction, call["id"], payer.session, call["started_at"], *said)
+            spending.add(transaction, charged, charge.tokens - worst.tokens, dearer)
+            if spared:
+                spending.add(transaction, spared, -worst.tokens, dearer)
+            if payer.session and any(ending.said):
+                traces.record_reply(transaction, call["id"], payer.session, call["started_at"], *ending.said)
 
         self._settling.add(written := self._database.write(write))
         written.add_done_callback(self._settled)

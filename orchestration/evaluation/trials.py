@@ -10,8 +10,9 @@ from orchestration.classrooms import Agent, Classroom
 from orchestration.errors import Refusal
 from orchestration.evaluation import scoring
 from orchestration.evaluation.cases import Case
-from orchestration.models.door import Door, Request
+from orchestration.models.door import Door
 from orchestration.models.errors import UnusableReply
+from orchestration.models.requests import Request
 from orchestration.models.structured import ask_for
 from orchestration.prompting import quote, two_messages
 from orchestration.state import State

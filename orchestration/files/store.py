@@ -4,11 +4,13 @@ import secrets
 from collections.abc import Awaitable, Callable
 from functools import partial
 
-from orchestration import events
+from orchestration import events, limits
 from orchestration.background import in_background
 from orchestration.errors import Refusal
 from orchestration.files import reading
+from orchestration.models.messages import IMAGE_TOKENS
 from orchestration.state import State
+from orchestration.text.size import estimate_tokens
 from orchestration.tools.sandbox.job import safe_name
 from orchestration.verdict import MadeFile
 from storage import files
@@ -16,8 +18,17 @@ from storage.database import Database
 from storage.tables import FileRow
 
 
-def attachment(name: str, source: str | None = None) -> events.Attachment:
-    return events.Attachment(id=secrets.token_hex(8), name=safe_name(name), source=source)
+def attachment(name: str, source: str, size: int | None = None) -> events.Attachment:
+    """One that is still to be fetched. Its size in bytes, if known, says roughly how much of it agents will read."""
+    tokens = min(size or limits.FILE_CHARACTERS, limits.FILE_CHARACTERS) // 4
+    return events.Attachment(id=secrets.token_hex(8), name=safe_name(name), source=source, tokens=tokens)
+
+
+def checked(name: str, data: bytes) -> events.Attachment:
+    """One that came with its bytes. Raises Refusal now, so that a file that cannot be used costs nothing."""
+    content = reading.read(name := safe_name(name), data)
+    tokens = IMAGE_TOKENS if content.image else estimate_tokens(content.text)
+    return events.Attachment(id=secrets.token_hex(8), name=name, source=None, tokens=tokens)
 
 
 class Files:

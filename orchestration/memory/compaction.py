@@ -8,9 +8,10 @@ from orchestration.budgets.ledger import OverBudget, Payer
 from orchestration.classrooms import DEFAULT_MODEL
 from orchestration.errors import Refusal
 from orchestration.memory import summaries
-from orchestration.models.door import Door, Request
+from orchestration.models.door import Door
 from orchestration.models.errors import ProviderError, TooLong, UnusableReply
-from orchestration.models.provider import Message, size
+from orchestration.models.messages import Message, size
+from orchestration.models.requests import Request
 from orchestration.models.structured import ask_for
 from orchestration.prompting import language_of, quote, two_messages
 from orchestration.sessions import Sessions

@@ -10,7 +10,7 @@ from orchestration import claims
 from orchestration.classrooms import Agent, Member, Subscription
 from orchestration.events import Answered, Event, Produced, Spoke, Summarized
 from orchestration.models.errors import TooLong
-from orchestration.models.provider import Message, fits
+from orchestration.models.messages import Message, fits
 from orchestration.prompting import language_of, quote, section, two_messages
 from orchestration.state import Note, State
 from orchestration.text import words
@@ -96,6 +96,9 @@ class Prompt:
     rebuts: bool = False
     # What it works on, in place of the talk. It is never shortened.
     material: str | None = None
+    # Where members get the same task at once: what is said to this one alone. The task then comes before its role,
+    # so that a model reads it once for them all.
+    personal: str | None = None
 
     def fit(self, context: Context, room: int) -> tuple[list[Message], bool]:
         """The messages, and whether they had to be compacted to fit `room` tokens. People's words never give way."""
@@ -164,9 +167,10 @@ class Prompt:
             section("Attached, but unreadable:", (quote(each.problem) for each in state.attached if each.problem)),
             view.text,
             context.tools,
+            None if self.personal is None else self.task,
             f"You are {self.member.name}. Your role: {self.member.role}",
             self.member.briefing and f"Only you have been told this: {self.member.briefing}",
-            f"{self.task}\n{language_of(start.question)}",
+            f"{self.task if self.personal is None else self.personal}\n{language_of(start.question)}",
         ]
         messages = two_messages(shared, own)
         if images := [image for _, _, image in context.files if image]:

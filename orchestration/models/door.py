@@ -1,64 +1,47 @@
 """The one door to models: it limits, charges, retries and falls back."""
 
 import asyncio
-import math
 import random
-import re
 from collections.abc import Awaitable, Callable, Iterator
-from dataclasses import dataclass, field, replace
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from itertools import chain, repeat
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+
+from pydantic_core import to_json
 
 from orchestration.budgets.ledger import Charge, Ledger, Payer
 from orchestration.classrooms import Classroom
+from orchestration.events import Echo
 from orchestration.fairness import FairSlots
-from orchestration.models import provider, traces
+from orchestration.models import charges, completions, ollama, traces
 from orchestration.models.catalog import Catalog, Model
+from orchestration.models.completions import Completion
+from orchestration.models.dialect import Dialect, Negotiation
 from orchestration.models.embedded import Embedded
-from orchestration.models.errors import ProviderError, RequestRefused, TooLong, ToolsRefused
-from orchestration.models.provider import Completion, Dialect, Message, Tokens
+from orchestration.models.errors import ProviderError, RateLimited, RequestRefused, TooLong
+from orchestration.models.prices import Tokens
+from orchestration.models.requests import Reply, Request
 from orchestration.models.traces import Quoted
-from orchestration.models.wire import Endpoint, encoded
+
+if TYPE_CHECKING:
+    from orchestration.models.endpoint import Endpoint
 
 T = TypeVar("T")
 Body = dict[str, Any]
 
 FIRST_RETRY_SECONDS = 0.5
 LONGEST_RETRY_SECONDS = 60
-# A prompt under this many tokens that is called too long has some other fault.
-SMALLEST_ROOM = 700
-# What gpt-4o-mini bills for the largest image that is sent, which is the most that we know of.
-WORST_IMAGE_TOKENS = 26_000
+# A rate limit is usually by the minute. With these, the waits of the default `retries` add up to one.
+MORE_RETRIES_FOR_A_RATE_LIMIT, LONGER_WAIT_FOR_A_RATE_LIMIT = 3, 4
 
 
-@dataclass(frozen=True)
-class Request:
-    payer: Payer
-    model: str
-    # Given the tokens that there is room for; raises TooLong. It is called as each attempt leaves,
-    # so that a call that queued still carries what people said meanwhile.
-    messages: Callable[[int], list[Message]]
-    # The JSON schema of the reply, given whether lengths should be bounded too.
-    schema: Callable[[bool], dict[str, Any]] | None = None
-    temperature: float | None = None
-    # The schema is someone's own: it cannot be sent as strict, and a refusal of it says nothing about the provider.
-    own_schema: bool = False
-    tools: list[dict[str, Any]] | None = None
-    quoted: Quoted = field(default_factory=Quoted)
-    # Asked as each attempt leaves. If it gives a listener, that is given the reply so far as it grows.
-    listener: Callable[[], Callable[[str], None] | None] = lambda: None
-
-
-@dataclass(frozen=True)
-class Reply:
-    text: str
-    finish_reason: str | None
-    model: str
-    starter: bool
-    # Its schema bounded the lengths.
-    bounded: bool
-    calls: list[provider.AskedCall]
+class _Outcome(NamedTuple, Generic[T]):
+    result: T
+    tokens: Tokens | None
+    # In the ledger.
+    call_id: str | None = None
 
 
 class Door:
@@ -68,65 +51,59 @@ class Door:
         self._ledger = ledger
         self._embedded = embedded
         self._endpoints: dict[tuple[str, str | None], Endpoint] = {}
-        self._slots: dict[str, FairSlots] = {}
+        self._lanes: dict[str, FairSlots] = {}
         self._dialects: dict[str, Dialect] = {}
-        # Where a provider has refused a prompt that we thought would fit.
-        self._learnt_room: dict[str, int] = {}
-        self._refuse_tools: set[str] = set()
-        self._refuse_streams: set[str] = set()
 
     async def prepare(self, classroom: Classroom) -> None:
-        """Fetch and load the embedded models that a classroom needs, so that its first turn does not wait."""
+        """Fetch and load what a classroom's models need, so that neither a turn nor an acknowledgement waits for it."""
         for name in dict.fromkeys(map(classroom.model_of, classroom.callers)):
-            if (model := self.catalog.get(name)).embedded:
-                await self._embedded.server(model)
-            model.cost(0, 0)  # Loads the price list, which would hold up the first acknowledgement.
+            await self._endpoint(model := self.catalog.get(name))
+            model.cost(Tokens(0, 0))  # Loads the price list.
 
     def label(self, name: str) -> str:
         return self._label(self.catalog.get(name))
 
+    def dialect(self, name: str) -> Dialect:
+        return self._dialect(self.catalog.get(name))
+
     def takes_tools(self, name: str) -> bool:
-        return all(m.native_tools and m.name not in self._refuse_tools for m in self.catalog.with_fallback(name))
+        return all(m.native_tools and "tools" not in self._dialect(m).lacks for m in self.catalog.with_fallback(name))
 
     async def ask(self, request: Request) -> Reply:
         """Raises ProviderError or OverBudget."""
         failures = []
         payers = chain([request.payer], repeat(replace(request.payer, retry=True)))
-        for model in self.catalog.with_fallback(request.model):
+        models = self.catalog.with_fallback(request.model)
+        for model in models:
+            attempt = partial(self._complete, model, Negotiation(self._dialect(model), request), request, payers)
             try:
-                completion = await self._with_retries(model, partial(self._complete, model, request, payers))
+                return await _with_retries(model, attempt, last_resort=model is models[-1])
             except TooLong:
                 raise
             except ProviderError as error:
                 failures.append(str(error))
-            else:
-                starter = model.embedded and self._embedded.is_starter(model)
-                return Reply(
-                    completion.text,
-                    completion.finish_reason,
-                    self._label(model),
-                    starter,
-                    model.embedded,
-                    completion.calls,
-                )
         raise ProviderError(" Its fallback failed too: ".join(failures))
 
     async def embed(self, model: Model, texts: list[str], payer: Payer) -> list[list[float]]:
         """No fallback: another model's vectors could not be compared."""
         body = model.entry.extra | {"model": model.id, "input": texts, "encoding_format": "float"}
+
+        async def send(endpoint: "Endpoint", _: Body, sent: bytes) -> tuple[list[list[float]], Tokens | None]:
+            async with endpoint.calling(model, self._dialect(model).timeout(0)):
+                return await completions.embed(endpoint, model, sent, len(texts))
+
         # A local one is free and writes nothing, so it is not charged, and search works when a budget is spent.
-        send = partial(provider.embed, count=len(texts))
-        attempt = partial(self._attempt, model, None if model.embedded else payer, lambda: body, send)
-        return await self._with_retries(model, attempt)
+        attempt = partial(self._attempt, model, None if model.embedded else payer, lambda: (body, 0), send)
+        return (await _with_retries(model, attempt, last_resort=False)).result
 
     def worst_case(self, request: Request) -> Charge:
         """Of one attempt on its first model, if it were sent now."""
-        model = self.catalog.get(request.model)
+        dialect = self.dialect(request.model)
+        limit = dialect.output_limit()
         try:
-            messages = request.messages(self._room(model))
-            return _worst_case(model, encoded(self._body(model, Dialect.first_guess(model), request, messages)))
+            return charges.worst(dialect.model, to_json(Negotiation(dialect, request).body()), limit)
         except TooLong:  # It will be compacted to fit.
-            return _charge(model, (self._room(model), model.output_limit))
+            return charges.at_most(dialect.model, dialect.room(limit), limit)
 
     async def close(self) -> None:
         for endpoint in self._endpoints.values():
@@ -136,101 +113,107 @@ class Door:
     def _label(self, model: Model) -> str:
         return self._embedded.label(model) if model.embedded else model.id
 
-    def _room(self, model: Model) -> int:
-        return self._learnt_room.get(model.name, model.context_window - model.output_limit)
+    def _dialect(self, model: Model) -> Dialect:
+        if model.name not in self._dialects:
+            self._dialects[model.name] = Dialect(model)
+        return self._dialects[model.name]
 
-    def _body(self, model: Model, dialect: Dialect, request: Request, messages: list[Message]) -> Body:
-        # Under a schema, many servers can no longer call a tool.
-        schema = request.schema(model.embedded) if request.schema and not request.tools else None
-        body = provider.request_body(
-            model, dialect, messages, schema, request.temperature, strict=not request.own_schema
-        )
-        if request.tools:
-            body |= {"tools": request.tools} | ({} if dialect.reasons_with_tools else {"reasoning_effort": "none"})
-        return body
+    async def _complete(self, model: Model, terms: Negotiation, request: Request, payers: Iterator[Payer]) -> Reply:
+        """One attempt, and another for each thing that its outcome teaches about the model."""
 
-    async def _with_retries(self, model: Model, attempt: Callable[[], Awaitable[T]]) -> T:
-        for retries in range(model.entry.retries):
-            try:
-                return await attempt()
-            except ProviderError as error:
-                if not error.retry:
-                    raise
-                backoff = FIRST_RETRY_SECONDS * 2**retries * random.uniform(1, 1.5)
-                await asyncio.sleep(min(error.wait or backoff, LONGEST_RETRY_SECONDS))
-        return await attempt()
+        async def send(endpoint: "Endpoint", body: Body, sent: bytes) -> tuple[Completion, Tokens | None]:
+            if terms.listener:
+                terms.listener("")
+            if not model.embedded:
+                async with endpoint.calling(model, terms.timeout):
+                    return await completions.complete(endpoint, model, sent, terms.listener)
+            slots = (await self._embedded.server(model)).slots
+            async with (
+                slots.take(endpoint, model, body, terms.timeout) as in_slot,
+                endpoint.calling(model, terms.timeout),
+            ):
+                return await completions.complete(endpoint, model, to_json(in_slot), terms.listener)
 
-    async def _complete(self, model: Model, request: Request, payers: Iterator[Payer]) -> Completion:
-        """One attempt, and another for each thing that a refusal teaches about the provider."""
-        dialect = self._dialects.get(model.name) or Dialect.first_guess(model)
-        sent: list[Message] = []
-        refused_before, schema_at_fault = math.inf, request.own_schema
-        listener: Callable[[str], None] | None = None
-
-        def compose() -> Body:
-            nonlocal sent, listener
-            sent = request.messages(self._room(model))
-            listener = None if request.tools or model.name in self._refuse_streams else request.listener()
-            return self._body(model, dialect, request, sent) | (provider.STREAMING if listener else {})
-
-        async def send(endpoint: Endpoint, _: Model, body: bytes) -> tuple[Completion, Tokens]:
-            return await provider.complete(endpoint, model, body, listener)
+        def compose() -> tuple[Body, int]:
+            return self._embedded.sampling(model) | terms.body(), terms.output_limit
 
         while True:
             try:
-                completion = await self._attempt(model, next(payers), compose, send, request.quoted)
+                completion, tokens, call_id = await self._attempt(model, next(payers), compose, send, request.quoted)
             except RequestRefused as refusal:
-                schema_at_fault |= refusal.bad_schema
-                if refusal.too_long and SMALLEST_ROOM < (refused := provider.size(sent)) < refused_before:
-                    self._learnt_room[model.name] = min(self._room(model), refused * 4 // 5)
-                    refused_before = refused
-                elif refusal.too_long:
-                    raise
-                elif listener and "stream" in refusal.complaint.lower():
-                    self._refuse_streams.add(model.name)
-                elif (adapted := dialect.after(refusal)) and not (
-                    request.tools and dialect.takes_schema != adapted.takes_schema
-                ):
-                    dialect = adapted
-                elif request.tools:
-                    if re.search("tool|function", refusal.complaint, re.IGNORECASE) and not refusal.bad_schema:
-                        self._refuse_tools.add(model.name)
-                    raise ToolsRefused from refusal
-                else:
-                    raise
-            else:
-                if not schema_at_fault:
-                    self._dialects[model.name] = dialect
-                return completion
+                terms.adapt(refusal)
+                continue
+            if completion.from_ollama and model.local and not await self._fitted_ollama(model, terms):
+                continue
+            if terms.accepts(completion, tokens.input if tokens else 0):
+                return self._reply(model, completion, call_id)
+
+    async def _fitted_ollama(self, model: Model, terms: Negotiation) -> bool:
+        """Ollama cuts a long prompt in silence, but tells the window of a model once it is loaded."""
+        with suppress(ProviderError):
+            if window := await ollama.loaded_window(await self._endpoint(model), model):
+                return terms.fitted(min(window, model.entry.context_window or window))
+        return True
+
+    def _reply(self, model: Model, completion: Completion, call_id: str | None) -> Reply:
+        signatures, echo = [call.signature for call in completion.calls], None
+        if completion.calls and (completion.reasoning_goes_back or completion.sealed_reasoning or any(signatures)):
+            reasoning_of = (call_id or "") if completion.reasoning_goes_back else None
+            echo = Echo(
+                model=model.id, reasoning_of=reasoning_of, sealed=completion.sealed_reasoning, signatures=signatures
+            )
+        return Reply(
+            completion.text,
+            completion.finish_reason,
+            self._label(model),
+            starter=self._embedded.is_starter(model),
+            bounded=model.embedded,
+            calls=completion.calls,
+            reasoning=completion.reasoning,
+            reasoned=completion.reasoned,
+            echo=echo,
+        )
 
     async def _attempt(
         self,
         model: Model,
         payer: Payer | None,
-        compose: Callable[[], Body],
-        send: Callable[[Endpoint, Model, bytes], Awaitable[tuple[T, Tokens]]],
+        compose: Callable[[], tuple[Body, int]],
+        send: Callable[["Endpoint", Body, bytes], Awaitable[tuple[T, Tokens | None]]],
         quoted: Quoted | None = None,
-    ) -> T:
-        # The embedded runtime writes one reply at a time. Queueing here keeps the wait out of the timeout.
-        lane, width = (model.id, 1) if model.embedded else (model.name, model.entry.max_in_flight)
-        async with self._slots.setdefault(lane, FairSlots(width)).take(payer.channel if payer else None):
+    ) -> _Outcome[T]:
+        """`compose` gives the request and its output limit."""
+        # Queueing here keeps the wait out of the timeout.
+        lane = model.id if model.embedded else model.name
+        width = self._embedded.width(model) if model.embedded else model.entry.max_in_flight
+        async with self._lanes.setdefault(lane, FairSlots(width)).take(payer.channel if payer else None):
             endpoint = await self._endpoint(model)
-            sent = encoded(body := compose())
+            body, limit = compose()
+            sent = to_json(body)
             if not (self._ledger and payer):
-                return (await send(endpoint, model, sent))[0]
+                return _Outcome(*await send(endpoint, body, sent))
             keep = traces.keeper(payer.session, body, quoted) if payer.session and quoted else None
-            worst = _worst_case(model, sent)
-            async with self._ledger.reserve(payer, self._label(model), worst, keep, model.timeout) as settle:
+            worst, timeout = charges.worst(model, sent, limit), self._dialect(model).timeout(limit)
+            async with self._ledger.reserve(payer, self._label(model), worst, keep, timeout) as booking:
                 try:
-                    result, tokens = await send(endpoint, model, sent)
+                    result, tokens = await send(endpoint, body, sent)
+                except asyncio.CancelledError:
+                    booking.cut_off(charges.cut_off(model, sent, limit), by_person=payer.cancelled_by_person())
+                    raise
                 except ProviderError as error:
-                    settle(None if error.billed else Charge(), str(error), ())
+                    if error.billed:
+                        booking.cut_off(charges.cut_off(model, sent, limit), error=str(error))
+                    else:
+                        booking.settle(Charge(), error=str(error))
                     raise
                 said = result.as_stored() if isinstance(result, Completion) else ()
-                settle(_charge(model, tokens) if tokens else None, None, tuple(map(traces.packed, said)))
-                return result
+                booking.settle(charges.real(model, tokens) if tokens else None, said=tuple(map(traces.packed, said)))
+                return _Outcome(result, tokens, booking.call_id)
 
-    async def _endpoint(self, model: Model) -> Endpoint:
+    async def _endpoint(self, model: Model) -> "Endpoint":
+        # The openai package takes a second to import, and most commands call no model.
+        from orchestration.models.endpoint import Endpoint
+
         if model.base_url:
             address, key = model.base_url, model.key
         else:
@@ -241,11 +224,17 @@ class Door:
         return self._endpoints[address, key]
 
 
-def _worst_case(model: Model, body: bytes) -> Charge:
-    # No token is shorter than a byte, so the request's size bounds its tokens in any language.
-    text, images = re.subn(rb'"url":"data:image/jpeg;base64,[^"]*"', b"", body)
-    return _charge(model, (len(text) + images * WORST_IMAGE_TOKENS, 0 if model.embeds else model.output_limit))
-
-
-def _charge(model: Model, tokens: tuple[int, int]) -> Charge:
-    return Charge(*tokens, model.cost(*tokens))
+async def _with_retries(model: Model, attempt: Callable[[], Awaitable[T]], *, last_resort: bool) -> T:
+    """Only as the `last_resort` is a rate limit waited out: otherwise there is something better to do."""
+    retries = 0
+    while True:
+        try:
+            return await attempt()
+        except ProviderError as error:
+            most, backoff = model.entry.retries, FIRST_RETRY_SECONDS * 2**retries * random.uniform(1, 1.5)
+            if isinstance(error, RateLimited) and last_resort and most:
+                most, backoff = most + MORE_RETRIES_FOR_A_RATE_LIMIT, backoff * LONGER_WAIT_FOR_A_RATE_LIMIT
+            if not error.retry or retries >= most:
+                raise
+            await asyncio.sleep(min(error.wait or backoff, LONGEST_RETRY_SECONDS))
+        retries += 1

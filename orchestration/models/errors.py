@@ -1,9 +1,5 @@
 """The ways in which a model fails."""
 
-import re
-
-_TOO_LONG = re.compile(r"context.(?:length|window|size)|too long|too many tokens|input length", re.IGNORECASE)
-
 
 class ProviderError(Exception):
     """No reply came. The message names the cause and the fix, and holds no secret."""
@@ -12,23 +8,20 @@ class ProviderError(Exception):
         super().__init__(message)
         self.retry = retry
         self.wait = wait
-        # The provider may have done the work, so the attempt counts at its worst case.
+        # The provider may have done the work, so the attempt counts as one that was cut off.
         self.billed = billed
 
 
+class RateLimited(ProviderError):
+    pass
+
+
 class RequestRefused(ProviderError):
-    def __init__(self, message: str, complaint: str) -> None:
-        super().__init__(message)
+    """Something in the request is at fault, so a changed one may be taken. `complaint` is in lower case."""
+
+    def __init__(self, message: str, complaint: str, *, billed: bool = False) -> None:
+        super().__init__(message, billed=billed)
         self.complaint = complaint
-
-    @property
-    def bad_schema(self) -> bool:
-        """The fault is this request's, and says nothing about what the provider takes."""
-        return "invalid schema" in self.complaint.lower()
-
-    @property
-    def too_long(self) -> bool:
-        return _TOO_LONG.search(self.complaint) is not None
 
 
 class UnusableReply(Exception):

@@ -2,9 +2,19 @@
 
 from contextlib import suppress
 from functools import cache
+from typing import NamedTuple
 
 from genai_prices import Usage, calc_price
 from genai_prices.types import PriceCalculation
+
+
+class Tokens(NamedTuple):
+    input: int
+    # Reasoning included.
+    output: int
+    # The parts of the input that were read from the provider's cache, which is cheaper, and written to it, dearer.
+    cache_read: int = 0
+    cache_written: int = 0
 
 
 @cache
@@ -16,10 +26,15 @@ def _listing(model_id: str, base_url: str) -> PriceCalculation | None:
     return None
 
 
-def published_cost(model_id: str, base_url: str, input_tokens: int, output_tokens: int) -> float | None:
+def published_cost(model_id: str, base_url: str, tokens: Tokens) -> float | None:
     if not (listing := _listing(model_id, base_url)):
         return None
-    usage = Usage(input_tokens=input_tokens, output_tokens=output_tokens)
+    usage = Usage(
+        input_tokens=tokens.input,
+        output_tokens=tokens.output,
+        cache_read_tokens=tokens.cache_read,
+        cache_write_tokens=tokens.cache_written,
+    )
     return float(listing.model.calc_price(usage, listing.provider).total_price)
 
 

@@ -7,36 +7,36 @@ from typing import Any, TypeVar
 
 import json_repair
 
-from orchestration.models.door import Door, Reply, Request
+from orchestration.events import Echo
+from orchestration.models.completions import AskedCall
+from orchestration.models.door import Door
 from orchestration.models.errors import UnusableReply
-from orchestration.models.provider import AskedCall, Message, size
+from orchestration.models.messages import Message, size
+from orchestration.models.requests import Reply, Request
 from orchestration.text import words
+from orchestration.text.replies import OBJECT_START, with_backslashes_kept, without_reasoning
 
 T = TypeVar("T")
 
 # A text this short is a name or a label, with no sentence to end on.
 LONGEST_PHRASE = 100
-_THOUGHT = "(?:think|thinking|thought|reasoning)"
-# A closed block, a block that the output limit cut off, and one whose opening tag was in the chat template.
-_REASONING = (rf"<{_THOUGHT}>.*?</{_THOUGHT}>", rf"<{_THOUGHT}>.*", rf"\A.*</{_THOUGHT}>")
-_OBJECT_START = re.compile(r"""\{\s*["'“]?[\w][\w .-]{0,60}["'”]?\s*:""")
 
 
 class WantsTools(Exception):
-    def __init__(self, calls: list[AskedCall]) -> None:
+    def __init__(self, calls: list[AskedCall], echo: Echo | None = None) -> None:
         self.calls = calls
-
-
-def without_reasoning(text: str) -> str:
-    for pattern in _REASONING if "<" in text else ():
-        text = re.sub(pattern, "", text, flags=re.DOTALL | re.IGNORECASE)
-    return words.clean(text)
+        self.echo = echo
 
 
 async def ask_for(door: Door, request: Request, read: Callable[[dict[str, Any]], T]) -> tuple[T, Reply]:
     """Ask, and once more if `read` raises ValueError to say what is wrong with the reply."""
     reply = await door.ask(request)
     text = _text_of(reply, request)
+    if reply.finish_reason == "length" and reply.reasoned and not text:  # A second try would end the same way.
+        raise UnusableReply(
+            "Its reasoning used up the output limit. Raise the model's `max_tokens` or its context window, "
+            "or set its `reasoning` to none."
+        )
     try:
         return read(_parse(text, reply, request)), reply
     except ValueError as error:
@@ -58,26 +58,26 @@ async def ask_for(door: Door, request: Request, read: Callable[[dict[str, Any]],
         # Text that the limit cut off may be private reasoning whose closing tag never came.
         if "length" in (reply.finish_reason, repair.finish_reason):
             raise UnusableReply("Its reply hit the output limit. Raise the model's `max_tokens`.") from error
-        prose = next((said for said in (text, repaired) if words.tokens(said) and not _OBJECT_START.search(said)), "")
+        prose = next((said for said in (text, repaired) if words.tokens(said) and not OBJECT_START.search(said)), "")
         why = "Its reply could not be read." if repaired else "Its reply was blank."
         raise UnusableReply(why, prose, repaired, str(error)) from error
 
 
 def _text_of(reply: Reply, request: Request) -> str:
     if reply.calls and request.tools:
-        raise WantsTools(reply.calls)
+        raise WantsTools(reply.calls, reply.echo)
     if reply.finish_reason == "content_filter":
         raise UnusableReply("The provider's content filter withheld its reply.")
-    return without_reasoning(reply.text)
+    return words.clean(without_reasoning(reply.text))
 
 
 def _parse(text: str, reply: Reply, request: Request) -> dict[str, Any]:
     if reply.finish_reason == "length" and not text.endswith("}"):  # Mending it would make half a word a vote.
         raise ValueError("it was cut off, so be much shorter")
-    if not (start := _OBJECT_START.search(text)):
+    if not (start := OBJECT_START.search(text)):
         raise ValueError("it holds no JSON object")
     try:
-        value = json_repair.loads(text[start.start() :])
+        value = json_repair.loads(with_backslashes_kept(text[start.start() :]))
     except RecursionError as error:
         raise ValueError("it is nested too deeply") from error
     value = value[0] if isinstance(value, list) and value else value

@@ -4,7 +4,7 @@ import hashlib
 import json
 import struct
 import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -40,6 +40,8 @@ def keeper(session_id: str, body: dict[str, Any], quoted: Quoted) -> Callable[[T
     lines = [_PARAMETERS + _json({key: value for key, value in body.items() if key != "messages"})]
     for message in body["messages"]:
         header, content = {key: message[key] for key in message if key != "content"}, message["content"]
+        if "reasoning_content" in header:  # It is kept with the call that wrote it, where it can be erased.
+            header["reasoning_content"] = "[as in the reply that made these calls]"
         if isinstance(content, list):  # The images themselves are kept as files.
             header, content = header | {"images": len(content) - 1}, content[-1]["text"]
         lines += [_MESSAGE + _json(header), *(_TEXT + line for line in (content.split("\n") if content else []))]
@@ -83,6 +85,12 @@ def load(transaction: Transaction, call_id: str, withheld: Callable[[str], bool]
             messages[-1][1].append(line[1:])
     whole = [header | {"content": "\n".join(content) if content else None} for header, content in messages]
     return Exchange(json.loads(first[1:]), whole, _unpacked(trace.reply), _unpacked(trace.reasoning))
+
+
+def reasoning(transaction: Transaction, call_ids: Iterable[str]) -> dict[str, str]:
+    """By call. It is empty for one that has been erased."""
+    found = {call_id: traces.get(transaction, call_id) for call_id in call_ids}
+    return {call_id: _unpacked(trace.reasoning) if trace else "" for call_id, trace in found.items()}
 
 
 def packed(text: str) -> bytes:

@@ -17,9 +17,11 @@ from orchestration.files.store import Files
 from orchestration.live import Live
 from orchestration.memory.channel import ChannelMemory
 from orchestration.memory.in_session import Context, Prompt, View
-from orchestration.models.door import Door, Reply, Request
+from orchestration.models import charges, traces
+from orchestration.models.door import Door
 from orchestration.models.errors import TooLong, ToolsRefused, UnusableReply
-from orchestration.models.provider import Message, size
+from orchestration.models.messages import Message, size
+from orchestration.models.requests import Reply, Request
 from orchestration.models.structured import WantsTools, ask_for
 from orchestration.models.traces import Quoted
 from orchestration.prompting import quote
@@ -31,10 +33,12 @@ from orchestration.tasks.kit import Kit, read_choice
 from orchestration.tasks.shapes import Schema
 from orchestration.text.size import estimate_tokens
 from orchestration.tools.toolbox import Toolbox
+from storage.database import Database
 
 T = TypeVar("T", covariant=True)
 R = TypeVar("R")
 
+_CANCELLING = (events.Interrupted, events.WrappedUp, events.Stopped, events.Decided, events.Steered)
 _VERDICT_CHARGES: WeakKeyDictionary[Session, tuple[object, Charge]] = WeakKeyDictionary()
 
 
@@ -47,6 +51,7 @@ class Services:
     toolbox: Toolbox
     files: Files
     live: Live
+    database: Database
 
 
 @dataclass(frozen=True)
@@ -83,6 +88,7 @@ class Caller:
         # The state behind the last prompt sent, or else the one that the step started from.
         self.state = session.state
         self._last = last
+        self._began_at = len(session.events)
         # The agent's tools that it could not use, and why.
         self.withheld: dict[str, str] = {}
         self._context = Context()
@@ -125,10 +131,13 @@ class Caller:
             self.services.toolbox, self.state, self.member, self.step.key, in_fork=await self.in_fork()
         )
         self.withheld = kit.withheld
+        if wanted := kit.reasoning_wanted():
+            reasoning = await self.services.database.read(partial(traces.reasoning, call_ids=wanted))
+            kit = replace(kit, reasoning=reasoning)
         try:
             return await self._send_with_tools(question, kit)
         except WantsTools as wants:
-            raise NeedsTools(kit.requested(self.member, self.step.key, wants.calls)) from None
+            raise NeedsTools(kit.requested(self.member, self.step.key, wants.calls, wants.echo)) from None
 
     async def _gather(self) -> None:
         reads_files = isinstance(self.step, steps.Turn | steps.Frame | steps.Plan)
@@ -208,9 +217,13 @@ class Caller:
         state, member = self.session.state, self.member
         own_cap = member.budget if isinstance(member, Agent) else None
         payer = Payer(self.step.key, member.name, state.start.channel, state.id, state.budget, own_cap)
-        payer = replace(payer, above=tuple(state.start.above), nested=bool(state.start.above or state.start.nested))
+        nested = bool(state.start.above or state.start.nested)
+        payer = replace(payer, above=tuple(state.start.above), nested=nested, cancelled_by_person=self._person_acted)
         verdict_to_come = not (state.verdict or isinstance(self.step, steps.Conclude))
         return replace(payer, keep_back=partial(self._verdict_charge, payer)) if verdict_to_come else payer
+
+    def _person_acted(self) -> bool:
+        return any(isinstance(event.payload, _CANCELLING) for event in self.session.events[self._began_at :])
 
     def _verdict_charge(self, payer: Payer) -> Charge:
         """A round's turns start from one state, so they work it out once."""
@@ -226,5 +239,5 @@ class Caller:
         name, prompt = state.classroom.model_of(state.classroom.moderator), question.prompt(state)
         context = replace(self._context, files=[])
         now = door.worst_case(Request(payer, name, lambda room: prompt.fit(context, room)[0], question.schema))
-        tokens = (now.input_tokens + TURN_ALLOWANCE * len(state.classroom.agents), now.output_tokens)
-        return Charge(*tokens, door.catalog.get(name).cost(*tokens))
+        to_come = TURN_ALLOWANCE * len(state.classroom.agents)
+        return charges.at_most(door.catalog.get(name), now.input_tokens + to_come, now.output_tokens)

@@ -2,7 +2,8 @@
 
 from orchestration.budgets.ledger import Payer
 from orchestration.classrooms import DEFAULT_MODEL, Mode
-from orchestration.models.door import Door, Request
+from orchestration.models.door import Door
+from orchestration.models.requests import Request
 from orchestration.models.structured import ask_for
 from orchestration.prompting import language_of, quote, two_messages
 from orchestration.tasks import fields, shapes

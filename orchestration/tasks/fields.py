@@ -3,9 +3,9 @@
 import re
 from typing import Any
 
-from orchestration.models.structured import without_reasoning
 from orchestration.tasks import shapes
 from orchestration.text import words
+from orchestration.text.replies import without_leading_reasoning
 
 Fields = dict[str, Any]
 
@@ -18,7 +18,7 @@ def text(value: Any) -> str:
         return " ".join(map(text, value.values() if isinstance(value, dict) else value)).strip()
     if isinstance(value, bool):
         return "Yes" if value else "No"
-    return without_reasoning("" if value is None else str(value))
+    return words.clean(without_leading_reasoning("" if value is None else str(value)))
 
 
 def required(fields: Fields, name: str) -> str:
@@ -32,7 +32,11 @@ def line(value: Any) -> str:
 
 
 def phrase(value: Any) -> str:
-    return words.clip(unescaped(value).strip(" \"'“”*_").rstrip(".。"), shapes.PHRASE_CHARACTERS)
+    """Without the dress of a label. What is inside it stays, as in 2**10, __init__ or SELECT *."""
+    said = text(value).strip(" \"'“”").rstrip(".。")
+    for dress in (r"\*\*\b(.+?)(?<! )\*\*(?![\w(])", r"`([^`]+)`", r"^\*([^*]+)\*$", r"^_([^_]+)_$"):
+        said = re.sub(rf"(?<![\w)]){dress}", r"\1", said)
+    return words.clip(said.replace("\\_", "_").strip(" \"'“”").rstrip(".。"), shapes.PHRASE_CHARACTERS)
 
 
 def unescaped(value: Any) -> str:

@@ -3,13 +3,14 @@
 import json
 import re
 import secrets
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Any
 
 from orchestration import events, limits
 from orchestration.classrooms import Agent
-from orchestration.models.provider import AskedCall, Message
+from orchestration.models.completions import AskedCall
+from orchestration.models.messages import Message, echoed
 from orchestration.prompting import quote, section
 from orchestration.state import State, ToolUse
 from orchestration.tasks import fields, shapes
@@ -33,6 +34,8 @@ class Kit:
     uses: list[ToolUse]
     # Why each granted tool that is not offered is not.
     withheld: dict[str, str]
+    # The model's own reasoning behind earlier calls, by the id of the model call.
+    reasoning: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     async def assemble(cls, toolbox: Toolbox, state: State, agent: Agent, step_key: str, *, in_fork: bool) -> "Kit":
@@ -48,10 +51,13 @@ class Kit:
                 withheld[name] = "The limit on tool steps in a turn is reached."
         return cls(state, {name: tool for name, tool in found.items() if name not in withheld}, uses, withheld)
 
+    def reasoning_wanted(self) -> set[str]:
+        return {use.echo.reasoning_of for use in self.uses if use.echo and use.echo.reasoning_of}
+
     def definitions(self) -> list[dict[str, Any]]:
         # MCP allows a schema without `properties`, and OpenAI does not.
         functions = (
-            {"name": wire, "description": tool.description, "parameters": {"properties": {}} | tool.schema}
+            {"name": wire, "description": tool.description, "parameters": {"properties": {}} | _portable(tool.schema)}
             for wire, tool in self._by_wire_name().items()
         )
         return [{"type": "function", "function": function} for function in functions]
@@ -75,7 +81,8 @@ class Kit:
         results, messages = self._results(room), list[Message]()
         wire_names = {tool.name: wire for wire, tool in self._by_wire_name().items()}
         for _, grouped in groupby(self.uses, lambda use: use.batch):
-            calls = [use.call for use in grouped]
+            uses = list(grouped)
+            calls, echo = [use.call for use in uses], uses[0].echo
             asked = [
                 {
                     "id": call.id,
@@ -88,6 +95,8 @@ class Kit:
                 for call in calls
             ]
             messages.append({"role": "assistant", "content": "", "tool_calls": asked})
+            if echo:
+                messages[-1]["only_for"] = echoed(echo, asked, self.reasoning.get(echo.reasoning_of or "", ""))
             messages += [{"role": "tool", "tool_call_id": call.id, "content": results[call.id]} for call in calls]
         return messages
 
@@ -109,13 +118,15 @@ class Kit:
             shapes.record(
                 "call",
                 tool=shapes.one_of([t.name]),
-                arguments={"type": "object"} if "$ref" in str(t.schema) else t.schema,
+                arguments={"type": "object"} if "$ref" in str(t.schema) else _portable(t.schema),
             )
             for t in self.offered.values()
         ]
         return shapes.record("calls", calls=shapes.listing({"anyOf": choices}, 2, bounded))
 
-    def requested(self, agent: Agent, step_key: str, asked: list[AskedCall]) -> events.ToolsRequested:
+    def requested(
+        self, agent: Agent, step_key: str, asked: list[AskedCall], echo: events.Echo | None
+    ) -> events.ToolsRequested:
         taken = {use.call.id for use in self.state.tool_uses}
         calls = []
         for place, each in enumerate(asked[: 2 * limits.CALLS_AT_ONCE]):
@@ -124,7 +135,7 @@ class Kit:
                 continue
             taken.add(call_id)
             calls.append(self._call(agent, call_id, each, place))
-        return events.ToolsRequested(agent=agent.name, step=step_key, calls=calls)
+        return events.ToolsRequested(agent=agent.name, step=step_key, calls=calls, echo=echo)
 
     def _call(self, agent: Agent, call_id: str, asked: AskedCall, place: int) -> events.ToolCall:
         tool = self.offered.get(asked.name) or self._by_wire_name().get(asked.name)
@@ -171,6 +182,16 @@ def read_choice(reply: fields.Fields) -> list[AskedCall]:
 def _wire(name: str) -> str:
     """As providers accept a function's name."""
     return re.sub(r"[^A-Za-z0-9_-]", "_", name.replace(".", "__"))[:60] or "unnamed"
+
+
+def _portable(schema: Any) -> Any:
+    """Gemini refuses "" in an enum. The arguments are still checked against the tool's own schema."""
+    if isinstance(schema, list):
+        return [*map(_portable, schema)]
+    if not isinstance(schema, dict):
+        return schema
+    lists_nothing = isinstance(schema.get("enum"), list) and "" in schema["enum"]
+    return {key: _portable(value) for key, value in schema.items() if not (key == "enum" and lists_nothing)}
 
 
 def _parse(given: str) -> dict[str, Any]:

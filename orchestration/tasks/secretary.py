@@ -2,9 +2,9 @@
 
 from orchestration import claims, events, steps
 from orchestration.memory.in_session import secretary
-from orchestration.models.door import Request
 from orchestration.models.errors import ProviderError, UnusableReply
-from orchestration.models.provider import Message
+from orchestration.models.messages import Message
+from orchestration.models.requests import Request
 from orchestration.models.structured import ask_for
 from orchestration.tasks import fields, shapes
 from orchestration.tasks.caller import Caller

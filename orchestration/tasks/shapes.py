@@ -22,8 +22,9 @@ def record(name: str, /, **fields: Schema) -> Schema:
 
 def one_of(values: Iterable[str]) -> Schema:
     listed = list(dict.fromkeys(values))
-    # OpenAI refuses a strict schema that lists a text with either of these.
-    return {"type": "string"} | ({} if {'"', "\n"} & set("".join(listed)) else {"enum": listed})
+    # OpenAI refuses a strict schema that lists a text with either of these, and Gemini one that lists an empty text.
+    refused = {'"', "\n"} & set("".join(listed)) or "" in listed
+    return {"type": "string"} | ({} if refused else {"enum": listed})
 
 
 def text(length: int, bounded: bool, least: int = 0) -> Schema:

@@ -102,7 +102,7 @@ def _what_is_left(error: UnusableReply, agent: Agent) -> Fields:
 
 
 def _too_long(caller: Caller, step: steps.Work) -> str:
-    window = caller.services.door.catalog.get(caller.model).context_window
+    window = caller.services.door.dialect(caller.model).window
     return (
         f"Its inputs ({len(material(step)):,} characters) and the question do not fit its model's {window:,} tokens, "
         "and nothing was cut. Give it a model with a larger `context_window`."

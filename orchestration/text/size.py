@@ -12,3 +12,25 @@ def estimate_tokens(text: str) -> int:
     rest, runs = _LETTERS.subn("", text)
     rest = rest.replace(" ", "")
     return runs + (len(rest) * 3 + len(rest.encode())) // 4
+
+
+_CONSONANT = "[b-df-hj-np-tv-xz]"
+# A common syllable, with the space before it, is a token or less in every vocabulary.
+_SYLLABLE = re.compile(rf" ?(?:[A-Z]|{_CONSONANT}{{0,2}})[aeiouy]{_CONSONANT}?| (?=[A-Za-z])")
+_CHEAPER_THAN_ITS_BYTES = re.compile("[\u0430-\u044f\u3040-\u30ff\u4e00-\u9fff]")
+
+
+def most_tokens(text: str) -> int:
+    """A ceiling: a token for each syllable, one or two for a letter of a common script, and one for any other byte."""
+    rest, syllables = _SYLLABLE.subn("", text)
+    ceiling = syllables + len(rest.encode()) - len(_CHEAPER_THAN_ITS_BYTES.findall(rest))
+    return min(ceiling * 11 // 10, len(text.encode()))
+
+
+# Tokenizers split text into about these pieces first, and make one token or more of each.
+_PIECE = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]{1,3}|[^\w\s]*[^\W\d\u3040-\u30ff\u3400-\u9fff]+|\d{1,3}|[^\w\s]+")
+
+
+def fewest_tokens(text: str) -> int:
+    """A floor."""
+    return len(_PIECE.findall(text)) * 9 // 10

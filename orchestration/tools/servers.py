@@ -3,6 +3,7 @@
 import asyncio
 import json
 import logging
+import os
 import tempfile
 import time
 from collections.abc import Mapping
@@ -10,13 +11,15 @@ from contextlib import AsyncExitStack
 from pathlib import Path
 from typing import TextIO
 
-import httpx2
 from mcp import Client, ConnectionClosedError, MCPError, RequestTimeoutError, StdioServerParameters, types
+from mcp.client.oauth import AuthorizationRequiredError
 from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
+from orchestration import network
 from orchestration.errors import first_cause
 from orchestration.text import words
+from orchestration.tools import sign_in
 from orchestration.tools.sources import Source
 from orchestration.tools.tool import Arguments, Output, Tool, ToolError
 
@@ -24,6 +27,8 @@ logger = logging.getLogger(__name__)
 
 # After a failed start, so that every turn does not wait for the same failure.
 RETRY_SECONDS = 20
+# With these, the server says that it did not begin the call.
+_REFUSALS = (types.PARSE_ERROR, types.INVALID_REQUEST, types.METHOD_NOT_FOUND, types.INVALID_PARAMS)
 
 
 class Server:
@@ -53,11 +58,14 @@ class Server:
             raise ToolError(
                 "ConnectionLost", f"The server {self._name} went away in mid-call.", in_doubt=True
             ) from error
+        except AuthorizationRequiredError as error:
+            raise ToolError("Unavailable", self._explain(error)) from error
         except MCPError as error:  # A gateway's error may hide a call that went through.
-            raise ToolError("ServerError", str(error), in_doubt=self._source.url is not None) from error
+            in_doubt = self._source.url is not None and error.code not in _REFUSALS
+            raise ToolError("ServerError", str(error), in_doubt=in_doubt) from error
         except Exception as error:
             raise ToolError(type(error).__name__, self._explain(error), in_doubt=True) from error
-        text = "\n".join(map(_as_text, result.content)) or json.dumps(result.structured_content, ensure_ascii=False)
+        text = _result_text(result)
         if result.is_error:
             raise ToolError("ToolError", text)
         return Output(text)
@@ -117,16 +125,20 @@ class Server:
         source = self._source
         if source.command:
             entries = (entry.partition("=") for entry in source.env)
-            env = {name: value if sign else self._variable(name) for name, sign, value in entries}
+            env = {name: os.environ[name] for name in network.VARIABLES if name in os.environ}
+            env |= {name: value if sign else self._variable(name) for name, sign, value in entries}
             command, *arguments = source.command
             return Client(
                 stdio_client(
                     StdioServerParameters(command=command, args=arguments, env=env, cwd=self._folder), complaints
                 )
             )
+        assert source.url
         headers = {"Authorization": f"Bearer {self._variable(source.api_key_env)}"} if source.api_key_env else {}
-        http = await stack.enter_async_context(httpx2.AsyncClient(headers=headers, timeout=None))
-        return Client(streamable_http_client(source.url or "", http_client=http))
+        headers |= {header: self._variable(name) for header, name in source.headers_env.items()}
+        account = sign_in.account(source, self._variable) if source.oauth else None
+        http = await stack.enter_async_context(sign_in.http_client(source.url, headers, account))
+        return Client(streamable_http_client(source.url, http_client=http))
 
     def _variable(self, name: str) -> str:
         if name not in self._environment:
@@ -157,12 +169,34 @@ class Server:
         error = first_cause(error)
         if isinstance(error, ToolError):
             return str(error)
+        if isinstance(error, AuthorizationRequiredError):
+            return f"nobody is signed in to it. Run `homeroom login {self._name}`."
         if isinstance(error, FileNotFoundError) and self._source.command:
             return f"there is no program “{self._source.command[0][:60]}”. Install it, or split it from its arguments."
         if isinstance(error, TimeoutError):
             return f"it did not answer within {self._source.timeout:g} s."
-        fix = "its address and key" if self._source.url else "its `command`; Homeroom's log has what it said"
+        fix = (
+            "its address, and its `api_key_env`, `headers_env` or `oauth`"
+            if self._source.url
+            else "its `command`; Homeroom's log has what it said"
+        )
         return f"it failed with {type(error).__name__}. Check {fix}."
+
+
+def _result_text(result: types.CallToolResult) -> str:
+    """Its text, and its structured content unless the text is only that again."""
+    texts, data = [*map(_as_text, result.content)], result.structured_content
+    # A server wraps what is no object, and sends a list as a text for each item.
+    bare = data["result"] if isinstance(data, dict) and data.keys() == {"result"} else data
+    repeated = any(said in (texts, [*map(_decoded, texts)]) for said in ([data], [bare], bare))
+    return "\n".join(texts if data in (None, {}) or repeated else [*texts, json.dumps(data, ensure_ascii=False)])
+
+
+def _decoded(text: str) -> object:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return text
 
 
 def _as_text(part: types.ContentBlock) -> str:

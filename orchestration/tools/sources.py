@@ -28,10 +28,25 @@ def _as_assignments(given: Any) -> Any:
     return [f"{name}={value}" for name, value in given.items()] if isinstance(given, dict) else given
 
 
+def _check_header(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9_-]+", name):
+        raise ValueError("Give a header's name, such as X-Api-Key")
+    return name
+
+
 def _check_function(path: str) -> str:
     if not re.fullmatch(r"[\w.]+:\w+", path):
         raise ValueError('Give it as "module:function", such as "shop:refund"')
     return path
+
+
+class OAuthClient(Definition):
+    """An app that the operator has registered, for a server that registers none by itself."""
+
+    issuer: Address
+    client_id: str
+    client_secret_env: Variable | None = None
+    redirect_uri: Address | None = None
 
 
 class Source(Definition):
@@ -40,6 +55,9 @@ class Source(Definition):
     env: Annotated[tuple[str, ...], BeforeValidator(_as_assignments)] = ()
     url: Address | None = None
     api_key_env: Variable | None = None
+    # Each header's name, and the variable that holds its value.
+    headers_env: dict[Annotated[str, AfterValidator(_check_header)], Variable] = {}
+    oauth: OAuthClient | bool = False
     function: Annotated[str, AfterValidator(_check_function)] | None = None
     # Calls that need no approval: all, or those of the tools listed.
     safe: bool | tuple[str, ...] = False
@@ -49,9 +67,19 @@ class Source(Definition):
     def _is_of_one_kind(self) -> Self:
         if sum(kind is not None for kind in (self.command, self.url, self.function)) != 1:
             raise ValueError("Give exactly one of `command`, `url` and `function`")
-        if (self.env and not self.command) or (self.api_key_env and not self.url):
-            raise ValueError("`env` goes with `command`, and `api_key_env` with `url`. Take the other out")
+        if (self.env and not self.command) or ((self.api_key_env or self.headers_env or self.oauth) and not self.url):
+            raise ValueError(
+                "`env` goes with `command`, and `api_key_env`, `headers_env` and `oauth` with `url`. Take the other out"
+            )
+        if self.api_key_env and self.oauth:
+            raise ValueError("Give either `api_key_env` or `oauth`")
         return self
+
+    @property
+    def variables(self) -> list[str]:
+        """Those that it is given."""
+        secret = self.oauth.client_secret_env if isinstance(self.oauth, OAuthClient) else None
+        return [name for name in (*self.env, self.api_key_env, *self.headers_env.values(), secret) if name]
 
     def is_safe(self, source: str, tool: str) -> bool:
         return self.safe if isinstance(self.safe, bool) else tool in self.safe or f"{source}.{tool}" in self.safe

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from orchestration import output_schemas
+from orchestration import network, output_schemas
 from orchestration.errors import suggest
 from orchestration.tools.functions import Function
 from orchestration.tools.sandbox import Sandbox
@@ -30,11 +30,13 @@ class Toolbox:
         self._sources = sources
         self._folder = folder
         self._environment = environment
-        passed_on = {name for source in sources.values() for name in (*source.env, source.api_key_env)}
+        passed_on = {name for source in sources.values() for name in source.variables}
         inline = [entry.split("=", 1) for source in sources.values() for entry in source.env if "=" in entry]
-        secret = (
+        secret = [
             value for name, value in (*environment.items(), *inline) if name in passed_on or _SECRET_NAME.search(name)
-        )
+        ]
+        proxies = (environment.get(name, "") for name in network.VARIABLES)
+        secret += [password for proxy in proxies for password in re.findall(r"://[^:/]*:(.+)@", proxy)]
         self._secrets = sorted((value for value in secret if len(value) >= SHORTEST_SECRET), key=len, reverse=True)
         self._servers: dict[str, Server] = {}
 

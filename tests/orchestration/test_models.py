@@ -4,8 +4,9 @@ import pytest
 from aiohttp import web
 
 from orchestration import actions
-from orchestration.models import weights
-from orchestration.models.catalog import OPENAI_MODEL, OPENAI_URL, Catalog, ModelEntry
+from orchestration.models import providers
+from orchestration.models.catalog import Catalog, ModelEntry
+from orchestration.models.embedded import weights
 from orchestration.models.errors import ProviderError
 from tests.conftest import AGENTS
 from tests.fakes.loopback import until
@@ -81,7 +82,7 @@ async def test_a_provider_that_dies_mid_debate_fails_the_session_until_it_is_res
         (lambda: error(401, f"Bad key {KEY}"), "did not accept the API key. Check OPENAI_API_KEY.", 1),
         (lambda: error(404), "Check the address and the model's name", 1),
         (lambda: error(429, code="insufficient_quota"), "out of credit", 1),
-        (lambda: error(429), "over its rate limit", 3),
+        (lambda: error(429), "over its rate limit", 6),
         (lambda: error(400, f"context too long for {KEY}"), "refused the request: context too long", 1),
         (lambda: web.Response(text="<html>Welcome</html>", content_type="text/html"), "not a model's reply", 3),
         (lambda: web.json_response({"choices": []}), "not a model's reply", 3),
@@ -151,7 +152,7 @@ async def test_cost_is_unknown_without_a_price_and_usage_is_bounded_without_a_re
     ("environment", "model_id", "base_url"),
     [
         ({}, "embedded", None),
-        ({"OPENAI_API_KEY": "k"}, OPENAI_MODEL, OPENAI_URL),
+        ({"OPENAI_API_KEY": "k"}, providers.OPENAI.model, providers.OPENAI.address),
         ({"OPENAI_API_KEY": "k", "HOMEROOM_MODEL": "hf:a/b/c.gguf"}, "hf:a/b/c.gguf", None),
         ({"HOMEROOM_MODEL": "~/models/x.GGUF"}, "~/models/x.GGUF", None),
         ({"OPENAI_BASE_URL": "http://localhost:1/v1/", "HOMEROOM_MODEL": "x.gguf"}, "x.gguf", "http://localhost:1/v1"),
@@ -174,9 +175,9 @@ def test_a_configured_provider_is_never_replaced_by_the_embedded_model():
 @pytest.mark.parametrize(
     ("name", "fix"), [("hf:owner/repo", "hf:OWNER/REPO/FILE.gguf"), ("gone.gguf", "no model file")]
 )
-async def test_a_named_local_model_that_is_missing_is_an_error(folder, name, fix):
+def test_a_named_local_model_that_is_missing_is_an_error(folder, name, fix):
     with pytest.raises(ProviderError, match=fix):
-        await weights.fetch(name, folder, print)
+        weights.find(Catalog({}, {"HOMEROOM_MODEL": name}).get("default"), folder, print)
 
 
 async def test_a_damaged_model_file_is_named(folder, monkeypatch, open_app):

@@ -6,7 +6,7 @@ from orchestration.prompting import quote, section
 from orchestration.state import State
 from orchestration.steps import BLIND, Answer, Choose, Speak, Summarize
 from orchestration.tasks import ground
-from orchestration.tasks.debate.schemas import PEOPLE
+from orchestration.tasks.debate.schemas import NOBODY, PEOPLE
 
 
 def frame(state: State) -> Prompt:
@@ -27,6 +27,7 @@ def frame(state: State) -> Prompt:
 
 def turn(state: State, step: Speak) -> Prompt:
     agent = state.classroom.member(step.agent)
+    personal = "Answer in that role."
     if step.round == 1:
         task = "Open the debate. Give your own answer, with the two strongest reasons that your role sees."
     elif step.cuts_in_on:
@@ -40,7 +41,7 @@ def turn(state: State, step: Speak) -> Prompt:
             "and rebut it or build on it with something not yet said. "
             'If you have nothing to add, your argument is just "Nothing new."'
         )
-        task += _put_to(state, step)
+        personal += _put_to(state, step)
     if state.notes:
         task += f" Take into account what the team said last: {quote(state.notes[-1].text)}"
     fields = ['- "argument": what you say to the panel, in the first person, at most 120 words']
@@ -52,13 +53,14 @@ def turn(state: State, step: Speak) -> Prompt:
     else:
         fields.append(_position_fields(state.options(step.reads_to)))
         if held := tally.latest_positions(state).get(agent.name):
-            task += f" You hold {quote(held.position or '')}. Change that for a better argument, never to fit in."
+            personal += f" You hold {quote(held.position or '')}. Change that for a better argument, never to fit in."
             fields.append('- "change_reason": if your position changed, the point that changed it; otherwise ""')
     if step.round > 1:
-        fields.append('- "to": the member who should answer you, or ""')
+        fields.append(f'- "to": the member who should answer you, or "{NOBODY}"')
         fields.append('- "move": "speak"; "pass" to say nothing; or "close" if the debate is ready for its verdict')
     fields += ground.instructions(state)
-    return Prompt(state, agent, step.reads_to, "\n".join([task, "Reply with a JSON object:", *fields]), rebuts=True)
+    task = "\n".join([task, "Reply with a JSON object:", *fields])
+    return Prompt(state, agent, step.reads_to, task, rebuts=True, personal=personal)
 
 
 def _put_to(state: State, step: Speak) -> str:

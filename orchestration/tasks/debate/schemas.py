@@ -17,6 +17,7 @@ from orchestration.tasks.shapes import (
 
 OTHER = "Other"
 PEOPLE = "the team"
+NOBODY = "nobody"
 
 
 def frame(state: State, bounded: bool) -> Schema:
@@ -42,7 +43,7 @@ def turn(state: State, step: steps.Speak, has_spoken: bool, bounded: bool) -> Sc
         fields["change_reason"] = text(SENTENCE_CHARACTERS, bounded)
     if step.round > 1:
         others = (agent.name for agent in state.classroom.speakers if agent.name != step.agent)
-        fields |= {"to": one_of(["", *others]), "move": one_of(["speak", "pass", "close"])}
+        fields |= {"to": one_of([NOBODY, *others]), "move": one_of(["speak", "pass", "close"])}
     return record("turn", **fields, **ground.schema(state, bounded))
 
 

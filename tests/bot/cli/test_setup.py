@@ -25,11 +25,11 @@ async def test_init_tries_each_answer_and_leaves_a_setup_that_doctor_passes(cli,
         "xoxb-revoked",
         f' "{BOT_TOKEN}" ',
         APP_TOKEN,
-        "2",
+        "9",
         model.url,
         "sk-bad",
         "small",
-        "2",
+        "other",
         model.url,
         KEY,
         "small",
@@ -51,7 +51,7 @@ async def test_init_tries_each_answer_and_leaves_a_setup_that_doctor_passes(cli,
 async def test_init_for_http_mode_keeps_an_existing_config(cli, slack, model, folder, configure, monkeypatch):
     forget_model(monkeypatch)
     before = (folder / "homeroom.yaml").read_bytes()
-    typed = "\n".join([BOT_TOKEN, SIGNING_SECRET, "2", model.url, "", "small", ""])
+    typed = "\n".join([BOT_TOKEN, SIGNING_SECRET, "9", model.url, "", "small", ""])
     code, out, _ = await cli("init", "--url", "https://bot.example.com/", typed=typed)
     settings = manifest_in(out)["settings"]
     assert (code, settings["socket_mode_enabled"]) == (0, False)

@@ -8,15 +8,14 @@ from typing import Any
 
 import gguf
 
-from orchestration.models.convert import add_tensor, finish, read_tensors
+from orchestration.models.embedded.convert import EIGHT_BIT, EXACT, Advance, add_tensor, finish, read_tensors
 
-SOURCE_FILES = ("config.json", "tokenizer.json", "model.safetensors")
 # RoBERTa counts positions from 2.
 _UNUSED_POSITIONS = 2
 
 
-def convert(files: Mapping[str, Path], target: Path) -> None:
-    config, tokenizer = (json.loads(files[name].read_bytes()) for name in SOURCE_FILES[:2])
+def convert(files: Mapping[str, Path], target: Path, advance: Advance) -> None:
+    config, tokenizer = (json.loads(files[name].read_bytes()) for name in ("config.json", "tokenizer.json"))
     writer = gguf.GGUFWriter(target, "bert")
     writer.add_block_count(config["num_hidden_layers"])
     writer.add_context_length(config["max_position_embeddings"] - _UNUSED_POSITIONS)
@@ -29,13 +28,13 @@ def convert(files: Mapping[str, Path], target: Path) -> None:
     writer.add_pooling_type(gguf.PoolingType.CLS)
     _add_tokenizer(writer, tokenizer)
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.BERT, config["num_hidden_layers"])
-    for source_name, values in read_tensors(files["model.safetensors"]):
+    for source_name, values in read_tensors([files["model.safetensors"]], advance):
         if source_name.startswith("pooler"):
             continue
         if "position_embeddings" in source_name:
             values = values[_UNUSED_POSITIONS:]
         name = names.get_name(source_name, try_suffixes=(".weight", ".bias")) or source_name
-        add_tensor(writer, name, values, exact=name.startswith(("position_embd", "token_types")))
+        add_tensor(writer, name, values, EXACT if name.startswith(("position_embd", "token_types")) else EIGHT_BIT)
     finish(writer)
 
 

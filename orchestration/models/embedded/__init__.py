@@ -3,15 +3,19 @@
 import asyncio
 import json
 import secrets
+import shutil
 import sys
 import tempfile
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
-from orchestration.models import weights
+from orchestration.background import in_background
 from orchestration.models.catalog import Model
+from orchestration.models.embedded import builtin
+from orchestration.models.embedded.slots import SLOTS, Slots
 from orchestration.models.errors import ProviderError
 from orchestration.text import words
 
@@ -21,6 +25,8 @@ class Server:
     address: str
     key: str
     process: asyncio.subprocess.Process
+    slots: Slots
+    folder: Path
 
 
 class Embedded:
@@ -35,7 +41,14 @@ class Embedded:
         return Path(self._files.get(model.id, model.id)).stem
 
     def is_starter(self, model: Model) -> bool:
-        return self._files.get(model.id) == self._cache / weights.STARTER_FILE
+        return self._files.get(model.id) == self._cache / builtin.STARTER.file
+
+    def width(self, model: Model) -> int:
+        """How many calls it takes at once."""
+        return 1 if model.embeds else min(SLOTS, model.entry.max_in_flight)
+
+    def sampling(self, model: Model) -> dict[str, float]:
+        return builtin.sampling(self._files[model.id].name, thinking=model.reasons) if model.embedded else {}
 
     async def server(self, model: Model) -> Server:
         # Shielded, so that an interrupted turn leaves neither half a download nor an orphan process.
@@ -44,7 +57,9 @@ class Embedded:
     async def _ensure(self, model: Model) -> Server:
         async with self._locks[model.id]:
             if model.id not in self._files:
-                self._files[model.id] = await weights.fetch(model.id, self._cache, self._announce)
+                from orchestration.models.embedded import weights  # Most runs use a provider, and never need it.
+
+                self._files[model.id] = await in_background(partial(weights.find, model, self._cache, self._announce))
             server = self._servers.get(model.id)
             if server is None or server.process.returncode is not None:
                 server = self._servers[model.id] = await _start(self._files[model.id], model)
@@ -55,11 +70,12 @@ class Embedded:
             if server.process.returncode is None:
                 server.process.kill()
             await server.process.communicate()
+            shutil.rmtree(server.folder, ignore_errors=True)
 
 
 async def _start(file: Path, model: Model) -> Server:
     """Run the server in a process of its own, since llama.cpp aborts on a damaged file."""
-    key = secrets.token_urlsafe(32)
+    key, folder = secrets.token_urlsafe(32), Path(tempfile.mkdtemp(prefix="homeroom-"))
     with tempfile.TemporaryFile() as errors:
         process = await asyncio.create_subprocess_exec(
             *(sys.executable, "-P", str(Path(__file__).with_name("llama_server.py"))),
@@ -70,11 +86,12 @@ async def _start(file: Path, model: Model) -> Server:
         )
         assert process.stdin and process.stdout
         settings = {"file": str(file), "key": key, "context": model.context_window, "embeds": model.embeds}
-        process.stdin.write(json.dumps(settings).encode() + b"\n")
+        process.stdin.write(json.dumps(settings | {"slots": SLOTS, "folder": str(folder)}).encode() + b"\n")
         async for line in process.stdout:
             if line.startswith(b"http://"):
-                return Server(f"{line.decode().strip()}/v1", key, process)
+                return Server(f"{line.decode().strip()}/v1", key, process, Slots(model.context_window, folder), folder)
         await process.communicate()
+        folder.rmdir()
         errors.seek(0)
         said = words.clip(words.clean(errors.read().decode(errors="replace")), 200)
     raise ProviderError(f"{file.name} could not be loaded. Check that it is a whole GGUF model. llama.cpp: {said}")
