@@ -1,15 +1,14 @@
 """Printing a session's log as it grows."""
 
 from rich.console import Group, RenderableType
-from rich.markdown import Markdown
 from rich.padding import Padding
 from rich.panel import Panel
 from rich.text import Text
 from rich.theme import Theme
 
+from bot.cli.rendering import as_rich
 from bot.cli.shell import out
 from bot.narration import spending
-from bot.narration.markdown import parse
 from bot.narration.passages import Passage, narrate
 from bot.narration.standing import describe_models
 from orchestration import events
@@ -50,9 +49,9 @@ class Transcript:
                 self._show(passage, framed=isinstance(payload, events.Summarized | events.Concluded))
 
     def _show(self, passage: Passage, *, framed: bool) -> None:
-        body = Markdown("", hyperlinks=False, style="none" if passage.speaker else "yellow")
-        # Rich's own parser would drop anything that looks like HTML, such as List<T>.
-        body.parsed = parse(passage.markdown.replace("\n**Final vote", "  \n**Final vote"))
+        body = as_rich(
+            passage.markdown.replace("\n**Final vote", "  \n**Final vote"), "none" if passage.speaker else "yellow"
+        )
         if not passage.speaker:
             self._print(Padding(body, (0, 0, 1, 0), expand=False))
             return

@@ -8,8 +8,9 @@ from functools import partial
 from zoneinfo import ZoneInfo
 
 from bot.narration import spending, verdicts
-from bot.narration.markdown import bullets, inline, linked, literal, paragraphs
+from bot.narration.markdown import bullets, linked, literal, paragraphs
 from bot.narration.standing import describe
+from bot.narration.written import inline
 from bot.wiring import Homeroom
 from orchestration import events, tally
 from orchestration.budgets.ledger import total

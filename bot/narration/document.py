@@ -1,11 +1,9 @@
 """A whole session as a Markdown document: the outcome first, then the transcript."""
 
-import re
-import textwrap
 from datetime import UTC, datetime
 
 from bot.narration import spending
-from bot.narration.markdown import literal, paragraphs, parse
+from bot.narration.markdown import literal, paragraphs, quoted
 from bot.narration.passages import Passage, narrate
 from bot.narration.standing import describe, describe_models
 from orchestration import events
@@ -24,7 +22,7 @@ def document(log: list[Event[Payload]], usage: Usage) -> str:
             said = f"replied: {literal(payload.text)}" if payload.text else "deleted a reply."
             transcript.append(f"**{literal(payload.by.name)}** {said}")
         elif isinstance(payload, events.Concluded) and payload.verdict is final:
-            verdict = [paragraphs(_inert(p.markdown), literal(p.footnote)) for p in narrate(payload, state, alone=True)]
+            verdict = [paragraphs(p.markdown, literal(p.footnote)) for p in narrate(payload, state, alone=True)]
         else:
             transcript += map(_quoted, narrate(payload, state))
     start = state.start
@@ -46,19 +44,6 @@ def document(log: list[Event[Payload]], usage: Usage) -> str:
 def _quoted(passage: Passage) -> str:
     if not passage.speaker:
         return passage.markdown
-    # Inside a quote, a heading or an unclosed code fence cannot reach the rest of the document.
+    # Inside a quote, a heading is not one of the document's.
     byline = " · ".join(filter(None, [f"**{literal(passage.speaker.name)}**", literal(passage.footnote)]))
-    return paragraphs(byline, textwrap.indent(_inert(passage.markdown), "> ", lambda _: True))
-
-
-def _inert(markdown: str) -> str:
-    """Escape HTML and images outside code, which a viewer would run or fetch."""
-    lines = markdown.split("\n")
-    blocks = (token.map for token in parse(markdown) if token.type in ("fence", "code_block") and token.map)
-    code = {number for start, end in blocks for number in range(start, end)}
-    # Code spans get no exemption: viewers disagree on where one ends, and a stray backslash does less harm.
-    live = re.compile(r"(\\.)|(<(?=[A-Za-z/!?])|(?<=!)\[|\[(?=[^\]]*\]:))")
-    return "\n".join(
-        line if number in code else live.sub(lambda found: found[1] or f"\\{found[2]}", line)
-        for number, line in enumerate(lines)
-    )
+    return paragraphs(byline, quoted(passage.markdown))

@@ -1,53 +1,57 @@
-"""Writing Markdown in which text from people and models cannot take over the page."""
+"""Homeroom's own Markdown. Any CommonMark reader shows it alike, so every surface and export can share it.
 
-import html
+Text from people goes in through `literal`, and text from models through `written.written` or `written.inline`.
+"""
+
 import re
-from collections import Counter
 from collections.abc import Iterable
-from urllib.parse import unquote
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from orchestration.text import words
 
-# HTML is text here. A reference definition is off too: it would swallow a line such as "[1]: see the docs".
-_PARSER = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"]).disable("reference")
-# Deeper emphasis than this would overflow the stack of whatever renders it.
-MOST_NESTING = 20
+WEB_ADDRESS = r"https?://[!#-'*-;=?-Z_a-z~]{1,2000}(?<![.,;:!?'*])"
+
+
+class _Parser(MarkdownIt):
+    def normalizeLinkText(self, link: str) -> str:
+        """An address is shown as it is, not decoded."""
+        return link
+
+
+_PARSER = _Parser("commonmark", {"html": False}).enable(["strikethrough", "table"]).disable("reference")
 
 
 def parse(markdown: str) -> list[Token]:
-    """Markdown drops some text, such as a table's surplus cells. Text that would lose a letter is shown as typed."""
-    tokens = _PARSER.parse(markdown)
-    shallow = all(child.level < MOST_NESTING for token in tokens for child in token.children or [])
-    if shallow and Counter(filter(str.isalpha, html.unescape(markdown))) <= Counter("".join(map(_kept, tokens))):
-        return tokens
-    return _PARSER.parse("  \n".join(map(literal, markdown.splitlines())))
-
-
-def _kept(token: Token) -> str:
-    address = unquote(str(token.attrs.get("href") or token.attrs.get("src") or ""))
-    language = token.info if re.fullmatch(r"[a-z0-9+#-]{1,15}", token.info) else ""
-    return address + language + ("".join(map(_kept, token.children)) if token.children else token.content)
+    return _PARSER.parse(markdown)
 
 
 def literal(text: str) -> str:
     """A name or a person's words, shown as typed."""
-    return _no_block(re.sub(r"[\\`*_\[\]<>~|&]", r"\\\g<0>", words.one_line(text)))
+    return no_block(escaped(words.one_line(text)))
 
 
-def inline(text: str) -> str:
-    """A model's sentence: its emphasis and code are kept, but it stays on its line."""
-    return _no_block(words.one_line(text))
+def escaped(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>~|&]|(?<!\S)#(?=#*$)", r"\\\g<0>", text)
+
+
+def no_block(line: str) -> str:
+    """An escaped line that cannot start a list or a heading."""
+    return re.sub(r"^(\d*)((?<=\d)[.)](?=\s|$)|(?<!\d)[#+=-])", r"\1\\\2", line)
+
+
+def fenced(code: str, language: str = "") -> str:
+    fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", code)))
+    return f"{fence}{language}\n{code}\n{fence}"
+
+
+def quoted(markdown: str) -> str:
+    return "\n".join(f"> {line}" for line in markdown.split("\n"))
 
 
 def linked(text: str, address: str | None) -> str:
     return f"[{literal(text)}]({address})" if address else literal(text)
-
-
-def _no_block(text: str) -> str:
-    return re.sub(r"^(\d*)((?<=\d)[.)](?= )|(?<!\d)(?:[#>+-]|\*(?= |$)|```|~~~))", r"\1\\\2", text)
 
 
 def bullets(title: str, items: Iterable[str]) -> str:

@@ -2,7 +2,8 @@
 
 from datetime import UTC, datetime
 
-from bot.narration.markdown import inline, linked, literal
+from bot.narration.markdown import linked, literal
+from bot.narration.written import inline
 from orchestration.memory.summaries import status_of
 from orchestration.text.words import clip
 from storage.tables import MemoryRow

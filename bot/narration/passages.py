@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 from bot.narration import spending, tools, verdicts, work
-from bot.narration.markdown import bullets, inline, literal, paragraphs
+from bot.narration.markdown import bullets, literal, paragraphs
 from bot.narration.standing import describe, describe_decision
+from bot.narration.written import inline, written
 from orchestration import events
 from orchestration.budgets.caps import explain
 from orchestration.classrooms import Member
@@ -31,7 +32,7 @@ def narrate(payload: events.Payload, state: State, *, alone: bool = False) -> li
             return [Passage(work.body(payload), speaker, work.footnote(payload, state))]
         case events.Answered():
             footnote = " · ".join(filter(None, [f"Answering {payload.to.name}", tools.evidence_line(payload.evidence)]))
-            return [Passage(paragraphs(tools.warning(payload.evidence), payload.text), speaker, footnote)]
+            return [Passage(paragraphs(tools.warning(payload.evidence), written(payload.text)), speaker, footnote)]
         case events.Held(topic="tool" | "unknown"):
             return [*map(Passage, tools.approval(payload, state))]
         case events.Summarized():

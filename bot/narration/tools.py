@@ -4,7 +4,7 @@ import json
 import re
 import unicodedata
 
-from bot.narration.markdown import literal, paragraphs
+from bot.narration.markdown import fenced, literal, paragraphs
 from orchestration import events
 from orchestration.state import State
 from orchestration.text.words import clip
@@ -18,8 +18,7 @@ def approval(held: events.Held, state: State) -> list[str]:
     """Markdown for the call with its exact, whole arguments, and then for what the buttons do."""
     call, agent = state.tool_use(held.subject).call, literal(held.agent)
     arguments = "".join(map(_visible, json.dumps(call.arguments, ensure_ascii=False, indent=2)))
-    fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", arguments)))
-    shown = f"{fence}\n{arguments}\n{fence}"
+    shown = fenced(arguments)
     if held.topic == "unknown":
         lead = f"**The outcome of {literal(call.tool)} is unknown.** {literal(held.why)} {agent} called it with:"
         ask = "Find out whether it went through, and say so. Neither answer runs it again."

@@ -2,10 +2,11 @@
 
 from collections import Counter
 
-from bot.narration.markdown import bullets, count, inline, literal, paragraphs
+from bot.narration.markdown import bullets, count, literal, paragraphs
 from bot.narration.spending import spent
 from bot.narration.tools import made
 from bot.narration.work import claim
+from bot.narration.written import inline, written
 from orchestration.state import State
 from orchestration.text.words import clip
 from orchestration.verdict import Dissent, IdeaGroup, StopReason, Verdict, Vote
@@ -81,7 +82,7 @@ def result(verdict: Verdict, state: State, *, whole: bool) -> str:
         bullets("Not yet confirmed", map(claim, unsure.values())),
         _whiteboard(verdict),
         _made(state),
-        f"**In full**\n\n{verdict.result}" if whole and verdict.result else None,
+        f"**In full**\n\n{written(verdict.result)}" if whole and verdict.result else None,
     )
 
 

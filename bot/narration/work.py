@@ -1,7 +1,8 @@
 """What members contribute, in words."""
 
 from bot.narration import tools
-from bot.narration.markdown import bullets, inline, literal, paragraphs
+from bot.narration.markdown import bullets, literal, paragraphs
+from bot.narration.written import inline, written
 from orchestration import claims, events
 from orchestration.state import State
 from orchestration.verdict import Claim
@@ -13,17 +14,16 @@ def claim(made: Claim, version: int = 0) -> str:
 
 
 def body(said: events.Contribution) -> str:
-    parts = [said.text]
+    parts = [written(said.text)]
     match said:
         case events.Spoke(ideas=[_, *_]):
             parts.append(_numbered("Top ideas", said.ideas))
         case events.Reviewed():
-            parts = [f"**{'Pass' if said.passed else 'Reject'}.** {said.text}"]
+            gap = " " if said.text[:1].isalpha() else "\n\n"
+            parts = [f"**{'Pass' if said.passed else 'Reject'}.**{gap}{parts[0]}"]
             parts.append(_numbered("Suggestions" if said.passed else "Changes, most important first", said.changes))
         case events.Produced():
-            parts = [said.text or "(No result.)", bullets("Sources", map(inline, said.sources))]
-    # An unclosed code fence would swallow what follows.
-    parts[0] += "\n```" if parts[0].count("```") % 2 and (said.claims or any(parts[1:])) else ""
+            parts = [parts[0] or "(No result.)", bullets("Sources", map(inline, said.sources))]
     return paragraphs(tools.warning(said.evidence), *parts, bullets("Relies on", map(claim, said.claims)))
 
 

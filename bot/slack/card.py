@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bot.narration import spending, verdicts, work
-from bot.narration.markdown import bullets, inline, literal, paragraphs
+from bot.narration.markdown import bullets, literal, paragraphs
 from bot.narration.standing import describe, describe_models, progress
+from bot.narration.written import inline
 from bot.slack import blocks, buttons, rich_text
 from bot.slack.api import Json
 from orchestration import tally

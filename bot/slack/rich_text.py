@@ -7,14 +7,14 @@ from typing import Literal
 
 from markdown_it.tree import SyntaxTreeNode
 
-from bot.narration.markdown import parse
+from bot.narration.markdown import WEB_ADDRESS, parse
 from bot.slack.api import Json
 
 # Slack folds or cuts messages that are much longer than this.
 MESSAGE_CHARACTERS = 3500
 
 _STYLES = {"strong": "bold", "em": "italic", "s": "strike", "code_inline": "code"}
-_ADDRESS = re.compile(r"(https?://[!#-'*-;=?-Z_a-z~]{1,2000}(?<![.,;:!?']))")
+_ADDRESS = re.compile(f"({WEB_ADDRESS})")
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,9 @@ def _runs(parent: SyntaxTreeNode, styles: frozenset[str], url: str | None) -> It
             yield _Run("\n")
         elif node.type in ("link", "image"):
             target = str(node.attrs.get("href") or node.attrs.get("src") or "")
-            if _ADDRESS.fullmatch(target):
+            if node.markup == "autolink":
+                yield _Run(node.children[0].content, inner, node.children[0].content)
+            elif _ADDRESS.fullmatch(target):
                 yield from list(_runs(node, inner, target)) or [_Run(target, inner, target)]
             else:
                 yield from (*_runs(node, inner, url), _Run(f" ({target})", inner))
@@ -142,9 +144,8 @@ def _block(pieces: list[_Piece]) -> Json:
         runs = [_element(run) for run in piece.runs if run.text]
         if piece.kind == "item":
             style = "bullet" if piece.number is None else "ordered"
-            if not (
-                before and before.kind == "item" and (elements[-1]["style"], before.indent) == (style, piece.indent)
-            ):
+            number_before = piece.number and piece.number - 1
+            if not (before and (before.kind, before.indent, before.number) == ("item", piece.indent, number_before)):
                 offset = {"offset": piece.number - 1} if piece.number and piece.number > 1 else {}
                 elements.append(
                     {"type": "rich_text_list", "style": style, "indent": piece.indent, "elements": []} | offset

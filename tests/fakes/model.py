@@ -18,6 +18,7 @@ KEY = "sk-test-secret"
 class Call:
     body: dict
     key: str
+    request: web.Request
     cancelled: bool = False
 
     @property
@@ -129,6 +130,10 @@ def completion(content, finish_reason="stop", usage=(100, 20), **message):
     return web.json_response({"id": "1", "object": "chat.completion", "choices": [choice], **tokens})
 
 
+def billed_as(*usage):
+    return lambda call: completion(json.dumps(default_reply(call)), usage=usage)
+
+
 def calling(*calls):
     """Native tool calls, each a name and its arguments."""
     functions = (
@@ -157,6 +162,8 @@ class FakeModel:
         self.streaming = asyncio.Event()
         self.streaming.set()
         self.embedded = []
+        # What Ollama's own API lists.
+        self.loaded = []
         # Awaited before each embedding; it may return an error response.
         self.on_embed = None
         self._holds = []
@@ -164,7 +171,9 @@ class FakeModel:
     async def start(self):
         app = web.Application()
         app.router.add_post("/v1/chat/completions", self._complete)
+        app.router.add_post("/openai/deployments/{name}/chat/completions", self._complete)
         app.router.add_post("/v1/embeddings", self._embed)
+        app.router.add_get("/api/ps", self._list_loaded)
         self._runner, address = await serve(app)
         self.url = f"{address}/v1"
 
@@ -179,6 +188,9 @@ class FakeModel:
     def of(self, kind, agent=None, round=None):
         return [c for c in self.calls if c.kind == kind and agent in (None, c.agent) and round in (None, c.round)]
 
+    async def _list_loaded(self, _):
+        return web.json_response({"models": self.loaded})
+
     async def _embed(self, request):
         texts = (await request.json())["input"]
         self.embedded += texts
@@ -188,7 +200,7 @@ class FakeModel:
         return web.json_response({"data": data, "usage": {"prompt_tokens": len(texts)}})
 
     async def _complete(self, request):
-        call = Call(await request.json(), request.headers.get("Authorization", "").removeprefix("Bearer "))
+        call = Call(await request.json(), request.headers.get("Authorization", "").removeprefix("Bearer "), request)
         self.calls.append(call)
         if problem := _violation(call.body):
             self.violations.append(problem)
@@ -255,6 +267,6 @@ def _is_strict(schema):
     if schema["type"] == "array":
         return _is_strict(schema["items"])
     if schema["type"] != "object":
-        return schema.get("enum") != []
+        return schema.get("enum") != [] and "" not in schema.get("enum", [])
     closed = schema["additionalProperties"] is False and set(schema["required"]) == set(schema["properties"])
     return closed and all(map(_is_strict, schema["properties"].values()))

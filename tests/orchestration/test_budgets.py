@@ -1,14 +1,22 @@
 import json
 import random
+import re
+from pathlib import Path
 
 import pytest
 
+from bot import planning
+from bot.ask import Ask
 from orchestration import actions
 from orchestration.budgets.ledger import total
-from storage import calls
+from orchestration.errors import Refusal
+from orchestration.files.store import checked
+from storage import calls, files, spending
+from storage.tables import FileRow
 from tests.conftest import AGENTS
+from tests.fakes.loopback import until
 from tests.fakes.model import completion, default_reply, error
-from tests.orchestration.conftest import ANN, rest
+from tests.orchestration.conftest import ANN, attend, rest
 
 PRICE = {"input": 3, "output": 15}
 LONG = {"max_rounds": 50, "stop_early": False}
@@ -24,7 +32,8 @@ class Meter:
         luck = self.chance.random()
         if luck < 0.05:
             return error(429)
-        most = (len(call.prompt.encode()), call.body["max_tokens"])
+        # A call that is cut off is bounded by its syllables, of which no real tokenizer makes a token a byte.
+        most = (len(call.prompt.encode()) // (2 if luck < 0.12 else 1), call.body["max_tokens"])
         tokens = [self.chance.choice([limit, self.chance.randint(1, limit)]) for limit in most]
         self.bill.append((call, sum(tokens), (tokens[0] * PRICE["input"] + tokens[1] * PRICE["output"]) / 1e6))
         if luck < 0.12:
@@ -45,6 +54,8 @@ async def test_no_run_passes_any_cap(begin, model, seed):
         return {"tokens": int(chance.uniform(5, 60) * 1000 * scale), "usd": chance.uniform(0.03, 0.3) * scale}
 
     session, agent, day, month = cap(1), cap(0.25), cap(2), cap(3)
+    for launchable in (session, month):
+        launchable.update(tokens=launchable["tokens"] + 20_000, usd=launchable["usd"] + 0.1)
     config = {
         "models": {"default": {"price": PRICE, "max_tokens": chance.choice([100, 500])}},
         "budgets": {"channel_day": day, "month": month},
@@ -80,9 +91,75 @@ async def test_an_agent_out_of_budget_sits_out_and_the_verdict_says_so(begin, mo
     assert "Ada used up its own budget and sat out." in state.verdict.caveats
 
 
-async def test_a_budget_too_small_for_one_call_calls_nothing(begin, model):
-    state = await rest(await begin(budget={"tokens": 500}))
-    assert (state.stop_reason, state.extendable, model.calls) == ("budget", True, [])
+def honestly(call):
+    reply = json.dumps(default_reply(call))
+    return completion(reply, usage=(len(call.prompt) // 4, 260))
+
+
+@pytest.mark.parametrize("half", ["tokens", "usd"])
+async def test_a_budget_too_small_for_one_round_is_refused_with_an_amount_that_does(begin, model, half):
+    model.script, priced = honestly, {"default": {"price": PRICE}}
+    with pytest.raises(Refusal, match="too small for one round") as refusal:
+        await begin(budget={"usd": 1, "tokens": 10**6} | {half: {"tokens": 500, "usd": 0.01}[half]}, models=priced)
+    assert not model.calls
+    usd, tokens = re.search(r"room for \$([\d.]+) and ([\d,]+) tokens", str(refusal.value)).groups()
+    state = await rest(await begin(budget={"usd": usd, "tokens": int(tokens.replace(",", ""))}, models=priced, **LONG))
+    assert len(state.turns_in(1)) == 3 and state.verdict.reasons
+
+
+MANUAL = "".join(page.read_text(encoding="utf-8") for page in sorted(Path(__file__).parents[2].glob("docs/*.md")))
+NOTES = MANUAL[:19_000].encode()
+
+
+async def test_the_estimate_counts_files_and_reasoning(model, configure, open_app):
+    async def expected(*attached, **entry):
+        configure(models={"default": entry})
+        return (await planning.for_operator(await open_app(), Ask("A or B?", files=attached), ANN)).estimate
+
+    plain, with_file = await expected(), await expected(checked("notes.md", NOTES))
+    # The framing and six turns read the file. With the verdict, eight calls reason.
+    assert 7 * 19_000 / 4 < with_file.expected_tokens - plain.expected_tokens < 7 * 19_000 / 2.5
+    assert (await expected(reasoning="low")).expected_tokens - plain.expected_tokens == 8 * 1000
+    assert with_file.least.tokens > plain.least.tokens + 4 * 19_000 / 4 + 19_000
+
+
+async def test_ten_interrupts_with_a_file_leave_room_to_finish(model, open_app, monkeypatch):
+    monkeypatch.setenv("HOMEROOM_MODEL", "gpt-6-luna")
+    homeroom, attached = await open_app(), checked("notes.md", NOTES)
+    model.script, release = honestly, model.hold(lambda call: call.kind == "turn")
+    session = await actions.start(
+        homeroom.sessions,
+        await planning.for_operator(homeroom, Ask("Postgres or DynamoDB?", rounds=4, files=(attached,)), ANN),
+        alongside=lambda db, owner: files.save(db, FileRow(id=attached.id, session_id=owner, name="n.md", data=NOTES)),
+    )
+    running = attend(homeroom, session)
+    for _ in range(10):
+        await until(lambda: model.in_flight == 4)
+        await actions.interrupt(session, ANN)
+        await until(lambda: model.in_flight == 0)
+        await actions.resume(session, ANN)
+    await until(lambda: model.in_flight == 4)
+    release.set()
+    state = await rest(session)
+    running.cancel()
+    assert state.stop_reason != "budget" and state.verdict.reasons
+
+    usage, account = await homeroom.ledger.usage(session.id), f"{session.id}:"
+    own_tokens, own_cost = (await homeroom.database.read(lambda db: spending.totals(db, [account])))[account]
+    month_tokens, month_cost = await homeroom.ledger.month_so_far()
+    assert month_tokens == usage.input_tokens + usage.output_tokens == own_tokens + usage.unconfirmed_tokens
+    assert own_cost == pytest.approx(month_cost) == pytest.approx(usage.cost)
+    prompt = len(model.of("turn")[0].prompt)
+    assert prompt / 4 < usage.unconfirmed_tokens / 40 - 8000 < prompt * 0.65
+
+
+async def test_a_call_that_times_out_counts_against_the_session(begin, model):
+    model.hold(lambda call: call.kind == "frame")
+    session = await begin(models={"default": {"timeout": 0.05, "retries": 0}})
+    await rest(session)
+    usage, account = await begin.homeroom.ledger.usage(session.id), f"{session.id}:"
+    tokens, _ = (await begin.homeroom.database.read(lambda db: spending.totals(db, [account])))[account]
+    assert tokens == usage.unconfirmed_tokens > 2000
 
 
 async def test_a_published_price_is_used(begin, monkeypatch):

@@ -121,7 +121,8 @@ async def test_every_session_ends_or_waits_on_a_person_within_its_limits(model, 
     model.script = script
     homeroom = await open_app()
     started = planning.plan(homeroom, await homeroom.directory("C1"), Ask("A or B?"), ANN, admin=True, channel="C1")
-    session = await actions.start(homeroom.sessions, started)
+    # Past the check at the launch, so that a small budget runs out at every point of a session.
+    session = await homeroom.sessions.create(started, "launch")
     running = attend(homeroom, session)
     try:
         for _ in range(12):

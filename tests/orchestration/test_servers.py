@@ -77,10 +77,12 @@ async def test_the_fetch_server_reads_a_loopback_site(use, model):
 
 async def test_a_server_gets_only_its_own_variables_and_is_restarted_when_it_dies(use, model, shop, monkeypatch):
     monkeypatch.setenv("PASSED_ON", "1")
+    monkeypatch.setenv("NO_PROXY", "example.com")
     tools = {"shop": {"command": [sys.executable, "shop.py"], "env": ["PASSED_ON", "SET_HERE=1"], "safe": True}}
     await use(tools, ("shop.die", {}), ("shop.environment", {}))
     died, variables = model.calls[-1].results
     assert "Error (ConnectionLost)" in died and "PASSED_ON" in variables and "SET_HERE" in variables
+    assert "NO_PROXY" in variables
     assert "OPENAI" not in variables and "HOMEROOM" not in variables
 
 

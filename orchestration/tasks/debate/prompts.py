@@ -27,7 +27,7 @@ def frame(state: State) -> Prompt:
 
 def turn(state: State, step: Speak) -> Prompt:
     agent = state.classroom.member(step.agent)
-    personal = "Answer in that role."
+    personal = 'Take your turn in that role, saying "I" for yourself.'
     if step.round == 1:
         task = "Open the debate. Give your own answer, with the two strongest reasons that your role sees."
     elif step.cuts_in_on:

@@ -2,9 +2,15 @@ import json
 import re
 from urllib.parse import parse_qs, urlsplit
 
+import pytest
+import typer
 from dotenv import dotenv_values
 
-from tests.fakes.model import KEY
+from bot.cli import setup
+from orchestration.models.catalog import Catalog
+from orchestration.models.prices import Tokens
+from tests.conftest import AGENTS
+from tests.fakes.model import KEY, calling
 from tests.fakes.slack_api import APP_TOKEN, BOT_TOKEN, SIGNING_SECRET
 
 
@@ -74,3 +80,38 @@ async def test_doctor_reports_every_fault_with_its_fix(cli, slack, model, config
     assert code == 1 and "✓ Model default: small answers" in out
     for fix in ("sqlite:///homeroom.db", "lacks the scopes chat:write.customize. Add them", "CHEAP_KEY is not set"):
         assert fix in out
+
+
+@pytest.mark.parametrize(
+    "name", ["OpenAI", "Anthropic", "Gemini", "DeepSeek", "OpenRouter", "Azure", "Ollama", "Embedded"]
+)
+def test_each_choice_of_init_has_defaults_that_make_a_priced_model(name, monkeypatch):
+    def answer(question, default=None, **_):
+        offered.append(default)
+        return (
+            name
+            if question == "Which"
+            else default or ("https://ours.openai.azure.com/" if "endpoint" in question else "new")
+        )
+
+    offered = []
+    monkeypatch.setenv("OPENAI_API_KEY", "openais-key")
+    monkeypatch.setattr(typer, "prompt", answer)
+    found = Catalog({}, {key: value for key, value in setup._ask_model().items() if value}).get("default")
+    assert (found.provider.title if found.provider else "Embedded") == name
+    assert found.cost(Tokens(1000, 1000)) is not None and found.local == (name in ("Ollama", "Embedded"))
+    assert ("openais-key" in offered) == (name == "OpenAI")
+    assert name != "Azure" or found.base_url == "https://ours.openai.azure.com/openai/v1"
+
+
+async def test_doctor_tries_a_turn_and_a_tool_call_with_its_result(cli, model, configure):
+    configure(agents=[AGENTS[0] | {"tools": ["python"]}, AGENTS[1]])
+    model.script = lambda call: (
+        calling(("count_bugs", {"project": "billing"})) if call.offered and not call.results else None
+    )
+    assert "✓ Model default: small answers: it took a turn and called a tool" in (await cli("doctor"))[1]
+    assert "response_format" in model.of("turn")[0].body and model.calls[-1].results[0].endswith("7")
+    model.script = lambda call: None
+    assert "✗ Model default: small took a turn, but failed at a tool call" in (await cli("doctor"))[1]
+    model.script = lambda call: "OK"
+    assert "✗ Model default: small answers, but could not take a turn" in (await cli("doctor"))[1]

@@ -8,7 +8,7 @@ from markdown_it import MarkdownIt
 
 from tests.conftest import SHOP
 from tests.fakes.loopback import until
-from tests.fakes.model import calling, default_reply
+from tests.fakes.model import billed_as, calling, default_reply
 
 QUESTION = "Postgres or DynamoDB for billing?"
 
@@ -127,9 +127,12 @@ async def test_estimate_budget_and_extend(cli, model, configure):
     plan = json.loads((await cli("estimate", QUESTION, "--budget", "$0.50", "--json"))[1])
     assert 0 < plan["expected_cost"] < plan["most_cost"] == 0.5 and not model.calls
 
-    code, out, err = await cli("ask", QUESTION, "--budget", "0.13", "--json")
+    code, _, err = await cli("ask", QUESTION, "--budget", "0.13")
+    assert code == 2 and "too small for one round" in err and "`--budget 0.23` would do" in err and not model.calls
+    model.script = billed_as(1000, 100)
+    code, out, err = await cli("ask", QUESTION, "--budget", "0.24", "--json")
     report = json.loads(out)
-    assert (code, report["stop_reason"]) == (0, "budget") and report["usage"]["cost"] <= 0.13 and "--extend" in err
+    assert (code, report["stop_reason"]) == (0, "budget") and report["usage"]["cost"] <= 0.24 and "--extend" in err
     report = json.loads((await cli("resume", report["id"], "--extend", "--yes", "--json"))[1])
     assert (report["stop_reason"], report["rounds"], report["budget"]["usd"]) == ("max_rounds", 6, 1)
 

@@ -40,14 +40,14 @@ async def test_the_form_and_the_card_show_the_estimate_and_the_spend(bot, slack,
     await slack.card_says("Spent: 600 tokens ($0.01) in 5 calls")
 
 
-async def test_out_of_budget_wraps_up_and_only_an_admin_extends_past_the_classroom(bot, slack, priced):
-    priced(max_rounds=50, stop_early=False, summarize_every=0, budget={"usd": 0.17, "tokens": 10**6})
+async def test_out_of_budget_wraps_up_and_only_an_admin_extends_past_the_classroom(bot, slack, model, priced):
+    priced(max_rounds=50, stop_early=False, summarize_every=0, budget={"usd": 0.26, "tokens": 10**6})
     await bot.start()
     assert "Only an admin" in await slack.command("Billing? --budget 2")
-    await bot.decide("Billing? --budget 0.15", None)
+    await bot.decide("Billing? --budget 0.24", None)
     assert "the budget had no room" in words(slack.card) and slack.saying("Run billing on one")
     assert list(controls(slack.card))[:3] == ["Approve", "Extend budget", "Reject"]
-    for verdicts, user, cap in ((2, "UBEN", "$0.17"), (3, "UADMIN", "$0.34")):
+    for verdicts, user, cap in ((2, "UBEN", "$0.26"), (3, "UADMIN", "$0.52")):
         turns = len((await bot.state()).turns)
         await slack.click("Extend budget", slack.card, user=user)
         await slack.says(f"extended the budget to {cap}")

@@ -3,7 +3,8 @@ import re
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from bot.narration.markdown import inline, literal
+from bot.narration.markdown import literal
+from bot.narration.written import inline, written
 from bot.slack import blocks, rich_text
 from tests.fakes import block_kit
 
@@ -64,7 +65,7 @@ def test_only_web_addresses_become_links():
 @example("```WORD WORD\nWORD")
 @example("|a|\n|-|\n|WORD|WORD|")
 def test_any_text_arrives_whole_as_valid_blocks_and_notifies_nobody(source):
-    pages = rich_text.messages(source)
+    pages = rich_text.messages(written(source))
     for page in pages:
         assert block_kit.problem([page]) is None
         assert block_kit.notified(blocks.message([page])) == []
