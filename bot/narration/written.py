@@ -75,7 +75,7 @@ class _CannotShow(Exception):
 
 
 def _faithfully(block: SyntaxTreeNode, source: str) -> str:
-    """Markdown drops some text, such as a table's surplus cells, and renumbers lists. Such a block is shown as typed."""
+    """Markdown drops a table's surplus cells, and renumbers lists. A block that would change is shown as typed."""
     try:
         markdown = _block(block, 0)
         if block.type in ("fence", "code_block") or _shows(markdown, source):

@@ -70,7 +70,7 @@ async def test_a_prompt_that_ollama_cuts_is_sent_again_within_the_window(begin, 
     def script(call):
         tokens, reply = len(call.prompt.split()) + 100, default_reply(call)
         if call.kind == "turn":
-            reply["argument"] = "Cut." if tokens > 4096 else f"{call.agent} {call.round}: " + "it is so " * 700
+            reply["argument"] = "Cut." if tokens > 4096 else f"{call.agent} {call.round}: " + "it is so " * 500
         response = completion(json.dumps(reply), usage=(cut_to if tokens > 4096 else tokens, 20))
         return changed(response, system_fingerprint="fp_ollama")
 
@@ -213,6 +213,7 @@ async def test_reasoning_and_signatures_go_back_with_tool_results_but_stay_out_o
             return completion(
                 None, "tool_calls", tool_calls=asked, reasoning_content="Secret", reasoning_details=sealed
             )
+        return None
 
     model.script = script
     session = await begin(**CLERK)
@@ -231,6 +232,7 @@ async def test_a_model_that_takes_no_tools_on_this_api_is_refused_only_at_first(
             return error(400, "Function tools with reasoning_effort are not supported. Use /v1/responses.")
         if call.kind == "calls":
             return {"calls": [] if "Your tool calls" in call.prompt else [{"tool": "stock", "arguments": ASK_STOCK[1]}]}
+        return None
 
     model.script = script
     state = await rest(await begin(**CLERK))

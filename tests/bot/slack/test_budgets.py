@@ -5,6 +5,7 @@ from orchestration.budgets.ledger import Charge, Payer
 from tests.bot.conftest import only
 from tests.fakes.block_kit import controls, words
 from tests.fakes.loopback import until
+from tests.fakes.model import billed_as
 
 pytestmark = only("socket")
 
@@ -41,6 +42,7 @@ async def test_the_form_and_the_card_show_the_estimate_and_the_spend(bot, slack,
 
 
 async def test_out_of_budget_wraps_up_and_only_an_admin_extends_past_the_classroom(bot, slack, model, priced):
+    model.script = billed_as(1000, 100)
     priced(max_rounds=50, stop_early=False, summarize_every=0, budget={"usd": 0.26, "tokens": 10**6})
     await bot.start()
     assert "Only an admin" in await slack.command("Billing? --budget 2")
