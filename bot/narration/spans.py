@@ -28,7 +28,7 @@ _SPAN = re.compile(
 )
 _LINK = re.compile(rf"(?<![\w\])])!?\[([^\[\]]{{1,300}})\]\(({WEB_ADDRESS})\)")
 # With no letter, digit or bracket beside it, as there is in 10:100:5 or rows[:100:].
-_EMOJI = re.compile(rf"(?<!{_SPACED})(?<![\[/]):([a-z0-9_+-]{{1,40}}):(?!{_SPACED}|\])")
+_EMOJI = re.compile(rf"(?<!{_SPACED})(?<![\[/]):(?!\d+:)([a-z0-9_+-]{{1,40}}):(?!{_SPACED}|\])")
 _AS_A_PICTURE = "\ufe0f"
 
 

@@ -19,7 +19,7 @@ def body(said: events.Contribution) -> str:
         case events.Spoke(ideas=[_, *_]):
             parts.append(_numbered("Top ideas", said.ideas))
         case events.Reviewed():
-            gap = " " if said.text[:1].isalpha() else "\n\n"
+            gap = " " if parts[0][:1].isalpha() else "\n\n"
             parts = [f"**{'Pass' if said.passed else 'Reject'}.**{gap}{parts[0]}"]
             parts.append(_numbered("Suggestions" if said.passed else "Changes, most important first", said.changes))
         case events.Produced():

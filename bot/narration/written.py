@@ -63,9 +63,19 @@ def _is_comparison(state: StateBlock, line: int) -> object:
     return re.match(r">\s*(?:[=>]|[-$€£]?\d)", _source(state, line))
 
 
+def _is_number_sign(state: StateBlock, line: int) -> object:
+    return re.search(r"^# of |\s#+\s*$", _source(state, line))
+
+
+def _has_surplus_cells(table: str) -> bool:
+    cells = [len(re.split(r"(?<!\\)\|", row.strip().removeprefix("|").removesuffix("|"))) for row in table.split("\n")]
+    return max(cells) > cells[0]
+
+
 _BLOCKS = MarkdownIt("commonmark", {"html": False}).enable("table").disable(["reference", "lheading", "hr"])
 _BLOCKS.core.ruler.enableOnly(["normalize", "block"])
 _ENDS = ["paragraph", "reference", "blockquote"]
+_BLOCKS.block.ruler.at("heading", _unless(rules_block.heading, _is_number_sign), {"alt": _ENDS})
 _BLOCKS.block.ruler.at("list", _unless(rules_block.list_block, _is_arithmetic), {"alt": _ENDS})
 _BLOCKS.block.ruler.at("blockquote", _unless(rules_block.blockquote, _is_comparison), {"alt": [*_ENDS, "list"]})
 
@@ -76,14 +86,14 @@ class _CannotShow(Exception):
 
 def _faithfully(block: SyntaxTreeNode, source: str) -> str:
     """Markdown drops a table's surplus cells, and renumbers lists. A block that would change is shown as typed."""
+    if block.type == "table" and _has_surplus_cells(source):
+        return fenced(source.rstrip())
     try:
         markdown = _block(block, 0)
         if block.type in ("fence", "code_block") or _shows(markdown, source):
             return markdown
     except _CannotShow:
         pass
-    if block.type == "table":
-        return fenced(source.rstrip())
     return "  \n".join(no_block(escaped(line.strip())) for line in source.split("\n") if line.strip())
 
 

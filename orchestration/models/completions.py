@@ -128,11 +128,13 @@ class _Chunk(BaseModel):
     error: JsonValue = None
     system_fingerprint: str | None = None
 
-    def check(self, model: Model) -> None:
+    def check(self, model: Model, *, begun: bool = False) -> None:
         """OpenRouter sends its errors under HTTP 200, and may send half a reply with them."""
         errors = [self.error, *(each.error or each.finish_reason == "error" for each in self.choices or [])]
         if error := next(filter(None, errors), None):
-            raise failures.explain(model, 200, "It broke off its reply." if error is True else error, {})
+            failure = failures.explain(model, 200, "It broke off its reply." if error is True else error, {})
+            failure.billed |= begun or bool(self.usage) or any(each.message for each in self.choices or [])
+            raise failure
 
 
 class _Body(_Chunk):
@@ -208,7 +210,7 @@ async def _streamed(endpoint: "Endpoint", model: Model, body: bytes, listener: L
     def on_event(event: object) -> None:
         nonlocal text, reasoning, finish_reason
         chunk = _Chunk.model_validate(event)
-        chunk.check(model)
+        chunk.check(model, begun=bool(text or reasoning))
         whole.usage = chunk.usage or whole.usage
         whole.system_fingerprint = chunk.system_fingerprint or whole.system_fingerprint
         for choice in (chunk.choices or [])[:1]:
@@ -220,6 +222,6 @@ async def _streamed(endpoint: "Endpoint", model: Model, body: bytes, listener: L
     if (unstreamed := await endpoint.stream("/chat/completions", body, on_event)) is not None:
         return _Body.model_validate_json(unstreamed)
     if finish_reason is None:
-        raise failures.explain(model, 200, "Its stream broke off.", {})
+        _Chunk(error="Its stream broke off.").check(model, begun=True)
     choice = _Choice(message=_Content(content=text, reasoning=reasoning), finish_reason=finish_reason)
     return _Body(choices=[choice], usage=whole.usage, system_fingerprint=whole.system_fingerprint)

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from orchestration.models import providers
 from orchestration.models.catalog import Model
 from orchestration.models.completions import Completion, Listener
-from orchestration.models.errors import RequestRefused, ToolsRefused
+from orchestration.models.errors import RequestRefused, TooLong, ToolsRefused
 from orchestration.models.messages import Message, on_the_wire, size
 from orchestration.models.requests import Request
 from orchestration.text.size import fewest_tokens
@@ -25,7 +25,15 @@ LOCAL_TIMEOUT_SECONDS = 1800
 
 # With any of these under `extra`, the operator has said how the model reasons.
 _OWN_REASONING = {"reasoning_effort", "reasoning", "thinking", "enable_thinking", "chat_template_kwargs", "extra_body"}
-_TOO_LONG = re.compile(r"context.(?:length|window|size)|too long|too many tokens|input length|tokens allowed")
+_TOO_LONG = re.compile(
+    r"context.(?:length|window|size)|(?:prompt|input|context|messages?|request) (?:is |was |are )?too long"
+    r"|too many tokens|input length|tokens allowed"
+)
+_STATED_LIMIT = re.compile(r"(?:at most|maximum[a-z_ ]*|less than[a-z ]*|up to|<=|>|\[1,|\) to) ?[`(:]? ?(\d{3,6})\b")
+_NO_TOOLS = re.compile(
+    r"support\w* (?:tool|function)|(?:tools?|function)(?:.call\w*| use)?'? (?:is |are )?(?:not |un)support"
+    r"|tool.choice|--jinja|reasoning_effort"
+)
 _STATED_WINDOW = re.compile(r"(?:context length is|context size \(|tokens allowed \(|tokens >) ?(\d{4,8})")
 _UNSUPPORTED = re.compile(r"support|unavailable|unknown|unrecognized|not permitted|not allowed|requires --")
 # The fault is in this request's own schema or tools.
@@ -87,7 +95,7 @@ class Negotiation:
         self._messages: list[Message] = []
         self.output_limit = dialect.output_limit()
         self._assumed_window = dialect.window
-        self._refused_size = 10**9
+        self._room = self._refused_size = 10**9
 
     @property
     def timeout(self) -> float:
@@ -97,7 +105,7 @@ class Negotiation:
         """The next attempt. Raises TooLong."""
         dialect, request, model = self._dialect, self._request, self._dialect.model
         self.output_limit, self._assumed_window = dialect.output_limit(self._wanted_output), dialect.window
-        self._messages = request.messages(dialect.room(self.output_limit))
+        self._messages = request.messages(min(dialect.room(self.output_limit), self._room))
         without = dialect.lacks | self._dropped.keys()
         if request.tools and "tools" in without:  # Another request has found that out meanwhile.
             raise ToolsRefused
@@ -150,6 +158,7 @@ class Negotiation:
         """Learn from a reply. False if the request must be made again, in a way that now does better."""
         dialect = self._dialect
         dialect.limit_parameter = self._limit_parameters[-1]
+        dialect.longest_prompt = min(dialect.longest_prompt, self._room)
         dialect.has |= self._used
         dialect.lacks |= {feature for feature, lacking in self._dropped.items() if lacking} - dialect.has
         dialect.reasons |= completion.reasoned
@@ -165,7 +174,11 @@ class Negotiation:
     def fitted(self, window: int) -> bool:
         """Take the window that the server itself reports. False if the last prompt cannot have fitted it."""
         self._dialect.window = window
-        return size(self._messages) < window
+        if size(self._messages) < window:
+            return True
+        if window >= self._assumed_window:  # It was composed for this window, and could be made no shorter.
+            raise TooLong
+        return False
 
     def _narrow(self, window: int) -> bool:
         """To a window that the provider has stated. False if that is no news."""
@@ -177,12 +190,11 @@ class Negotiation:
         if not SMALLEST_ROOM < size(self._messages) < self._refused_size:
             return False
         self._refused_size = size(self._messages)
-        self._dialect.longest_prompt = min(self._dialect.longest_prompt, room)
+        self._room = room
         return True
 
     def _change_limit(self, complaint: str) -> bool:
-        allowed = [int(number) for number in re.findall(r"\b\d{3,6}\b", complaint) if int(number) < self.output_limit]
-        if allowed and max(allowed) > 500:  # A smaller number is a status.
+        if allowed := [limit for limit in map(int, _STATED_LIMIT.findall(complaint)) if limit < self.output_limit]:
             self._dialect.longest_output = max(allowed)
             return True
         if _UNSUPPORTED.search(complaint) and len(self._limit_parameters) == 1:
@@ -207,7 +219,7 @@ class Negotiation:
             suspects: tuple[Feature, ...] = ("tools", "schema", "effort")
             blamed, lacking = next((feature for feature in suspects if feature in self._used), None), False
         if blamed == "tools":
-            if lacking and "tools" not in dialect.has:
+            if lacking and _NO_TOOLS.search(complaint) and "tools" not in dialect.has:
                 dialect.lacks.add("tools")
             raise ToolsRefused from refusal
         if blamed:

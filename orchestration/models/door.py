@@ -3,7 +3,6 @@
 import asyncio
 import random
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import chain, repeat
@@ -150,10 +149,8 @@ class Door:
 
     async def _fitted_ollama(self, model: Model, terms: Negotiation) -> bool:
         """Ollama cuts a long prompt in silence, but tells the window of a model once it is loaded."""
-        with suppress(ProviderError):
-            if window := await ollama.loaded_window(await self._endpoint(model), model):
-                return terms.fitted(min(window, model.entry.context_window or window))
-        return True
+        window = await ollama.loaded_window(await self._endpoint(model), model)
+        return not window or terms.fitted(min(window, model.entry.context_window or window))
 
     def _reply(self, model: Model, completion: Completion, call_id: str | None) -> Reply:
         signatures, echo = [call.signature for call in completion.calls], None

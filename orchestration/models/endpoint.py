@@ -74,8 +74,13 @@ class Endpoint:
         async with events:
             if "text/event-stream" not in events.response.headers.get("content-type", ""):
                 return await events.response.aread()
-            async for event in events:
-                on_event(event)
+            try:
+                async for event in events:
+                    on_event(event)
+            except openai.APIConnectionError:
+                raise
+            except openai.APIError as error:  # The package raises an event that holds an error.
+                on_event({"error": error.body})
         return None
 
     def beside(self, path: str) -> str:
@@ -96,8 +101,6 @@ class Endpoint:
             raise ProviderError(late, retry=True, billed=True) from error
         except openai.APIStatusError as error:
             raise failures.explain(model, error.status_code, error.body, error.response.headers) from error
-        except openai.APIError as error:  # An event in a stream.
-            raise failures.explain(model, 200, error.body, {}) from error
         except (ValidationError, JSONDecodeError, UnicodeDecodeError) as error:
             odd = f"{name} sent something that is not a model's reply. Check its address; most end in /v1."
             raise ProviderError(odd, retry=True, billed=True) from error

@@ -18,6 +18,9 @@ _BAD_KEY = re.compile(
 _FILTERED = re.compile(r"content.(?:filter|management|policy|exists risk)|moderation|flagged|data_inspection_failed")
 # Groq's codes for a model that did write, but not in the form asked for.
 _MISWRITTEN = re.compile("tool_use_failed|json_validate_failed")
+_LABELS = {"rate_limit": 429, "invalid_request": 400, "context_length": 400, "tool_use_failed": 400}
+# A shorter one is a placeholder, and may be a part of any word.
+SHORTEST_KEY = 8
 
 
 def who(model: Model) -> str:
@@ -27,17 +30,20 @@ def who(model: Model) -> str:
 def explain(model: Model, status: int, error: object, headers: Mapping[str, str]) -> ProviderError:
     """`error` is the body of the response, or the error in it. Under HTTP 200 the error's own code counts."""
     message, labels, code = _read(error)
-    message = message.replace(model.key, "…") if model.key else message
     complaint, name = f"{message} {labels}".lower(), who(model)
-    begun, status = status == 200, (code or 500) if status == 200 else status
+    if status == 200:
+        status = code or next((meant for label, meant in _LABELS.items() if label in complaint), 500)
+    if model.key and len(model.key) >= SHORTEST_KEY:
+        message = message.replace(model.key, "…")
     quoted = words.clip(words.clean(message), 300)
     says = f" It says: “{quoted}”" if quoted and not quoted.startswith("<") else ""
     if status == 402 or _NO_CREDIT.search(complaint):
         return ProviderError(f"{name} says that the account is out of credit. Top it up with the provider.{says}")
     if status == 401 or (status in (400, 403) and _BAD_KEY.search(complaint)):
-        # Its words are left out, since they often hold a part of the key.
+        # Words about the key are left out, since they often hold a part of it.
+        says = "" if re.search("key|token", complaint) else says
         fix = f"Check {model.key_variable}." if model.key_variable else "Give it a key with `api_key_env`."
-        return ProviderError(f"{name} did not accept the API key. {fix}")
+        return ProviderError(f"{name} did not accept the API key. {fix}{says}")
     if status in (400, 403) and _FILTERED.search(complaint):
         return ProviderError(f"The content filter of {name} blocked the prompt. Reword it, or use another model.{says}")
     if status == 403:
@@ -53,7 +59,7 @@ def explain(model: Model, status: int, error: object, headers: Mapping[str, str]
         return RateLimited(f"{name} is over its rate limit (HTTP 429). Try again later.{says}", retry=True, wait=wait)
     if status in (408, 409) or status >= 500:
         # A gateway that gave up may have left the model behind it at work.
-        billed = begun or status in (502, 504, 524)
+        billed = status in (502, 504, 524)
         failing = f"{name} is failing (HTTP {status}). Try again later.{says}"
         return ProviderError(failing, retry=True, wait=wait, billed=billed)
     miswritten = _MISWRITTEN.search(complaint) is not None

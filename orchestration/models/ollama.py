@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from pydantic import BaseModel
 
 from orchestration.models.catalog import Model
+from orchestration.models.errors import ProviderError
 
 if TYPE_CHECKING:
     from orchestration.models.endpoint import Endpoint
@@ -22,8 +23,10 @@ class _Listing(BaseModel):
 
 
 async def loaded_window(endpoint: "Endpoint", model: Model) -> int | None:
-    """Raises ProviderError."""
-    async with endpoint.calling(model, TIMEOUT_SECONDS):
-        listing = _Listing.model_validate_json(await endpoint.get(endpoint.beside("/api/ps")))
+    try:
+        async with endpoint.calling(model, TIMEOUT_SECONDS):
+            listing = _Listing.model_validate_json(await endpoint.get(endpoint.beside("/api/ps")))
+    except ProviderError:  # A proxy may pass on only /v1.
+        return None
     names = (model.id.lower(), f"{model.id.lower()}:latest")
     return next((loaded.context_length for loaded in listing.models if loaded.name.lower() in names), None)

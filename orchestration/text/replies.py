@@ -36,7 +36,7 @@ def _end_of_unopened_reasoning(reply: str) -> int:
         return tag.end()
     if _OPENING.search(before):
         return 0
-    mentioned = before.endswith((" ", "`")) or OBJECT_START.search(before)
+    mentioned = before.endswith((" ", "`", '"', "'", "“")) or OBJECT_START.search(before)
     return tag.end() if after.startswith("\n") or not mentioned else 0
 
 
@@ -47,14 +47,17 @@ def begins_with_reasoning(reply: str) -> bool:
     return "<" in reply and bool(_OPENING.match(reply) or _end_of_unopened_reasoning(reply))
 
 
-# One step of a Windows path. After \n or \t, a capital letter more likely begins a line or a column.
-_STEP = r"""\\(?!\\|[nt][^a-z0-9._-]|u[0-9a-fA-F]{4})[\w.$*-]+(?: (?:[A-Z][\w.-]*|\(x86\))(?=[ \\]))*"""
+# One step of a Windows path. After \n or \t, anything but a small letter more likely begins a line or a column.
+_STEP = r"""\\(?![nt][^a-z_]|u[0-9a-fA-F]{4})[\w.$*-]+(?: (?:[A-Z][\w.-]*|\(x86\))(?=[ \\]))*"""
+_FILE_TYPE = r"\.(?:py|js|ts|cs|go|java|json|ya?ml|md|txt|csv|log|sql|exe|dll|bat|ps1)\b"
 _PATH = "|".join(
     [
-        rf"(?<![\w\\])(?<![Oo]ption )(?<![Pp]lan )(?:[A-Za-z]:|%\w+%)(?:{_STEP})+",
-        rf"""(?<=[\s"'`(])\.\.?(?:{_STEP})+""",
-        # With no root, it shows by a backslash that is no line break.
-        rf"(?<=\w)(?=\\[^ntr\W]|\\[tr][a-z]{{2}}[\w\\-]{{0,200}}\.\w)(?:{_STEP})+",
+        # "C:\new" is a path, but "Option C:\nuse it" and "Vendor B:\nthe cheaper" are two lines each.
+        rf"(?<![\w\\])(?<![Oo]ption )(?<![Pp]lan )(?<![Vv]endor )(?:[CD]:|%\w+%)(?:{_STEP})+",
+        # Any other shows by a backslash that is no line break and no tab, or by a tab on the way to a file.
+        rf"(?<=[\w:.])(?=(?:\\[nt][a-z]\w{{0,40}}){{0,8}}\\(?:[^ntru\W]|r[a-z]))(?:{_STEP})+",
+        rf"(?<=[\w:.])(?=(?:\\n[a-z]\w{{0,40}}){{0,8}}\\t[a-z][\w\\-]{{0,200}}{_FILE_TYPE})(?:{_STEP})+",
+        rf"(?<=\b[A-Za-z]:)(?=\\t[a-z])(?:{_STEP})+",
     ]
 )
 _LATEX = r"\\(?:t(?:imes|ext\w*|heta|au|an|o|op|ilde|frac)|n(?:eq|abla|otin))(?![a-zA-Z])"

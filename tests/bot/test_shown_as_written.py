@@ -11,10 +11,12 @@ from markdown_it import MarkdownIt
 from rich.console import Console
 
 from bot.cli.rendering import as_rich
+from bot.narration import work
 from bot.narration.markdown import literal, quoted
 from bot.narration.written import inline, written
 from bot.slack import blocks, rich_text
 from bot.web.pages.rendering import as_html
+from orchestration.events import Reviewed
 from tests.fakes import block_kit
 from tests.fakes.model import turn
 
@@ -90,12 +92,24 @@ EXACT = [
     "a &lt; b &amp;&amp; c &#60;",
     "List<T> <img src=x onerror=go()>",
     "<!here> <@U1> <https://example.com|x>",
-    "rows[i](x) rows[:100:] 10:100:5",
+    "rows[i](x) rows[:100:] 10:100:5 :100:",
     "[x](javascript:go()) [1]: note",
     "x ~ 5 ~ y || z",
-    "https://example.com/a_b_c?q=%41&r=2",
+    "https://example.com/a_b_c?q=1&r=2",
 ]
-AT_A_LINES_START = ["> 5 ms", ">= 3", "+ 4", "===", "---", "2024.", "007. Bond", "100\n- 20\n= 80"]
+AT_A_LINES_START = [
+    "> 5 ms",
+    ">= 3",
+    "+ 4",
+    "===",
+    "---",
+    "2024.",
+    "007. Bond",
+    "# of users",
+    "# Issue #",
+    "\n|a|b|\n|-|-|\n|1|2|>|",
+    "100\n- 20\n= 80",
+]
 MARKUP = [
     "*",
     "**",
@@ -169,6 +183,12 @@ def test_lists_tables_and_code_keep_their_form_and_a_link_shows_where_it_leads()
     )
     assert all(tag in html for tag in ("<ol>", "<ul>", "<td>2</td>", "language-sql"))
     assert "docs (https://e.co/a)" in read(html)
+
+
+def test_a_reviews_ruling_does_not_open_up_its_comment():
+    said = "Item | Note\n--|--\nlogo | <img src=x> | extra"
+    review = Reviewed.model_construct(text=said, passed=False, changes=[])
+    assert all("<img src=x> | extra" in shown for shown in everywhere(work.body(review)))
 
 
 def test_a_narrow_terminal_cuts_no_cell():

@@ -6,9 +6,12 @@ import pytest
 from aiohttp import web
 
 from orchestration import actions
+from orchestration.budgets.ledger import Payer
 from orchestration.models import door, failures
 from orchestration.models.catalog import Catalog
+from orchestration.models.errors import TooLong
 from orchestration.models.prices import Tokens
+from orchestration.models.requests import Request
 from tests.conftest import AGENTS, SHOP
 from tests.fakes.model import KEY, calling, completion, default_reply, error, turn
 from tests.orchestration.conftest import ANN, rest
@@ -104,6 +107,8 @@ def gemini(status, message):
         (lambda: error(429, type="insufficient_quota", code="credit_balance_exhausted"), "out of credit", 1),
         (lambda: error(400, "Your credit balance is too low to access the Anthropic API."), "out of credit", 1),
         (lambda: error(200, "Rate limit exceeded", code=429), "over its rate limit", 6),
+        (lambda: error(200, "Slow down", code="rate_limit_exceeded"), "over its rate limit", 6),
+        (lambda: error(401, "Your IP is not authorized"), "Your IP is not", 1),
         (lambda: error(200, "Provider error", code=502, metadata={"raw": "Overloaded"}), "Overloaded", 3),
         (lambda: completion('{"options": ["A"], "questions": [', "error"), "broke off its reply", 3),
         (lambda: error(403, "Country, region, or territory not supported"), "“Country, region", 1),
@@ -129,7 +134,8 @@ async def test_an_error_names_its_real_cause(begin, model, response, said, attem
 async def test_half_a_streamed_reply_is_never_used(begin, model, last):
     half = {"choices": [{"delta": {"content": '{"argument": "Half", "position": "Postgres"'}}]}
     model.script = ada_says(events(half, last), GOOD)
-    assert adas_turn(await watched(begin, model)).text == "Ledgers need transactions."
+    state = await watched(begin, model)
+    assert adas_turn(state).text == "Ledgers need transactions." and state.verdict.usage.unconfirmed_tokens > 2000
 
 
 async def test_content_may_be_a_list_of_parts_in_a_stream_too(begin, model):
@@ -181,6 +187,31 @@ async def test_one_refusal_does_not_turn_schemas_off(begin, model, refusal):
     model.script = lambda call: refusal() if len(model.calls) == 1 else None
     assert (await rest(await begin())).verdict
     assert all("response_format" in call.body for call in model.calls[2:])
+
+
+@pytest.mark.parametrize(
+    "complaint",
+    [
+        "Invalid 'tools': array too long. Expected an array with maximum length 128",
+        "Unknown field 'const' in tool 0",
+        "'max_tokens' is not supported in api version 1999-06-01",
+    ],
+)
+async def test_a_refusal_about_something_else_teaches_nothing(begin, model, shop, complaint):
+    model.script = lambda call: error(400, complaint) if len(model.calls) == 1 else None
+    await rest(await begin(**CLERK))
+    learnt = begin.homeroom.door.dialect("default")
+    assert (learnt.lacks, learnt.output_limit(), learnt.room(2000)) == (set(), 2000, 30_000)
+
+
+async def test_a_prompt_that_cannot_shrink_to_ollamas_window_is_not_sent_for_ever(model, open_app, monkeypatch):
+    monkeypatch.setenv("HOMEROOM_MODEL", "qwen3:4b")
+    model.loaded = [{"name": "qwen3:4b", "context_length": 4096}]
+    model.script = lambda call: changed(completion("Yes."), system_fingerprint="fp_ollama")
+    request = Request(Payer("eval", "Ada"), "default", lambda room: [{"role": "user", "content": "word " * 5000}])
+    with pytest.raises(TooLong):
+        await (await open_app()).door.ask(request)
+    assert len(model.calls) == 2
 
 
 async def test_what_has_worked_is_never_turned_off(begin, model):
@@ -282,6 +313,11 @@ async def test_no_tools_schema_lists_an_empty_text(begin, model, shop, folder):
         *((same, same) for same in (r"3 \times \frac{1}{2} \neq \beta", r"\bword\b \d+", r"C:\users\nick")),
         (r"C:\\temp\\new\nnext", "C:\\temp\\new\nnext"),
         (r"Option C:\nuse it\n\tnow \u00e9 \"x\"", 'Option C:\nuse it\n\tnow é "x"'),
+        (r"src\new\test.py or e:\tools", r"src\new\test.py or e:\tools"),
+        *(
+            (json.dumps(text)[1:-1], text)
+            for text in ("Vendor A:\n- cheap\nQ:\n1. fast", "I choose B:\nthe cost", "cd ..\nls", "a\tcost\ttotal.usd")
+        ),
         (r"import os\nos.path\ntotal.py", "import os\nos.path\ntotal.py"),
         *(
             (same, same)

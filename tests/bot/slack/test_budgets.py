@@ -43,13 +43,13 @@ async def test_the_form_and_the_card_show_the_estimate_and_the_spend(bot, slack,
 
 async def test_out_of_budget_wraps_up_and_only_an_admin_extends_past_the_classroom(bot, slack, model, priced):
     model.script = billed_as(1000, 100)
-    priced(max_rounds=50, stop_early=False, summarize_every=0, budget={"usd": 0.26, "tokens": 10**6})
+    priced(max_rounds=50, stop_early=False, summarize_every=0, budget={"usd": 0.34, "tokens": 10**6})
     await bot.start()
     assert "Only an admin" in await slack.command("Billing? --budget 2")
     await bot.decide("Billing? --budget 0.24", None)
     assert "the budget had no room" in words(slack.card) and slack.saying("Run billing on one")
     assert list(controls(slack.card))[:3] == ["Approve", "Extend budget", "Reject"]
-    for verdicts, user, cap in ((2, "UBEN", "$0.26"), (3, "UADMIN", "$0.52")):
+    for verdicts, user, cap in ((2, "UBEN", "$0.34"), (3, "UADMIN", "$0.68")):
         turns = len((await bot.state()).turns)
         await slack.click("Extend budget", slack.card, user=user)
         await slack.says(f"extended the budget to {cap}")
