@@ -1,7 +1,7 @@
 """Homeroom beside its peers, on one loopback model in one run. Each measure has a process of its own.
 
 uv run --with autogen-agentchat --with "autogen-ext[openai]" --with langgraph --with langgraph-checkpoint-sqlite \\
-  --with langchain-openai --with openai python -m benchmarks.peers
+  --with langchain-openai python -m benchmarks.peers
 """
 
 import json

@@ -5,6 +5,7 @@ import gc
 import getpass
 import io
 import logging
+import os
 import sys
 from collections.abc import Awaitable, Callable, Coroutine, Iterator
 from contextlib import contextmanager
@@ -27,8 +28,17 @@ EXIT_REFUSED = 2
 EXIT_INTERRUPTED = 130
 PLAIN_ERRORS = (Refusal, OverBudget, ProviderError, StorageError)
 
+
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """As after `| head`. Rich's own exit, from inside a task, would print a traceback."""
+        self.quiet = True
+        os.dup2(os.open(os.devnull, os.O_WRONLY), self.file.fileno())
+        raise Refusal("The output was closed.")
+
+
 # Markup and emoji codes are off, so that "[red]" in a question is text.
-out = Console(markup=False, emoji=False, highlight=False)
+out = _Console(markup=False, emoji=False, highlight=False)
 err = Console(markup=False, emoji=False, highlight=False, stderr=True, soft_wrap=True)
 
 

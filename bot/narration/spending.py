@@ -1,7 +1,7 @@
 """Tokens and money in words. An unknown price is never shown as zero."""
 
 from bot.narration.markdown import count
-from orchestration.budgets.caps import Budget
+from orchestration.budgets.caps import Budget, shortfall
 from orchestration.verdict import Estimate, Usage
 
 
@@ -24,9 +24,9 @@ def expected(estimate: Estimate, budget: Budget) -> str:
     usual = amount(round(estimate.expected_tokens, -2), estimate.expected_cost)
     text = f"Expected: about {usual} · At most: {amount(estimate.most_tokens, estimate.most_cost)}"
     if estimate.least and estimate.least.exceeds(budget):
-        text += f" · ⚠️ The budget is too small to start: one round needs {cap(estimate.least).replace(' or ', ' and ')}"
+        text += f" · ⚠️ The budget is too small to start: one round needs {shortfall(budget, estimate.least)}"
     elif estimate.enough.exceeds(budget):
-        needed = cap(estimate.enough).replace(" or ", " and ")
+        needed = shortfall(budget, estimate.enough)
         text += f" · ⚠️ The budget may end it early: with room for worst cases, it needs about {needed}"
     return text
 

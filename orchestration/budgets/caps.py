@@ -57,17 +57,22 @@ class Budget(Definition):
         return Budget(usd=usd, tokens=max(1, round(self.tokens * (max(share, 1) if priced else share))))
 
 
+def shortfall(budget: Budget, needed: Budget) -> str:
+    """The halves of `needed` that the budget lacks, and the flag that would give them."""
+    lacking = [f"${needed.usd:g}"] * (needed.usd > budget.usd)
+    usd = needed.usd
+    if needed.tokens > budget.tokens:
+        lacking.append(f"{needed.tokens:,} tokens")
+        usd = max(usd, budget.usd * needed.tokens / budget.tokens)  # Under `--budget`, tokens follow the dollars.
+    return f"{' and '.join(lacking)}, which `--budget {math.ceil(usd * 100) / 100:.2f}` would give"
+
+
 def check_room(budget: Budget, least: Budget) -> None:
-    if not least.exceeds(budget):
-        return
-    # Under `--budget`, the tokens follow the dollars.
-    usd = least.usd if least.tokens <= budget.tokens else max(least.usd, budget.usd * least.tokens / budget.tokens)
-    amount = f"{math.ceil(usd * 100) / 100:.2f}"
-    raise Refusal(
-        f"A budget of ${budget.usd:g} or {budget.tokens:,} tokens is too small for one round and the verdict, which "
-        f"need room for ${least.usd:g} and {least.tokens:,} tokens. `--budget {amount}` would do, "
-        "if `budgets.month` allows that much."
-    )
+    if least.exceeds(budget):
+        raise Refusal(
+            f"A budget of ${budget.usd:g} or {budget.tokens:,} tokens is too small for one round and the verdict. "
+            f"They need room for {shortfall(budget, least)}, up to `budgets.month`."
+        )
 
 
 class Above(Definition):

@@ -102,8 +102,8 @@ async def test_a_budget_too_small_for_one_round_is_refused_with_an_amount_that_d
     with pytest.raises(Refusal, match="too small for one round") as refusal:
         await begin(budget={"usd": 1, "tokens": 10**6} | {half: {"tokens": 500, "usd": 0.01}[half]}, models=priced)
     assert not model.calls
-    usd, tokens = re.search(r"room for \$([\d.]+) and ([\d,]+) tokens", str(refusal.value)).groups()
-    state = await rest(await begin(budget={"usd": usd, "tokens": int(tokens.replace(",", ""))}, models=priced, **LONG))
+    needed = re.search(r"room for \$?([\d.,]*\d)", str(refusal.value))[1].replace(",", "")
+    state = await rest(await begin(budget={"usd": 1, "tokens": 10**6} | {half: needed}, models=priced, **LONG))
     assert len(state.turns_in(1)) == 3 and state.verdict.reasons
 
 

@@ -113,5 +113,11 @@ def _reaching(repo: str) -> Iterator[None]:
         yield
     except Exception as error:  # The hub's client lets the errors of two HTTP stacks through.
         status = getattr(getattr(error, "response", None), "status_code", None)
-        why = f"HTTP {status}" if status else type(error).__name__
+        why = (
+            f"HTTP {status}"
+            if status
+            else "HF_HUB_OFFLINE is set"
+            if constants.HF_HUB_OFFLINE
+            else type(error).__name__
+        )
         raise Unavailable(f"{repo} cannot be downloaded ({why}).") from error

@@ -128,7 +128,7 @@ async def test_estimate_budget_and_extend(cli, model, configure):
     assert 0 < plan["expected_cost"] < plan["most_cost"] == 0.5 and not model.calls
 
     code, _, err = await cli("ask", QUESTION, "--budget", "0.13")
-    assert code == 2 and "too small for one round" in err and "`--budget 0.23` would do" in err and not model.calls
+    assert code == 2 and "too small for one round" in err and "`--budget 0.23` would give" in err and not model.calls
     model.script = billed_as(1000, 100)
     code, out, err = await cli("ask", QUESTION, "--budget", "0.24", "--json")
     report = json.loads(out)
@@ -171,3 +171,12 @@ async def test_a_file_goes_in_and_a_made_one_comes_out(cli, model, configure, fo
     assert (report["files"][0]["name"], report["tools"][0]["tool"]) == ("out.csv", "python")
     assert [(await cli("files", report["id"], "--to", "saved"))[0] for _ in range(2)] == [0, 2]
     assert (folder / "saved/out.csv").read_bytes() == b"a;b\r\n" * 2
+
+
+async def test_a_closed_pipe_ends_it_quietly(spawn, model, configure):
+    reader, writer = os.pipe()
+    os.close(reader)
+    process = await spawn("ask", QUESTION, stdout=writer)
+    os.close(writer)
+    _, err = await process.communicate()
+    assert b"The output was closed" in err and b"Traceback" not in err
