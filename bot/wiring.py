@@ -1,6 +1,7 @@
 """The one place where settings, storage and orchestration are put together."""
 
 import asyncio
+import gc
 import logging
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
@@ -68,6 +69,8 @@ def open_toolbox(settings: Settings, config: Config) -> Toolbox:
 @asynccontextmanager
 async def open_homeroom(settings: Settings, announce: Callable[[str], None]) -> AsyncIterator[Homeroom]:
     """`announce` is given what the operator should know, such as a download."""
+    # Each call leaves cycles behind. At the default threshold, collecting them takes a third of the CPU under load.
+    gc.set_threshold(10_000)
     config = load_config(settings.config_file)
     database = Database(settings.database_url)
     sessions = Sessions(database)

@@ -61,9 +61,7 @@ def operator() -> Person:
 def become_a_service() -> None:
     """Call it once the code is imported."""
     _log_to_stderr()
-    # By default the collector walks every module and every running session, dozens of times a minute under load.
-    gc.freeze()
-    gc.set_threshold(10_000)
+    gc.freeze()  # Or each full collection walks every module.
     # Or the thread that commits, and so each acknowledgement, waits 5 ms for its turn after each statement.
     sys.setswitchinterval(0.0005)
 
