@@ -74,6 +74,8 @@ class Trial:
                 outages = tasks.create_task(self._cause_outages(kills))
                 await self._kill(kills)
                 await outages
+                # On a busy machine, no process may have lived long enough to post.
+                await until(lambda: self._slack.has_lost_a_post)
                 self._slack.calm = self._mood.calm = True
                 await asyncio.wait(people, timeout=self._patience)
                 breaches = await self._check()

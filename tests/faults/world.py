@@ -33,6 +33,7 @@ class MoodySlack(FakeSlack):
         super().__init__()
         self._chance, self._counts = chance, counts
         self.calm, self.patience, self._echo_delay = False, 3, 0
+        self.has_lost_a_post = False
 
     async def misbehave(self):
         self.faults.append(Fault("chat.postMessage", "lost"))
@@ -49,6 +50,7 @@ class MoodySlack(FakeSlack):
 
     async def _fail(self, fault, request, answer):
         self._counts[_TROUBLES[fault.kind]] += 1
+        self.has_lost_a_post |= (fault.method, fault.kind) == ("chat.postMessage", "lost")
 
         def answer_with_a_slow_echo():
             # A prompt echo tells Homeroom that the post arrived, and spares it the search.

@@ -96,18 +96,18 @@ async def test_a_writer_frozen_in_a_batch_of_statements_is_evicted(pair):
 
 
 async def test_a_call_waits_for_another_processs_worst_case_to_shrink(open_app, model, configure):
-    configure(budgets={"month": {"tokens": 10_000}})
+    configure(budgets={"month": {"tokens": 100_000}})
     here, there = await open_app(), await open_app()
     session = await actions.start(there.sessions, await planning.for_operator(there, Ask("Ship?"), ANN))
 
     async def second_call():
-        async with here.ledger.reserve(Payer("turn", "Bo"), "m", Charge(6000), timeout=600):
+        async with here.ledger.reserve(Payer("turn", "Bo"), "m", Charge(60_000), timeout=600):
             return "admitted"
 
-    async with there.ledger.reserve(Payer("turn", "Ada", session=session.id), "m", Charge(6000)) as settle:
+    async with there.ledger.reserve(Payer("turn", "Ada", session=session.id), "m", Charge(60_000)) as booking:
         waiting = asyncio.create_task(second_call())
         assert not (await asyncio.wait([waiting], timeout=1))[0]
-        settle(Charge(1000), None, ())
+        booking.settle(Charge(1000))
     assert await waiting == "admitted"
 
 
