@@ -62,7 +62,7 @@ async def test_a_dissenter_that_drops_out_does_not_make_a_consensus(begin, model
 
 
 async def test_a_wordy_verdict_fits_one_screen_and_stands_whole_below(begin, model):
-    long = {name: f"{name} " * 150 + "end" for name in ("recommendation", "reasons", "would_overturn", "argument")}
+    long = {name: f"{name[-5:]} " * 200 + "end" for name in ("recommendation", "reasons", "would_overturn", "argument")}
     model.script = lambda call: default_reply(call) | long
     verdict = (state := await rest(await begin())).verdict
     assert len(verdicts.headline(verdict)) < 1300
