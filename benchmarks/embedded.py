@@ -11,7 +11,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from bot.settings import Settings
+from bot.app.settings import Settings
 from orchestration.models.catalog import SMOLLM3, Catalog
 from orchestration.models.embedded import weights
 

@@ -11,10 +11,10 @@ import time
 from itertools import product
 from pathlib import Path
 
-from bot.settings import Settings
-from bot.wiring import open_homeroom
-from orchestration.budgets.ledger import Payer
+from bot.app.settings import Settings
+from bot.app.wiring import open_homeroom
 from orchestration.memory.channel import SEARCH_MARGIN
+from orchestration.models.ledger import Payer
 from orchestration.text.words import is_chinese
 from storage.tables import MemoryRow
 

@@ -83,11 +83,13 @@ async def langgraph(url, folder):
 
 @asynccontextmanager
 async def homeroom(url, folder):
-    from bot import planning
-    from bot.ask import Ask
-    from bot.settings import Settings
-    from bot.wiring import open_homeroom
-    from orchestration import actions, events, runner
+    from bot.app import planning
+    from bot.app.ask import Ask
+    from bot.app.settings import Settings
+    from bot.app.wiring import open_homeroom
+    from orchestration.engine import runner
+    from orchestration.log import events
+    from orchestration.people import actions
 
     agents = [{"name": name, "role": role} for name, role in ROLES.items()]
     config = {

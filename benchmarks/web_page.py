@@ -15,11 +15,11 @@ from pathlib import Path
 import aiohttp
 
 from benchmarks.model import running_model
-from bot.access import Access
-from bot.settings import Settings
-from bot.slack.timing import Timing
-from bot.web.server import http_server, running
-from bot.wiring import open_homeroom
+from bot.app.access import Access
+from bot.app.settings import Settings
+from bot.app.wiring import open_homeroom
+from bot.service.server import http_server, running
+from bot.slack.client.timing import Timing
 
 MOST_MILLISECONDS = 300
 CONFIG = {"classrooms": {"decision": {"max_rounds": 50, "stop_early": False, "budget": {"usd": 50}}}}

@@ -13,8 +13,8 @@ import time_machine
 from hypothesis import settings as hypothesis_settings
 from sqlmodel import SQLModel
 
-from bot.settings import Settings
-from bot.wiring import open_homeroom
+from bot.app.settings import Settings
+from bot.app.wiring import open_homeroom
 from orchestration.models import door
 from tests.fakes.model import KEY, FakeModel
 from tests.fakes.slack import FakeSlack
@@ -96,6 +96,7 @@ def configure():
         sandbox=None,
         **classroom,
     ):
+        rounds = {} if classroom.get("mode") == "pipeline" else {"max_rounds": 2}
         config = {
             "default_classroom": "test",
             "models": {"vectors": {"model": "vectors", "retries": 0, "price": FREE}, **(models or {})},
@@ -105,7 +106,7 @@ def configure():
             "tools": tools or {},
             "sandbox": sandbox or {},
             "slack": {"posts_per_second": 1000, **(slack or {})},
-            "classrooms": {"test": {"agents": AGENTS, "max_rounds": 2, **classroom}, **(others or {})},
+            "classrooms": {"test": {"agents": AGENTS, **rounds, **classroom}, **(others or {})},
         }
         Path("homeroom.yaml").write_text(json.dumps(config, ensure_ascii=False), encoding="utf-8")
 

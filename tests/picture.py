@@ -13,7 +13,7 @@ from pathlib import Path
 
 from rich.emoji import Emoji
 
-from bot.slack import blocks
+from bot.slack.views import blocks
 from tests.bot.conftest import Bot
 from tests.fakes.model import KEY, FakeModel, turn
 from tests.fakes.slack import FakeSlack

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from playwright.async_api import async_playwright
 
-from bot.ask import Ask
+from bot.app.ask import Ask
 from tests.bot.conftest import Bot
 from tests.fakes.loopback import until
 from tests.fakes.model import KEY, FakeModel
@@ -28,8 +28,10 @@ async def main():
     )
     model.script = lambda call: SCRIPT[call.kind, call.agent, call.round]
     await (bot := Bot(slack, "none")).start()
-    session = await bot.app.state.desk.launch(Ask("Postgres or DynamoDB for our billing service?", rounds=2), [], None)
-    await until(lambda: session.state.request)
+    session = await bot.app.state.operator.launch(
+        Ask("Postgres or DynamoDB for our billing service?", rounds=2), [], None
+    )
+    await until(lambda: session.state.approvals.request)
     async with async_playwright() as playwright:
         browser = await playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = await browser.new_page(viewport={"width": 1200, "height": 860})

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from orchestration import limits
-from orchestration.errors import Refusal
-from orchestration.events import Attachment
+from orchestration.base import limits
+from orchestration.base.errors import Refusal
 from orchestration.files.store import checked
+from orchestration.log.events import Attachment
 
 
 def read_attachments(paths: list[Path]) -> dict[Attachment, bytes]:

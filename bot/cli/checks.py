@@ -5,19 +5,19 @@ from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager
 from functools import partial
 
+from bot.app.config import Config, load_config
+from bot.app.settings import Settings
+from bot.app.wiring import open_toolbox
 from bot.cli.findings import show
 from bot.cli.shell import EXIT_FAILED, announce
 from bot.cli.tool_checks import check_tools
-from bot.config import Config, load_config
-from bot.settings import Settings
-from bot.slack.api import http_session
-from bot.slack.manifest import FILE_SCOPES
+from bot.slack.client.api import http_session
+from bot.slack.client.manifest import FILE_SCOPES
+from bot.slack.client.timing import Timing
 from bot.slack.service import check_tokens
-from bot.slack.timing import Timing
-from bot.wiring import open_toolbox
-from orchestration import checkup
-from orchestration.classrooms import DEFAULT_MODEL
-from orchestration.errors import Refusal
+from orchestration.base.errors import Refusal
+from orchestration.classrooms.classroom import DEFAULT_MODEL
+from orchestration.evaluation import checkup
 from orchestration.models import providers
 from orchestration.models.catalog import Catalog, ModelEntry
 from orchestration.models.door import Door

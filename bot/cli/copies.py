@@ -5,9 +5,9 @@ from contextlib import AsyncExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from bot.app.settings import Settings
 from bot.cli.shell import out
-from bot.settings import Settings
-from orchestration.errors import Refusal
+from orchestration.base.errors import Refusal
 from storage import copying
 from storage.database import Database, StorageError
 

@@ -2,13 +2,14 @@
 
 import json
 
-from bot import planning
-from bot.ask import Ask
+from bot.app import planning
+from bot.app.ask import Ask
+from bot.app.wiring import Homeroom
 from bot.cli.shell import announce, operator, out
 from bot.narration import spending
 from bot.narration.markdown import count
-from bot.wiring import Homeroom
-from orchestration.budgets.ledger import WARN_AT
+from orchestration.models.ledger import WARN_AT
+from orchestration.modes.registry import mode_of
 
 
 async def estimate(homeroom: Homeroom, ask: Ask, *, as_json: bool) -> None:
@@ -18,7 +19,7 @@ async def estimate(homeroom: Homeroom, ask: Ask, *, as_json: bool) -> None:
         print(json.dumps(about | plan.estimate.model_dump(), indent=2))
         return
     classroom, models = plan.classroom, ", ".join(dict.fromkeys(plan.models.values()))
-    rounds = "" if classroom.mode == "pipeline" else f", at most {count(classroom.max_rounds, 'round')}"
+    rounds = f", at most {count(classroom.max_rounds, 'round')}" if mode_of(classroom).has_rounds else ""
     size = f"{classroom.mode}, {count(len(classroom.agents), 'member')}{rounds}"
     lines = [
         f"{plan.classroom_name}: {size}, on {models}",

@@ -7,20 +7,20 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from bot import planning
-from bot.ask import Ask
+from bot.app import planning
+from bot.app.ask import Ask
+from bot.app.wiring import Homeroom
 from bot.cli.family import Family
 from bot.cli.shell import err, operator, out
 from bot.narration import spending
-from bot.wiring import Homeroom
-from orchestration import actions
-from orchestration.errors import Refusal
+from orchestration.base.errors import Refusal
 from orchestration.evaluation import cases, trials
 from orchestration.evaluation.cases import Case
 from orchestration.evaluation.trials import Result, Summary
-from orchestration.events import Started
-from orchestration.memory.forgetting import forget
-from orchestration.session import Session
+from orchestration.log.events import Started
+from orchestration.people import actions
+from orchestration.people.forgetting import forget
+from orchestration.sessions.session import Session
 from storage import calls
 
 _ARMS = {"single": "One agent", "vote": "A vote with as many calls", "classroom": "The classroom"}
@@ -76,7 +76,7 @@ async def _try(homeroom: Homeroom, plan: Started, case: Case, launch_key: str) -
     started = plan.model_copy(update={"question": case.question, "classroom": trials.prepared(plan.classroom, case)})
     session = await actions.start(homeroom.sessions, started, launch_key)
     if session.state.failure:
-        await actions.resume(session, operator())
+        await actions.act(session, "resume", operator())
     await _run(homeroom, session)
     if not session.state.ended:
         why = session.state.failure or f"Session {session.id} waits for a person."

@@ -3,12 +3,12 @@
 import asyncio
 from contextlib import nullcontext
 
+from bot.app.wiring import Homeroom
 from bot.cli.transcript import Transcript
-from bot.wiring import Homeroom
-from orchestration import runner
-from orchestration.modes import next_steps
-from orchestration.session import Session
-from orchestration.sessions import POLL_SECONDS
+from orchestration.engine import runner
+from orchestration.engine.schedule import next_steps
+from orchestration.sessions.session import Session
+from orchestration.sessions.store import POLL_SECONDS
 
 
 class Family:

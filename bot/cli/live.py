@@ -6,21 +6,21 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from bot import planning
-from bot.ask import Ask
+from bot.app import planning
+from bot.app.ask import Ask
+from bot.app.wiring import Homeroom
 from bot.cli import costs, keyboard, shell, writing
 from bot.cli.attachments import read_attachments
 from bot.cli.family import Family
 from bot.cli.shell import operator
 from bot.narration import spending
 from bot.narration.standing import describe
-from bot.wiring import Homeroom
-from orchestration import actions
-from orchestration.errors import Refusal
-from orchestration.events import Attachment
-from orchestration.report import report
-from orchestration.session import Session
-from orchestration.state import State
+from orchestration.base.errors import Refusal
+from orchestration.log.events import Attachment
+from orchestration.log.state import State
+from orchestration.people import actions
+from orchestration.reports.report import report
+from orchestration.sessions.session import Session
 from storage import files
 from storage.database import Transaction
 from storage.tables import FileRow
@@ -42,7 +42,7 @@ async def chat(homeroom: Homeroom, agent: str) -> int:
         return await _attend(homeroom, session, False, False)
     finally:
         with suppress(Refusal):  # Already stopped.
-            await actions.stop(session, operator())
+            await actions.act(session, "stop", operator())
 
 
 async def resume(homeroom: Homeroom, session_id: str, extend: bool, yes: bool, as_json: bool) -> int:
@@ -52,11 +52,11 @@ async def resume(homeroom: Homeroom, session_id: str, extend: bool, yes: bool, a
     if session.state.start.channel and not session.state.ended:
         shell.announce("This is a Slack session: `homeroom serve` runs it, and this terminal follows along.")
     if extend:
-        await actions.extend(session, operator(), admin=True)
+        await actions.act(session, "extend", operator(), admin=True)
     for each in await homeroom.sessions.family(session):
         await actions.expire_calls(each)
-        if not each.state.ended and (each.state.paused_seq or each.state.failure):
-            await actions.resume(each, operator())
+        if not each.state.ended and each.state.halted:
+            await actions.act(each, "resume", operator())
     return await _attend(homeroom, session, yes, as_json)
 
 
@@ -92,7 +92,7 @@ async def _attend(homeroom: Homeroom, session: Session, yes: bool, as_json: bool
     finally:
         family.show()
         state = session.state
-        if (not state.ended or state.extendable) and state.classroom.mode != "chat":
+        if (not state.ended or state.extendable) and not state.is_chat:
             shell.announce(_how_to_go_on(state))
     if state.files_made:
         shell.announce(f"Save its files with: homeroom files {state.id} --to FOLDER")
@@ -110,9 +110,10 @@ async def _watch(family: Family, yes: bool, interactive: bool) -> None:
         family.changed.clear()
         for session in list(family.sessions.values()) if yes else []:
             # A tool call, a conflict or a result that fell short needs a person who has looked at it.
-            routine = [hold.seq for hold in session.state.holds if hold.payload.topic == "approval"]
-            if request := session.state.request or next(iter(routine), None):
-                await actions.decide(session, operator(), request, "approved")
+            routine = [hold.seq for hold in session.state.approvals.holds if hold.payload.topic == "approval"]
+            request = session.state.approvals.request or next(iter(routine), None)
+            if request:
+                await actions.act(session, "approve", operator(), request=request)
                 break
         else:
             state = family.root.state
@@ -123,12 +124,12 @@ async def _watch(family: Family, yes: bool, interactive: bool) -> None:
 def _how_to_go_on(state: State) -> str:
     command = f"homeroom resume {state.id}"
     if state.extendable:
-        decide = f"\nOr decide now with: {command} (add --yes to approve)" if state.request else ""
+        decide = f"\nOr decide now with: {command} (add --yes to approve)" if state.approvals.request else ""
         more = spending.cap(state.extended_budget)
         return f"This session ran out of budget. Raise it to {more} with: {command} --extend{decide}"
     if state.failure:
         return f"Nothing is lost. Once that is mended, go on with: {command}"
-    if state.request:
+    if state.approvals.request:
         return f"This session waits for a decision. Decide with: {command} (add --yes to approve)"
     if state.status == "waiting":
         return f"{describe(state)}. This session is saved. Go on in a terminal with: {command}"

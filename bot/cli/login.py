@@ -2,10 +2,10 @@
 
 from mcp.client.oauth import OAuthError, PreRegistrationRequiredError, authorize_in_browser
 
+from bot.app.config import load_config
+from bot.app.settings import Settings
 from bot.cli.shell import out
-from bot.config import load_config
-from bot.settings import Settings
-from orchestration.errors import Refusal, suggest
+from orchestration.base.errors import Refusal, suggest
 from orchestration.tools import sign_in
 
 

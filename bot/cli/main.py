@@ -50,7 +50,7 @@ def ask(
     as_json: Json = False,
 ) -> None:
     """Put a question to a classroom, in this terminal."""
-    from bot.ask import Ask, parse_budget
+    from bot.app.ask import Ask, parse_budget
     from bot.cli import live, shell
 
     with shell.plain_errors():
@@ -69,7 +69,7 @@ def estimate(
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Show what a session is expected to cost, and the most that it can."""
-    from bot.ask import Ask, parse_budget
+    from bot.app.ask import Ask, parse_budget
     from bot.cli import attachments, costs, shell
 
     with shell.plain_errors():
@@ -136,7 +136,7 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Compare a classroom with one agent and with a vote, on questions with known answers."""
-    from bot.ask import Ask
+    from bot.app.ask import Ask
     from bot.cli import evaluate, shell
 
     shell.run(lambda homeroom: evaluate.evaluate(homeroom, file, Ask("", classroom, rounds), limit, as_json=as_json))
@@ -149,8 +149,8 @@ def serve(
 ) -> None:
     """Run the web view and the API, and the Slack bot if it has tokens."""
     from bot.cli import shell
-    from bot.slack.timing import Timing
-    from bot.web import server
+    from bot.service import server
+    from bot.slack.client.timing import Timing
 
     shell.become_a_service()
     shell.run(lambda homeroom: server.serve(homeroom, Timing(), host, port))
@@ -160,8 +160,8 @@ def serve(
 def worker() -> None:
     """Share the sessions and scheduled jobs of `serve`, on PostgreSQL."""
     from bot.cli import shell
-    from bot.slack.timing import Timing
-    from bot.worker import worker
+    from bot.service.worker import worker
+    from bot.slack.client.timing import Timing
 
     shell.become_a_service()
     shell.run(lambda homeroom: worker(homeroom, Timing()))

@@ -7,13 +7,13 @@ from pathlib import Path
 from rich.table import Table
 from rich.text import Text
 
+from bot.app.wiring import Homeroom
 from bot.cli.shell import out
 from bot.narration.document import document
 from bot.narration.standing import came_from, describe
-from bot.wiring import Homeroom
-from orchestration import report
-from orchestration.errors import Refusal
-from orchestration.state import State
+from orchestration.base.errors import Refusal
+from orchestration.log.state import State
+from orchestration.reports import report
 from orchestration.text.words import clip
 
 

@@ -10,15 +10,15 @@ from importlib.resources import files
 import typer
 from dotenv import set_key
 
+from bot.app.config import load_config
+from bot.app.settings import CONFIG_FILE, ENV_FILE, Settings
 from bot.cli import checks, findings
 from bot.cli.shell import announce, out
-from bot.config import load_config
-from bot.settings import CONFIG_FILE, ENV_FILE, Settings
-from bot.slack import manifest
-from bot.slack.api import SlackApi, http_session
-from bot.slack.timing import Timing
-from orchestration.classrooms import DEFAULT_MODEL
-from orchestration.errors import Refusal
+from bot.slack.client import manifest
+from bot.slack.client.api import SlackApi, http_session
+from bot.slack.client.timing import Timing
+from orchestration.base.errors import Refusal
+from orchestration.classrooms.classroom import DEFAULT_MODEL
 from orchestration.models import providers
 from orchestration.models.catalog import EMBEDDED
 

@@ -14,13 +14,13 @@ from typing import Any
 import typer
 from rich.console import Console
 
-from bot.settings import Settings
-from bot.wiring import Homeroom, open_homeroom
-from orchestration.budgets.ledger import OverBudget
-from orchestration.errors import Refusal, first_cause
-from orchestration.events import Person
+from bot.app.settings import Settings
+from bot.app.wiring import Homeroom, open_homeroom
+from orchestration.base.errors import Refusal, first_cause
+from orchestration.engine.runner import current_session
+from orchestration.log.events import Person
 from orchestration.models.errors import ProviderError
-from orchestration.runner import current_session
+from orchestration.models.ledger import OverBudget
 from storage.database import StorageError
 
 EXIT_FAILED = 1

@@ -5,10 +5,10 @@ from functools import partial
 from rich.table import Table
 from rich.text import Text
 
+from bot.app.config import Config
 from bot.cli.findings import show
 from bot.cli.shell import out
-from bot.config import Config
-from orchestration.errors import Refusal, suggest
+from orchestration.base.errors import Refusal, suggest
 from orchestration.tools.sources import PYTHON
 from orchestration.tools.tool import Tool, ToolError
 from orchestration.tools.toolbox import Toolbox, source_of

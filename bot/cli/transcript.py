@@ -11,9 +11,9 @@ from bot.cli.shell import out
 from bot.narration import spending
 from bot.narration.passages import Passage, narrate
 from bot.narration.standing import describe_models
-from orchestration import events
-from orchestration.fold import fold, replay
-from orchestration.session import Session
+from orchestration.log import events
+from orchestration.log.fold import fold, replay
+from orchestration.sessions.session import Session
 
 _COLOURS = ("cyan", "magenta", "green", "yellow", "blue", "red")
 _THEME = Theme({"markdown.h2": "bold underline"})

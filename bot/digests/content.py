@@ -7,18 +7,18 @@ from datetime import datetime
 from functools import partial
 from zoneinfo import ZoneInfo
 
+from bot.app.wiring import Homeroom
 from bot.narration import spending, verdicts
 from bot.narration.markdown import bullets, linked, literal, paragraphs
 from bot.narration.standing import describe
 from bot.narration.written import inline
-from bot.wiring import Homeroom
-from orchestration import events, tally
-from orchestration.budgets.ledger import total
-from orchestration.errors import Refusal
+from orchestration.base.errors import Refusal
+from orchestration.log import events, positions
+from orchestration.log.state import State
+from orchestration.log.verdict import Usage
 from orchestration.memory.summaries import decision_words
-from orchestration.state import State
+from orchestration.models.ledger import total
 from orchestration.text.words import clip
-from orchestration.verdict import Usage
 from storage import calls, log
 from storage.tables import CallRow, NoticeRow
 
@@ -42,19 +42,21 @@ async def compose(homeroom: Homeroom, notice: NoticeRow, link_to: Callable[[str]
         partial(calls.of_channel, channel=notice.to, since=notice.since, until=notice.until)
     )
     entries = await _entries(homeroom, notice, paid, link_to)
-    if not any(entry.active or (entry.state.open_requests and notice.kind == "digest_now") for entry in entries):
+    if not any(
+        entry.active or (entry.state.approvals.open_requests and notice.kind == "digest_now") for entry in entries
+    ):
         return None
     zone = ZoneInfo(notice.zone)
     ended = [entry for entry in entries if entry.ended_now]
-    unfinished = [entry for entry in entries if not entry.state.ended and entry.state.classroom.mode != "chat"]
+    unfinished = [entry for entry in entries if not entry.state.ended and not entry.state.is_chat]
     sections = {
-        "Decisions": [_decision(entry) for entry in ended if entry.state.decision and entry.state.verdict],
-        "Waiting for approval": [_waiting(entry, zone) for entry in entries if entry.state.open_requests],
-        "Open disputes": [f"{entry.title} · {dispute}" for entry in entries if (dispute := _dispute(entry.state))],
+        "Decisions": [_decision(entry) for entry in ended if entry.state.approvals.decision and entry.state.verdict],
+        "Waiting for approval": [_waiting(entry, zone) for entry in entries if entry.state.approvals.open_requests],
+        "Open disputes": [f"{entry.title} · {_dispute(entry.state)}" for entry in entries if _dispute(entry.state)],
         "Ended with no decision": [
-            _standing(entry) for entry in ended if not (entry.state.decision and entry.state.verdict)
+            _standing(entry) for entry in ended if not (entry.state.approvals.decision and entry.state.verdict)
         ],
-        "Unfinished": [_standing(entry) for entry in unfinished if not entry.state.open_requests],
+        "Unfinished": [_standing(entry) for entry in unfinished if not entry.state.approvals.open_requests],
     }
     spend = f"Spend: {spending.spent(total(paid))}" if paid else ""
     return paragraphs(
@@ -77,7 +79,8 @@ async def _entries(
             state, active = session.state, any(notice.since <= at < notice.until for at in news)
             # A nested session is part of its parent's entry, unless it waits for a decision of its own.
             active = active and not state.start.above
-            if (active or state.open_requests) and (link := await link_to(session_id)):
+            link = (active or state.approvals.open_requests) and await link_to(session_id)
+            if isinstance(link, str):
                 ended_now = state.ended and notice.since <= (state.ended_at or 0) < notice.until
                 family = await homeroom.database.read(partial(log.family, session_id=session_id)) if active else []
                 usage = total(call for call in paid if call.session_id in family)
@@ -87,7 +90,7 @@ async def _entries(
 
 
 def _decision(entry: _Entry) -> str:
-    decision = entry.state.decision
+    decision = entry.state.approvals.decision
     assert decision
     status = f"{decision.outcome} by {decision.by.name}{', since superseded' if entry.superseded else ''}"
     lead = "The rejected proposal: " if decision.outcome == "rejected" else ""
@@ -102,10 +105,11 @@ def _waiting(entry: _Entry, zone: ZoneInfo) -> str:
 
 
 def _dispute(state: State) -> str | None:
-    vote = tally.final_vote(state)
-    if state.decision or state.stopped_by or state.lapsed or (state.verdict and len(vote) < 2):
+    vote = positions.vote(state)
+    if state.approvals.decision or state.stopped_by or state.lapsed or (state.verdict and len(vote) < 2):
         return None
-    points = state.summaries[-1].payload.disputed[:2] if state.summaries else []
+    summary = state.last(events.Summarized)
+    points = summary.disputed[:2] if summary else []
     sides = " against ".join(f"{option} ({', '.join(agents)})" for option, agents in vote.items())
     lines = [*([literal(sides)] if len(vote) > 1 else []), *(inline(clip(point, 200)) for point in points)]
     return "\n  ".join(lines) or None

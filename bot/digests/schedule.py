@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 
 from cronsim import CronSim, CronSimError
 
-from orchestration.errors import Refusal
+from orchestration.base.errors import Refusal
 from orchestration.text.words import fold_case
 
 EXAMPLES = "`daily 9:00`, `weekdays 9am`, `weekly mon 17:30`, a cron line such as `0 9 1 * *`, `now` or `off`"

@@ -6,10 +6,10 @@ from bot.narration import spending
 from bot.narration.markdown import literal, paragraphs, quoted
 from bot.narration.passages import Passage, narrate
 from bot.narration.standing import describe, describe_models
-from orchestration import events
-from orchestration.events import Event, Payload
-from orchestration.fold import fold, replay
-from orchestration.verdict import Usage
+from orchestration.log import events
+from orchestration.log.events import Event, Payload
+from orchestration.log.fold import fold, replay
+from orchestration.log.verdict import Usage
 
 
 def document(log: list[Event[Payload]], usage: Usage) -> str:

@@ -6,11 +6,12 @@ from bot.narration import spending, tools, verdicts, work
 from bot.narration.markdown import bullets, literal, paragraphs
 from bot.narration.standing import describe, describe_decision
 from bot.narration.written import inline, written
-from orchestration import events
-from orchestration.budgets.caps import explain
-from orchestration.classrooms import Member
-from orchestration.modes.pipeline import sent_back_to
-from orchestration.state import State
+from orchestration.classrooms.budgets import explain
+from orchestration.classrooms.classroom import Member
+from orchestration.log import events
+from orchestration.log.state import State
+from orchestration.modes.coordinator.state import Confirmed, Planned, Restated
+from orchestration.modes.registry import mode_of
 
 
 @dataclass(frozen=True)
@@ -39,11 +40,11 @@ def narrate(payload: events.Payload, state: State, *, alone: bool = False) -> li
             return [Passage(_summary(payload), speaker)]
         case events.FloorGiven() if payload.question:
             return [Passage(f"{literal(payload.to or 'To the team')}: {inline(payload.question)}", speaker)]
-        case events.Planned():
+        case Planned():
             return [Passage(work.plan(payload), speaker)]
-        case events.Restated():
+        case Restated():
             return [Passage(inline(payload.text), speaker, f"Reading back {payload.subtask}")]
-        case events.Confirmed():
+        case Confirmed():
             return [Passage(inline(payload.text) or "That is right. Go ahead.", speaker, f"On {payload.subtask}")]
         case events.Arbitrated():
             ruling = (
@@ -51,13 +52,14 @@ def narrate(payload: events.Payload, state: State, *, alone: bool = False) -> li
             )
             return [Passage(paragraphs(ruling, inline(payload.why)), speaker)]
         case events.Held():
-            held = [p.payload for p in state.products if alone and payload.subject == f"product:{p.seq}"]
+            held = [p.payload for p in state.logged(events.Produced) if alone and payload.subject == f"product:{p.seq}"]
             return [
                 *(part for product in held for part in narrate(product, state)),
                 Passage(literal(work.hold(payload))),
             ]
         case events.Concluded(verdict=verdict) if verdict.standing == "result":
-            seen = not alone and state.classroom.mode != "coordinator"
+            # A closing call writes new text. Otherwise the result is work that stands just above.
+            seen = not (alone or mode_of(state.classroom).closing)
             return [
                 Passage(verdicts.result(verdict, state, whole=not seen), speaker, verdicts.footnote(verdict, state))
             ]
@@ -83,8 +85,9 @@ def _notice(payload: events.Payload, state: State) -> str | None:
         case events.ChildWaits(waiting=True) if state.order == "run":
             name = next(child.delegated.agent for child in state.children if child.delegated.child == payload.child)
             return f"The session of {name} waits for a person."
-        case events.Decided(outcome="sent_back") if state.classroom.mode == "pipeline" and state.shelved_verdict:
-            return f"{describe_decision(payload, state)} (Redoing from {', '.join(sent_back_to(state))}.)"
+        case events.Decided(outcome="sent_back") if state.shelved_verdict:
+            redoing = mode_of(state.classroom).redoing(state)
+            return describe_decision(payload, state) + (f" ({redoing})" if redoing else "")
         case events.Chose():
             return work.choice(payload)
         case events.Reconsidered(insists=False):
@@ -115,9 +118,7 @@ def _notice(payload: events.Payload, state: State) -> str | None:
             return f"{payload.by.name} extended the budget to {spending.cap(payload.budget)}."
         case events.Lapsed():
             return (
-                describe(state)
-                if state.classroom.mode == "chat"
-                else "Nobody decided within seven days, so this has lapsed undecided."
+                describe(state) if state.is_chat else "Nobody decided within seven days, so this has lapsed undecided."
             )
         case events.Reconciled():
             outcome = "replaces" if payload.supersedes else "stands beside"

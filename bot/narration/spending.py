@@ -1,8 +1,8 @@
 """Tokens and money in words. An unknown price is never shown as zero."""
 
 from bot.narration.markdown import count
-from orchestration.budgets.caps import Budget, shortfall
-from orchestration.verdict import Estimate, Usage
+from orchestration.classrooms.budgets import Budget, shortfall
+from orchestration.log.verdict import Estimate, Usage
 
 
 def dollars(amount: float) -> str:

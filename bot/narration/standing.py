@@ -1,43 +1,29 @@
 """Where a session stands, in a few plain words."""
 
-from orchestration import events
+from orchestration.log import events
+from orchestration.log.state import State
 from orchestration.models.embedded.builtin import STARTER
-from orchestration.modes import coordinator, pipeline
-from orchestration.state import State
-
-_AT_WORK = {"auto": "Choosing who works on it", "chat": "Answering", "review": "Drafting and reviewing"}
+from orchestration.modes.registry import mode_of
 
 
 def describe(state: State) -> str:
     if state.failure:
         return "Out of budget" if state.out_of_budget else "Failed"
     if state.lapsed:
-        return "Closed after seven quiet days" if state.classroom.mode == "chat" else "Lapsed undecided"
-    if state.decision:
-        return describe_decision(state.decision, state)
+        return "Closed after seven quiet days" if state.is_chat else "Lapsed undecided"
+    if state.approvals.decision:
+        return describe_decision(state.approvals.decision, state)
     if state.stopped_by:
         return f"Stopped by {state.stopped_by.name}"
     if state.ended:
         return "Finished"
     if state.status == "waiting":
         return _waiting(state)
-    if state.closed:
-        return "Writing the verdict"
-    if state.classroom.mode == "debate":
-        return "Debating" if state.round else "Framing the question"
-    return _AT_WORK.get(state.classroom.mode, "Working")
+    return "Writing the verdict" if state.closed else mode_of(state.classroom).activity(state)
 
 
 def progress(state: State) -> str:
-    rounds = f"Round {state.round} of {state.round_limit}" if state.round else ""
-    match state.classroom.mode:
-        case "pipeline" if len(state.classroom.agents) > 1:
-            return f"{len(pipeline.walk(state)[0])} of {len(state.classroom.agents)} stages"
-        case "pipeline":
-            return ""
-        case "coordinator" if state.subtasks:
-            return f"{rounds} · {len(coordinator.walk(state)[0])} of {len(state.subtasks)} subtasks"
-    return rounds
+    return mode_of(state.classroom).progress(state)
 
 
 def describe_models(state: State) -> str:
@@ -52,7 +38,7 @@ def describe_models(state: State) -> str:
 
 def describe_decision(decided: events.Decided, state: State) -> str:
     name, note = decided.by.name, f": {decided.note}" if decided.note else ""
-    if held := next((ruling.held for ruling in state.rulings if ruling.decided == decided), None):
+    if held := state.approvals.subject_of(decided):
         if held.topic == "unknown":
             went = "went" if decided.outcome == "approved" else "did not go"
             return f"{name} says that {held.title} {went} through{note}"
@@ -69,12 +55,12 @@ def describe_decision(decided: events.Decided, state: State) -> str:
 
 
 def _waiting(state: State) -> str:
-    if state.request:
+    if state.approvals.request:
         return "Waiting for a decision" if state.verdict else f"Round {state.round} waits for approval"
     if state.paused_seq:
-        return "Waiting for the team's answer" if state.floor.with_people else "Paused"
-    if state.holds:
-        return f"Waiting for a decision on {', '.join(f'“{hold.payload.title}”' for hold in state.holds)}"
+        return "Waiting for the team's answer" if state.asks_the_team else "Paused"
+    if state.approvals.holds:
+        return f"Waiting for a decision on {', '.join(f'“{hold.payload.title}”' for hold in state.approvals.holds)}"
     below = [child.delegated.agent for child in state.children if child.waits]
     return f"Waiting for a person in the session of {', '.join(below)}" if below else "Reply to talk"
 

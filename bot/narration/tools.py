@@ -5,10 +5,10 @@ import re
 import unicodedata
 
 from bot.narration.markdown import fenced, literal, paragraphs
-from orchestration import events
-from orchestration.state import State
+from orchestration.log import events
+from orchestration.log.state import State
+from orchestration.log.verdict import MadeFile, ToolRecord
 from orchestration.text.words import clip
-from orchestration.verdict import MadeFile, ToolRecord
 
 # Letters and marks that draw nothing: fillers, variation selectors, the blank Braille pattern.
 _BLANK = re.compile("[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]")
@@ -33,10 +33,10 @@ def outcome(returned: events.ToolReturned, state: State) -> str | None:
     """Only for a call that a person approved. The others show under their turn."""
     use = state.tool_use(returned.call)
     if use.call.safe or not any(
-        r.held.subject == use.call.id and r.decided.outcome == "approved" for r in state.rulings
+        r.held.subject == use.call.id and r.decided.outcome == "approved" for r in state.approvals.rulings
     ):
         return None
-    if any(ruling.held.subject == use.call.id and ruling.held.topic == "unknown" for ruling in state.rulings):
+    if any(ruling.held.subject == use.call.id and ruling.held.topic == "unknown" for ruling in state.approvals.rulings):
         return None
     how = "returned" if not returned.error else "has an unknown outcome" if returned.error == "Unknown" else "failed"
     return f"{use.call.tool} ({use.call.id}) {how}: {clip(returned.text, 300)}"

@@ -7,9 +7,10 @@ from bot.narration.spending import spent
 from bot.narration.tools import made
 from bot.narration.work import claim
 from bot.narration.written import inline, written
-from orchestration.state import State
+from orchestration.log.state import State
+from orchestration.log.verdict import Dissent, IdeaGroup, StopReason, Verdict, Vote
+from orchestration.modes.registry import mode_of
 from orchestration.text.words import clip
-from orchestration.verdict import Dissent, IdeaGroup, StopReason, Verdict, Vote
 
 STOP_REASONS: dict[StopReason, str] = {
     "consensus": "the agents reached consensus",
@@ -21,11 +22,6 @@ STOP_REASONS: dict[StopReason, str] = {
     "wrapped_up": "a person asked to wrap up",
     "stopped": "a person stopped it",
     "failed": "it failed",
-}
-_IN_THIS_MODE = {
-    ("debate", "completed"): "most agents moved to close",
-    ("review", "completed"): "the reviewers passed it",
-    ("review", "stalemate"): "the same objections came twice",
 }
 # What the first screen holds. Whatever is left out or clipped there stands whole in the detail.
 TOP = 3
@@ -121,13 +117,13 @@ def detail(verdict: Verdict, state: State) -> str:
 
 
 def footnote(verdict: Verdict, state: State) -> str:
-    after = "" if state.classroom.mode == "pipeline" else f" after {count(state.last_round, 'round')}"
+    after = f" after {count(state.last_round, 'round')}" if mode_of(state.classroom).has_rounds else ""
     verb = "Ended" if verdict.stop_reason == "completed" else "Stopped"
     return f"{verb}{after}: {why_it_stopped(verdict, state)} · {spent(verdict.usage)}"
 
 
 def why_it_stopped(verdict: Verdict, state: State) -> str:
-    return _IN_THIS_MODE.get((state.classroom.mode, verdict.stop_reason), STOP_REASONS[verdict.stop_reason])
+    return {**STOP_REASONS, **mode_of(state.classroom).stop_reasons}[verdict.stop_reason]
 
 
 def _made(state: State) -> str:

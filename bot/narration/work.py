@@ -3,9 +3,11 @@
 from bot.narration import tools
 from bot.narration.markdown import bullets, literal, paragraphs
 from bot.narration.written import inline, written
-from orchestration import claims, events
-from orchestration.state import State
-from orchestration.verdict import Claim
+from orchestration.log import claims, events, positions
+from orchestration.log.state import State
+from orchestration.log.verdict import Claim
+from orchestration.modes.coordinator.state import Planned
+from orchestration.modes.review.flow import Reviewed
 
 
 def claim(made: Claim, version: int = 0) -> str:
@@ -18,7 +20,7 @@ def body(said: events.Contribution) -> str:
     match said:
         case events.Spoke(ideas=[_, *_]):
             parts.append(_numbered("Top ideas", said.ideas))
-        case events.Reviewed():
+        case Reviewed():
             gap = " " if parts[0][:1].isalpha() else "\n\n"
             parts = [f"**{'Pass' if said.passed else 'Reject'}.**{gap}{parts[0]}"]
             parts.append(_numbered("Suggestions" if said.passed else "Changes, most important first", said.changes))
@@ -30,7 +32,7 @@ def body(said: events.Contribution) -> str:
 def footnote(said: events.Contribution, state: State) -> str:
     parts = [f"Round {said.round}"]
     if isinstance(said, events.Produced):
-        again = sum(product.payload.title == said.title for product in state.products) > 1
+        again = sum(product.title == said.title for product in state.payloads(events.Produced)) > 1
         parts = [*([said.title] if said.title != said.agent else []), *(["done again"] if again else [])]
     if isinstance(said, events.Spoke):
         parts += _stance(said, state)
@@ -45,7 +47,7 @@ def footnote(said: events.Contribution, state: State) -> str:
     return " · ".join(filter(None, [*parts, tools.evidence_line(said.evidence)]))
 
 
-def plan(planned: events.Planned) -> str:
+def plan(planned: Planned) -> str:
     subtasks = [
         f"**{task.id}: {literal(task.title)}** · {literal(task.agent)}"
         + (f", after {', '.join(task.after)}" if task.after else "")
@@ -81,7 +83,7 @@ def choice(chose: events.Chose) -> str:
 
 def _stance(turn: events.Spoke, state: State) -> list[str]:
     parts = ["cutting in"] if turn.cut_in else []
-    if not state.open_ended:
+    if not positions.is_open_ended(state):
         earlier = [each.payload.position for each in state.turns[:-1] if each.payload.agent == turn.agent]
         moved = [before for before in list(filter(None, earlier))[-1:] if before != turn.position]
         parts.append(" → ".join([*moved, turn.position]) if turn.position else "no vote cast")

@@ -10,19 +10,20 @@ from functools import partial
 import aiohttp
 from slack_bolt.async_app import AsyncApp
 
-from bot.access import Access
-from bot.settings import Settings
-from bot.slack import files, manifest
-from bot.slack.api import Identity, SlackApi, http_session
-from bot.slack.catching_up import CatchUp
-from bot.slack.listeners import bolt_app
-from bot.slack.outbox import Outbox
-from bot.slack.people import People
-from bot.slack.socket_mode import Socket
-from bot.slack.timing import Timing
+from bot.app.access import Access
+from bot.app.settings import Settings
+from bot.app.wiring import Homeroom
+from bot.slack.client import manifest
+from bot.slack.client.api import Identity, SlackApi, http_session
+from bot.slack.client.outbox import Outbox
+from bot.slack.client.people import People
+from bot.slack.client.socket_mode import Socket
+from bot.slack.client.timing import Timing
+from bot.slack.inbound.catching_up import CatchUp
+from bot.slack.inbound.listeners import bolt_app
+from bot.slack.outbound import files
 from bot.slack.workspace import Workspace
-from bot.wiring import Homeroom
-from orchestration.errors import Refusal
+from orchestration.base.errors import Refusal
 
 logger = logging.getLogger(__name__)
 

@@ -6,15 +6,15 @@ from collections.abc import Coroutine
 from dataclasses import dataclass, field
 from typing import Any
 
-from bot import own_classrooms
-from bot.access import Access
-from bot.slack import card
-from bot.slack.api import Identity, Json, SlackApi
-from bot.slack.outbox import Outbox
-from bot.slack.people import People
-from bot.slack.timing import Timing
-from bot.wiring import Homeroom
-from orchestration.directory import Directory
+from bot.app import own_classrooms
+from bot.app.access import Access
+from bot.app.wiring import Homeroom
+from bot.slack.client.api import Identity, Json, SlackApi
+from bot.slack.client.outbox import Outbox
+from bot.slack.client.people import People
+from bot.slack.client.timing import Timing
+from bot.slack.views import card
+from orchestration.people.directory import Directory
 from storage import channels
 from storage.database import Transaction
 from storage.tables import ChannelRow

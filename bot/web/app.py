@@ -10,16 +10,16 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from slack_bolt.adapter.fastapi.async_handler import AsyncSlackRequestHandler
 from starlette.routing import compile_path
 
-from bot.access import Access
+from bot.app.access import Access
+from bot.app.wiring import Homeroom
 from bot.slack.service import SlackService
 from bot.web import api, pages, prometheus
-from bot.web.desk import AtDesk, Desk
 from bot.web.guard import Guard
+from bot.web.operator import Operator, TheOperator
 from bot.web.pages.rendering import error_page
-from bot.wiring import Homeroom
-from orchestration.errors import NotFound, Refusal
-from orchestration.measures import Measurer
+from orchestration.base.errors import NotFound, Refusal
 from orchestration.models.errors import ProviderError
+from orchestration.reports.measures import Measurer
 from storage import log
 from storage.database import StorageError
 
@@ -31,7 +31,7 @@ def web_app(homeroom: Homeroom, slack: SlackService | None, access: Access) -> F
     app = FastAPI(
         title="Homeroom", version=version("homeroom"), openapi_url="/api/openapi.json", docs_url=None, redoc_url=None
     )
-    app.state.desk = Desk(homeroom, Measurer(homeroom.database, homeroom.sessions))
+    app.state.operator = Operator(homeroom, Measurer(homeroom.database, homeroom.sessions))
     app.add_middleware(Guard, access=access)
     for kind in (Refusal, ProviderError, StorageError, RequestValidationError):
         app.add_exception_handler(kind, _explain)
@@ -50,8 +50,8 @@ def web_app(homeroom: Homeroom, slack: SlackService | None, access: Access) -> F
         return JSONResponse({"ok": not found, "problems": found}, 503 if found else 200)
 
     @app.get("/metrics", include_in_schema=False)
-    async def metrics(desk: AtDesk) -> Response:
-        return Response(prometheus.as_text(await desk.measurer.metrics()), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+    async def metrics(operator: TheOperator) -> Response:
+        return Response(prometheus.as_text(await operator.measurer.metrics()), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
     # Without a secret no request could be verified, so the route does not exist.
     if slack and homeroom.settings.slack_signing_secret:

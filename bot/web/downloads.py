@@ -7,17 +7,17 @@ from urllib.parse import quote
 from fastapi import Response
 
 from bot.narration.document import document
-from bot.web.desk import Desk
-from orchestration import report
-from orchestration.session import Session
+from bot.web.operator import Operator
+from orchestration.reports import report
+from orchestration.sessions.session import Session
 from storage.tables import FileRow
 
 # Anything else, SVG included, could run in the page that opened it.
 PICTURES = {".png": "image/png", ".jpg": "image/jpeg", ".jpeg": "image/jpeg"}
 
 
-async def exported(desk: Desk, session: Session, file_format: Literal["md", "json"]) -> Response:
-    usage = await desk.homeroom.ledger.usage(session.id)
+async def exported(operator: Operator, session: Session, file_format: Literal["md", "json"]) -> Response:
+    usage = await operator.homeroom.ledger.usage(session.id)
     if file_format == "md":
         return download(document(session.events, usage), f"{session.id}.md", "text/markdown")
     whole = report.export(session.state, usage, session.events)

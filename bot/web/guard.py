@@ -9,7 +9,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from bot.access import COOKIE_SECONDS, Access
+from bot.app.access import COOKIE_SECONDS, Access
 
 COOKIE = "homeroom"
 MOST_BYTES = 1024 * 1024

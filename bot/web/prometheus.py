@@ -6,7 +6,7 @@ from prometheus_client import generate_latest
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from orchestration.measures import Metrics
+from orchestration.reports.measures import Metrics
 
 
 class _Gauges(Collector):

@@ -7,9 +7,9 @@ from contextlib import suppress
 
 from fastapi.responses import StreamingResponse
 
-from bot.wiring import Homeroom
-from orchestration.modes import next_steps
-from orchestration.session import Session
+from bot.app.wiring import Homeroom
+from orchestration.engine.schedule import next_steps
+from orchestration.sessions.session import Session
 
 DRAFT_SECONDS = 0.1
 # Proxies close a connection that says nothing.

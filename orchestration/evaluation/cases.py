@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from orchestration import limits
-from orchestration.errors import Refusal
+from orchestration.base import limits
+from orchestration.base.errors import Refusal
 from orchestration.text import words
 
 MOST_BYTES = 20 * 1024 * 1024

@@ -4,23 +4,27 @@ import asyncio
 
 from pydantic import BaseModel
 
-from orchestration import tally
-from orchestration.budgets.ledger import Ledger, Payer, total
-from orchestration.classrooms import Agent, Classroom
-from orchestration.errors import Refusal
+from orchestration.base.errors import Refusal
+from orchestration.classrooms.classroom import Agent, Classroom
 from orchestration.evaluation import scoring
 from orchestration.evaluation.cases import Case
+from orchestration.log.state import State
+from orchestration.log.verdict import Usage
 from orchestration.models.door import Door
 from orchestration.models.errors import UnusableReply
-from orchestration.models.requests import Request
+from orchestration.models.ledger import Ledger, Payer, total
 from orchestration.models.structured import ask_for
-from orchestration.prompting import quote, two_messages
-from orchestration.state import State
-from orchestration.tasks import fields, shapes
-from orchestration.verdict import Usage
+from orchestration.modes.debate import tally
+from orchestration.prompts import forms, values
+from orchestration.prompts.parts import quote, two_messages
 from storage.tables import CallRow
 
 _ANSWER_ALONE = "Give the answer alone: a number, an option's letter in brackets, or a few words."
+_FORM = forms.form(
+    "solution",
+    forms.Field("working", "your steps, in at most 120 words", forms.text(forms.SPEECH_CHARACTERS)),
+    forms.Field("solution", _ANSWER_ALONE, forms.text(values.PHRASE_CHARACTERS, least=1), required=True),
+)
 
 
 class Arm(BaseModel):
@@ -57,7 +61,8 @@ def check_classroom(classroom: Classroom, cases: list[Case]) -> None:
     agents = _solvers(classroom)
     if not agents:
         raise Refusal("Every member of this classroom is a classroom, so there is no agent to compare it with.")
-    if (most := max(len(case.briefings) for case in cases)) > len(agents):
+    most = max(len(case.briefings) for case in cases)
+    if most > len(agents):
         raise Refusal(f"A question has {most} briefings, and the classroom {len(agents)} agents. Use a larger one.")
 
 
@@ -82,7 +87,11 @@ async def compare(door: Door, ledger: Ledger, case: Case, state: State, paid: li
         agents[index % len(agents)] for index in range(max(sum(not (call.retry or call.error) for call in paid), 1))
     ]
     costs: dict[str, list[CallRow]] = {f"ballot:{number}": [] for number in range(len(voters))}
-    ledger.observers.append(observer := lambda payer, call: costs.get(payer.step, []).append(call))
+
+    def observer(payer: Payer, call: CallRow) -> None:
+        costs.get(payer.step, []).append(call)
+
+    ledger.observers.append(observer)
     try:
         asked = (_solve(door, classroom, agent, case, step) for agent, step in zip(voters, costs, strict=True))
         ballots = await asyncio.gather(*asked)
@@ -130,32 +139,21 @@ def _solvers(classroom: Classroom) -> list[Agent]:
 
 async def _solve(door: Door, classroom: Classroom, agent: Agent, case: Case, step: str) -> str:
     """Alone, with its own role, model and briefing, and as many words as a turn has."""
-    task = "Reply with a JSON object:\n"
-    task += f'- "working": your steps, in at most 120 words\n- "solution": {_ANSWER_ALONE}'
     own = [
         f"You are {agent.name}. Your role: {agent.role}",
         agent.briefing and f"You have been told: {agent.briefing}",
-        task,
+        _FORM.instructions,
     ]
     messages = two_messages([f"The question has one right answer: {quote(case.question)}"], own)
-    request = Request(
-        Payer(step, agent.name),
-        classroom.model_of(agent),
-        lambda _: messages,
-        _schema,
-        agent.temperature,
-    )
+    payer, model = Payer(step, agent.name), classroom.model_of(agent)
     try:
-        said, _ = await ask_for(door, request, lambda reply: fields.required(reply, "solution"))
+        reply, _ = await ask_for(
+            door, _FORM.request(payer, model, lambda _: messages, temperature=agent.temperature), _FORM.read
+        )
+        said = str(reply["solution"])
     except UnusableReply as error:
         said = error.prose
     return said
-
-
-def _schema(bounded: bool) -> shapes.Schema:
-    return shapes.record(
-        "solution", working=shapes.text(shapes.SPEECH_CHARACTERS, bounded), solution=shapes.phrase(bounded, least=1)
-    )
 
 
 def _added(usages: list[Usage]) -> Usage:

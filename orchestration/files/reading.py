@@ -5,8 +5,8 @@ import logging
 from dataclasses import dataclass
 from pathlib import PurePath
 
-from orchestration import limits
-from orchestration.errors import Refusal
+from orchestration.base import limits
+from orchestration.base.errors import Refusal
 from orchestration.text import words
 
 MOST_PAGES = 200

@@ -4,15 +4,17 @@ import secrets
 from collections.abc import Awaitable, Callable
 from functools import partial
 
-from orchestration import events, limits
-from orchestration.background import in_background
-from orchestration.errors import Refusal
+from orchestration.base import limits
+from orchestration.base.background import in_background
+from orchestration.base.errors import Refusal
 from orchestration.files import reading
+from orchestration.log import events
+from orchestration.log.state import State
+from orchestration.log.verdict import MadeFile
 from orchestration.models.messages import IMAGE_TOKENS
-from orchestration.state import State
+from orchestration.prompts.prompt import ShownFile
 from orchestration.text.size import estimate_tokens
 from orchestration.tools.sandbox.job import safe_name
-from orchestration.verdict import MadeFile
 from storage import files
 from storage.database import Database
 from storage.tables import FileRow
@@ -62,11 +64,11 @@ class Files:
     async def get(self, file_id: str) -> FileRow | None:
         return await self._database.read(partial(files.get, file_id=file_id))
 
-    async def shown(self, states: list[State]) -> dict[str, tuple[str, str, bytes]]:
-        """By its id, the name, text and image of each file that was attached to these sessions and could be read."""
+    async def shown(self, states: list[State]) -> list[ShownFile]:
+        """Each file that was attached to these sessions and could be read."""
         names = _attached(states)
         rows = await self._database.read(partial(files.shown, file_ids=list(names))) if names else {}
-        return {file_id: (name, *rows[file_id]) for file_id, name in names.items() if file_id in rows}
+        return [ShownFile(file_id, name, *rows[file_id]) for file_id, name in names.items() if file_id in rows]
 
     async def for_code(self, states: list[State]) -> dict[str, bytes]:
         names = {made.id: made.name for made in states[-1].files_made} | _attached(states)
@@ -77,7 +79,7 @@ def _attached(states: list[State]) -> dict[str, str]:
     """Names by id. A second file of one name gets a number."""
     names: dict[str, str] = {}
     for state in states:
-        readable = {attached.file for attached in state.attached if not attached.problem}
+        readable = {attached.file for attached in state.payloads(events.Attached) if not attached.problem}
         for each in (each for each in state.attachments if each.id in readable):
             names[each.id] = f"{len(names) + 1}-{each.name}" if each.name in names.values() else each.name
     return names

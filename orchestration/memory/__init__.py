@@ -1,1 +1,1 @@
-"""Memory: inside a session, and across the sessions of a channel."""
+"""What a channel keeps of its sessions."""

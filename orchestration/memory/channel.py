@@ -4,22 +4,21 @@ import asyncio
 import unicodedata
 from contextlib import suppress
 from functools import partial
-from itertools import chain
 from typing import Annotated
 
 from pydantic import Field
 
-from orchestration import events
-from orchestration.budgets.ledger import OverBudget, Payer
-from orchestration.definitions import Definition
-from orchestration.errors import Refusal
-from orchestration.memory import compaction, summaries, vectors
+from orchestration.base.definitions import Definition
+from orchestration.base.errors import Refusal
+from orchestration.log import events
+from orchestration.log.state import State
+from orchestration.memory import compaction, prompts, summaries, vectors
 from orchestration.models.catalog import MULTILINGUAL, Model
 from orchestration.models.door import Door
 from orchestration.models.errors import ProviderError
-from orchestration.prompting import quote
-from orchestration.sessions import Sessions
-from orchestration.state import State
+from orchestration.models.ledger import OverBudget, Payer
+from orchestration.prompts.parts import Line
+from orchestration.sessions.store import Sessions
 from orchestration.text.words import clip
 from storage import memories
 from storage.database import Database
@@ -71,7 +70,7 @@ class ChannelMemory:
     async def get(self, channel: str, ids: list[str]) -> list[MemoryRow]:
         return await self._database.read(partial(memories.get, channel=channel, ids=ids)) if ids else []
 
-    async def recall_for(self, state: State, payer: Payer) -> events.Recalled:
+    async def recall(self, state: State, payer: Payer) -> events.Recalled:
         channel, follows = state.start.channel or "", state.start.follows
         found, error = [], None
         try:
@@ -91,36 +90,29 @@ class ChannelMemory:
                 found = await self.search(channel, state.start.question, MOST_RIVALS, payer, RIVAL_MARGIN, state.id)
             near += [row.id for row in found if row.id != follows]
         except (ProviderError, OverBudget, TimeoutError):
-            near += state.recalled.memories if state.recalled else []
+            near += [row.id for row in await self.recalled_for(state, channel)]
         standing = [row for row in await self.get(channel, near) if summaries.status_of(row) == "approved"]
         return events.Compared(rivals=[row.id for row in standing if (row.decided_at or 0) < (state.ended_at or 0)])
 
-    async def background(self, state: State) -> tuple[list[str], dict[str, str]]:
-        """What a session's prompts say of earlier ones, whole and then without the summaries; and whose each line is.
+    async def background(self, state: State) -> list[list[Line]]:
+        """What a session's prompts say of earlier ones: whole, and then without the summaries.
 
         It is read anew each time, so what is forgotten is gone.
         """
         start = state.start
-        channel, follows = start.channel or (start.origin and start.origin.channel) or "", start.follows
-        recalled = await self.get(channel, state.recalled.memories if state.recalled else [])
-        parts = {"From this channel's memory. If you go against a decision, say so and why:": recalled}
-        said: list[str] = []
+        channel = start.channel or (start.origin and start.origin.channel) or ""
+        recalled, followed, said = await self.recalled_for(state, channel), [], []
         with suppress(Refusal):  # Forgotten.
-            if follows:
-                earlier = (await self._sessions.get(follows)).state
-                memory = summaries.memory_of(earlier)
-                memory.superseded_by = next((row.superseded_by for row in await self.get(channel, [follows])), None)
-                parts["This follows up an earlier session:"] = [memory]
-                said = [f"{n.by.name} said there: {quote(n.text)}" for n in earlier.notes[: -summaries.MOST_NOTES]]
+            if start.follows:
+                earlier = (await self._sessions.get(start.follows)).state
+                followed, said = [summaries.memory_of(earlier)], list(earlier.notes[: -summaries.MOST_NOTES])
+                for stored in await self.get(channel, [start.follows]):
+                    followed[0].superseded_by = stored.superseded_by
+        return [prompts.background(recalled, followed, said, whole=whole) for whole in (True, False)]
 
-        def text(whole: bool) -> str:
-            lists = (
-                [title, *(summaries.for_prompt(row, whole) for row in rows)] for title, rows in parts.items() if rows
-            )
-            return "\n".join([*chain(*lists), *(said if whole else [])])
-
-        owners = {summaries.for_prompt(row, False): row.id for rows in parts.values() for row in rows}
-        return [text(True), text(False)], owners | dict.fromkeys(said, follows or "")
+    async def recalled_for(self, state: State, channel: str) -> list[MemoryRow]:
+        recalled = state.last(events.Recalled)
+        return await self.get(channel, recalled.memories if recalled else [])
 
     async def embed_all(self, channel: str | None = None) -> None:
         """The memories that are new, changed, or embedded by another model."""

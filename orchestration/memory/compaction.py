@@ -4,18 +4,14 @@ import logging
 import time
 from functools import partial
 
-from orchestration.budgets.ledger import OverBudget, Payer
-from orchestration.classrooms import DEFAULT_MODEL
-from orchestration.errors import Refusal
-from orchestration.memory import summaries
+from orchestration.base.errors import Refusal
+from orchestration.classrooms.classroom import DEFAULT_MODEL
+from orchestration.memory import prompts, summaries
 from orchestration.models.door import Door
 from orchestration.models.errors import ProviderError, TooLong, UnusableReply
-from orchestration.models.messages import Message, size
-from orchestration.models.requests import Request
+from orchestration.models.ledger import OverBudget, Payer
 from orchestration.models.structured import ask_for
-from orchestration.prompting import language_of, quote, two_messages
-from orchestration.sessions import Sessions
-from orchestration.tasks import fields, shapes
+from orchestration.sessions.store import Sessions
 from orchestration.text.words import clip
 from storage import memories
 from storage.database import Database
@@ -60,11 +56,10 @@ async def _roll_up_one(database: Database, door: Door, channel: str, period: mem
     sources = await database.read(partial(memories.sources, channel=channel, period=period, name=name))
     if not sources:
         return
-    request = Request(
-        Payer(f"roll-up:{name}", "memory", channel), DEFAULT_MODEL, partial(_prompt, sources), shapes.points
-    )
+    payer, form = Payer(f"roll-up:{name}", "memory", channel), prompts.ROLL_UP
     try:
-        points, _ = await ask_for(door, request, fields.points)
+        reply, _ = await ask_for(door, form.request(payer, DEFAULT_MODEL, partial(prompts.roll_up, sources)), form.read)
+        points = reply["points"]
     except (UnusableReply, TooLong):  # Asking again would be paid for at every run.
         points = [clip(source.title, 100) for source in sources[:20]]
     first = sources[0]
@@ -80,17 +75,3 @@ async def _roll_up_one(database: Database, door: Door, channel: str, period: mem
         summary="\n".join(points),
     )
     await database.write(partial(memories.save_rollup, rollup=rollup, period=period, made_from=sources))
-
-
-def _prompt(sources: list[MemoryRow], room: int) -> list[Message]:
-    task = (
-        "You are Secretary. Your role: write an overview of these sessions.\nReply with a JSON object:\n"
-        '- "points": at most 8 short sentences on the topics, the recurring concerns and what was learnt. '
-        f"Do not say what was decided: that is kept elsewhere.\n{language_of(sources[0].title)}"
-    )
-    # Every session is in it; in a busy period each is shorter. Their own summaries stay whole beside the roll-up.
-    for length in (1200, 600, 300, 150, 75):
-        listed = "\n".join(quote(clip(f"{source.title} {source.summary}", length)) for source in sources)
-        if size(messages := two_messages(["A team had a panel debate these questions."], [listed, task])) <= room:
-            return messages
-    raise TooLong

@@ -2,9 +2,9 @@
 
 from datetime import UTC, datetime
 
-from orchestration import tally
-from orchestration.prompting import quote
-from orchestration.state import State
+from orchestration.log import positions
+from orchestration.log.events import Summarized
+from orchestration.log.state import State
 from orchestration.text.words import clip
 from storage.tables import MemoryRow
 
@@ -21,7 +21,7 @@ def month_of(moment: float) -> str:
 
 
 def memory_of(state: State) -> MemoryRow:
-    decision = state.decision if state.verdict else None
+    decision = state.approvals.decision if state.verdict else None
     return MemoryRow(
         id=state.id,
         channel=state.start.channel or "",
@@ -41,8 +41,8 @@ def memory_of(state: State) -> MemoryRow:
 
 def decision_words(state: State) -> str:
     """What was approved or rejected. The recommendation is no part of a decision for another option."""
-    assert state.verdict and state.decision
-    verdict, chosen = state.verdict, state.decision.option
+    assert state.verdict and state.approvals.decision
+    verdict, chosen = state.verdict, state.approvals.decision.option
     if chosen and chosen != verdict.option:
         return chosen
     top_ideas = "; ".join(group.title for group in verdict.ideas[:3])
@@ -65,20 +65,6 @@ def gist(memory: MemoryRow) -> str:
     return " ".join([clip(memory.title, LINE), decision, *(line for line in lines if line not in decision)])
 
 
-def for_prompt(memory: MemoryRow, whole: bool) -> str:
-    """Only a verdict that is approved and still stands is called a decision."""
-    day = f"{datetime.fromtimestamp(memory.decided_at or memory.at, UTC):%Y-%m-%d}"
-    words = quote(memory.decision or "")
-    standing = {
-        "approved": f"DECISION, approved by {memory.decided_by} on {day}: {words}",
-        "rejected": f"Not a decision: {memory.decided_by} rejected {words} on {day}",
-        "superseded": f"No longer holds: {words} was later superseded",
-        "undecided": f"Not a decision: talk from {day} that nobody approved",
-        "overview": "Not a decision: an overview of several sessions",
-    }[status_of(memory)]
-    return f"- {quote(clip(memory.title, LINE))}. {standing}. {quote(memory.summary) if whole else ''}"
-
-
 def _summary(state: State) -> str:
     lines = []
     if verdict := state.verdict:
@@ -88,15 +74,14 @@ def _summary(state: State) -> str:
         lines += [f"Idea: {group.title}" for group in verdict.ideas[:5]]
         lines += [f"Dissent, for {entry.position}: {entry.argument}" for entry in verdict.dissent[:2]]
         lines += [f"Would overturn it: {verdict.would_overturn}"] if verdict.would_overturn else []
-    elif state.summaries:
-        latest = state.summaries[-1].payload
+    elif latest := state.last(Summarized):
         lines += [f"Agreed: {point}" for point in latest.agreed[:3]]
         lines += [f"Disputed: {point}" for point in latest.disputed[:3]]
     else:
         lines += [f"{said.payload.agent}: {said.payload.text}" for said in state.contributions[-4:]]
-    if vote := tally.final_vote(state):
+    if vote := positions.vote(state):
         lines.append("Vote: " + ", ".join(f"{option} {len(agents)}" for option, agents in vote.items()))
     lines += [f"{note.by.name} said: {note.text}" for note in state.notes[-MOST_NOTES:]]
-    if state.decision and state.decision.note:
-        lines.append(f"Rejected because: {state.decision.note}")
+    if state.approvals.decision and state.approvals.decision.note:
+        lines.append(f"Rejected because: {state.approvals.decision.note}")
     return "\n".join(clip(line, LINE) for line in lines)

@@ -9,10 +9,11 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, JsonValue
 
-from orchestration import network
-from orchestration.classrooms import DEFAULT_MODEL, Temperature
-from orchestration.definitions import Definition, Variable, check_address
-from orchestration.errors import suggest
+from orchestration.base import network
+from orchestration.base.definitions import Definition, Variable, check_address
+from orchestration.base.errors import suggest
+from orchestration.classrooms.classroom import DEFAULT_MODEL
+from orchestration.classrooms.definition import Temperature
 from orchestration.models import providers
 from orchestration.models.errors import ProviderError
 from orchestration.models.prices import Tokens, published_cost, published_window

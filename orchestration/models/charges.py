@@ -2,8 +2,8 @@
 
 import re
 
-from orchestration.budgets.ledger import Charge
 from orchestration.models.catalog import Model
+from orchestration.models.ledger import Charge
 from orchestration.models.prices import Tokens
 from orchestration.text.size import most_tokens
 

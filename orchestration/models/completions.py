@@ -157,13 +157,13 @@ class _Vectors(BaseModel):
 
 
 async def complete(
-    endpoint: "Endpoint", model: Model, body: bytes, listener: Listener | None
+    endpoint: "Endpoint", model: Model, body: bytes, headers: dict[str, str], listener: Listener | None
 ) -> tuple[Completion, Tokens | None]:
     """With the tokens, if the provider reported them."""
     if listener:
-        reply = await _streamed(endpoint, model, body, listener)
+        reply = await _streamed(endpoint, model, body, headers, listener)
     else:
-        reply = _Body.model_validate_json(await endpoint.post("/chat/completions", body))
+        reply = _Body.model_validate_json(await endpoint.post("/chat/completions", body, headers))
     reply.check(model)
     assert reply.choices
     choice, usage = reply.choices[0], reply.usage
@@ -204,7 +204,9 @@ def _asked(call: _ToolCall) -> AskedCall:
     )
 
 
-async def _streamed(endpoint: "Endpoint", model: Model, body: bytes, listener: Listener) -> _Body:
+async def _streamed(
+    endpoint: "Endpoint", model: Model, body: bytes, headers: dict[str, str], listener: Listener
+) -> _Body:
     text, reasoning, finish_reason, whole = "", "", None, _Chunk()
 
     def on_event(event: object) -> None:
@@ -219,7 +221,7 @@ async def _streamed(endpoint: "Endpoint", model: Model, body: bytes, listener: L
             finish_reason = "content_filter" if delta.refusal else finish_reason or choice.finish_reason
             listener(text)
 
-    if (unstreamed := await endpoint.stream("/chat/completions", body, on_event)) is not None:
+    if (unstreamed := await endpoint.stream("/chat/completions", body, headers, on_event)) is not None:
         return _Body.model_validate_json(unstreamed)
     if finish_reason is None:
         _Chunk(error="Its stream broke off.").check(model, begun=True)

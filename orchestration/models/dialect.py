@@ -101,6 +101,11 @@ class Negotiation:
     def timeout(self) -> float:
         return self._dialect.timeout(self.output_limit)
 
+    @property
+    def owners(self) -> dict[str, str]:
+        """Of the lines in the last body."""
+        return {line: owner for message in self._messages for line, owner in message.get("owners", {}).items()}
+
     def body(self) -> dict[str, Any]:
         """The next attempt. Raises TooLong."""
         dialect, request, model = self._dialect, self._request, self._dialect.model

@@ -7,28 +7,30 @@ from dataclasses import replace
 from functools import partial
 from itertools import chain, repeat
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+from urllib.parse import urlencode
 
 from pydantic_core import to_json
 
-from orchestration.budgets.ledger import Charge, Ledger, Payer
-from orchestration.classrooms import Classroom
-from orchestration.events import Echo
-from orchestration.fairness import FairSlots
+from orchestration.base.fairness import FairSlots
+from orchestration.classrooms.classroom import Classroom
+from orchestration.log.events import Echo
 from orchestration.models import charges, completions, ollama, traces
 from orchestration.models.catalog import Catalog, Model
 from orchestration.models.completions import Completion
 from orchestration.models.dialect import Dialect, Negotiation
 from orchestration.models.embedded import Embedded
 from orchestration.models.errors import ProviderError, RateLimited, RequestRefused, TooLong
+from orchestration.models.ledger import Charge, Ledger, Payer
 from orchestration.models.prices import Tokens
 from orchestration.models.requests import Reply, Request
-from orchestration.models.traces import Quoted
+from storage.database import Transaction
 
 if TYPE_CHECKING:
     from orchestration.models.endpoint import Endpoint
 
 T = TypeVar("T")
 Body = dict[str, Any]
+Keep = Callable[[Transaction, str], None]
 
 FIRST_RETRY_SECONDS = 0.5
 LONGEST_RETRY_SECONDS = 60
@@ -61,6 +63,10 @@ class Door:
 
     def label(self, name: str) -> str:
         return self._label(self.catalog.get(name))
+
+    def labels(self, classroom: Classroom) -> dict[str, str]:
+        """The model behind each member, by the member's name."""
+        return {member.name: self.label(classroom.model_of(member)) for member in classroom.callers}
 
     def dialect(self, name: str) -> Dialect:
         return self._dialect(self.catalog.get(name))
@@ -119,26 +125,32 @@ class Door:
 
     async def _complete(self, model: Model, terms: Negotiation, request: Request, payers: Iterator[Payer]) -> Reply:
         """One attempt, and another for each thing that its outcome teaches about the model."""
+        # So that a gateway's log can tell the calls apart.
+        about = {"task": request.task, "agent": request.payer.agent, "round": request.payer.round}
+        headers = {"Homeroom-Call": urlencode(about)}
 
         async def send(endpoint: "Endpoint", body: Body, sent: bytes) -> tuple[Completion, Tokens | None]:
             if terms.listener:
                 terms.listener("")
             if not model.embedded:
                 async with endpoint.calling(model, terms.timeout):
-                    return await completions.complete(endpoint, model, sent, terms.listener)
+                    return await completions.complete(endpoint, model, sent, headers, terms.listener)
             slots = (await self._embedded.server(model)).slots
             async with (
                 slots.take(endpoint, model, body, terms.timeout) as in_slot,
                 endpoint.calling(model, terms.timeout),
             ):
-                return await completions.complete(endpoint, model, to_json(in_slot), terms.listener)
+                return await completions.complete(endpoint, model, to_json(in_slot), headers, terms.listener)
 
         def compose() -> tuple[Body, int]:
             return self._embedded.sampling(model) | terms.body(), terms.output_limit
 
+        def keeper(session_id: str, body: Body) -> Keep:
+            return traces.keeper(session_id, body, terms.owners, request.read_at)
+
         while True:
             try:
-                completion, tokens, call_id = await self._attempt(model, next(payers), compose, send, request.quoted)
+                completion, tokens, call_id = await self._attempt(model, next(payers), compose, send, keeper)
             except RequestRefused as refusal:
                 terms.adapt(refusal)
                 continue
@@ -177,7 +189,7 @@ class Door:
         payer: Payer | None,
         compose: Callable[[], tuple[Body, int]],
         send: Callable[["Endpoint", Body, bytes], Awaitable[tuple[T, Tokens | None]]],
-        quoted: Quoted | None = None,
+        keeper: Callable[[str, Body], Keep] | None = None,
     ) -> _Outcome[T]:
         """`compose` gives the request and its output limit."""
         # Queueing here keeps the wait out of the timeout.
@@ -189,7 +201,7 @@ class Door:
             sent = to_json(body)
             if not (self._ledger and payer):
                 return _Outcome(*await send(endpoint, body, sent))
-            keep = traces.keeper(payer.session, body, quoted) if payer.session and quoted else None
+            keep = keeper(payer.session, body) if payer.session and keeper else None
             worst, timeout = charges.worst(model, sent, limit), self._dialect(model).timeout(limit)
             async with self._ledger.reserve(payer, self._label(model), worst, keep, timeout) as booking:
                 try:

@@ -14,7 +14,7 @@ import httpx2
 import openai
 from pydantic import ValidationError
 
-from orchestration import network
+from orchestration.base import network
 from orchestration.models import failures
 from orchestration.models.catalog import Model
 from orchestration.models.errors import ProviderError
@@ -55,19 +55,22 @@ class Endpoint:
             timeout=None,
         )
 
-    async def post(self, path: str, body: bytes) -> bytes:
-        return await self._client.post(path, cast_to=bytes, content=body, options={"headers": self._headers})
+    async def post(self, path: str, body: bytes, headers: dict[str, str] | None = None) -> bytes:
+        sent = {**self._headers, **(headers or {})}
+        return await self._client.post(path, cast_to=bytes, content=body, options={"headers": sent})
 
     async def get(self, path: str) -> bytes:
         return await self._client.get(path, cast_to=bytes)
 
-    async def stream(self, path: str, body: bytes, on_event: Callable[[object], None]) -> bytes | None:
+    async def stream(
+        self, path: str, body: bytes, headers: dict[str, str], on_event: Callable[[object], None]
+    ) -> bytes | None:
         """Returns the whole reply only if the server ignored the wish for a stream."""
         events = await self._client.post(
             path,
             cast_to=object,
             content=body,
-            options={"headers": self._headers},
+            options={"headers": {**self._headers, **headers}},
             stream=True,
             stream_cls=openai.AsyncStream[object],
         )

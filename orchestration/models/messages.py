@@ -5,7 +5,7 @@ import json
 from collections.abc import Callable
 from typing import Any, Literal, NotRequired, TypedDict
 
-from orchestration.events import Echo
+from orchestration.log.events import Echo
 from orchestration.models.catalog import Model
 from orchestration.text.size import MOST_TOKENS_A_CHARACTER, estimate_tokens
 
@@ -22,6 +22,8 @@ class Message(TypedDict):
     images: NotRequired[list[bytes]]
     # A model's name, and the fields that it alone is sent: its own reasoning behind these tool calls.
     only_for: NotRequired[tuple[str, dict[str, Any]]]
+    # For each line of the content that can be erased, the id of the reply, file or memory that it quotes.
+    owners: NotRequired[dict[str, str]]
 
 
 def size(messages: list[Message], count: Callable[[str], int] = estimate_tokens) -> int:
@@ -49,7 +51,7 @@ def echoed(echo: Echo, calls: list[dict[str, Any]], reasoning: str) -> tuple[str
 
 
 def on_the_wire(message: Message, model: Model) -> dict[str, Any]:
-    sent = {key: value for key, value in message.items() if key not in ("images", "only_for")}
+    sent = {key: value for key, value in message.items() if key not in ("images", "only_for", "owners")}
     if "tool_calls" in message:
         author, own_fields = message.get("only_for", ("", {}))
         return sent | {"content": None} | (own_fields if author == model.id else {})

@@ -1,14 +1,13 @@
 """What the door is asked, and what it answers."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
-from orchestration.budgets.ledger import Payer
-from orchestration.events import Echo
+from orchestration.log.events import Echo
 from orchestration.models.completions import AskedCall, Listener
+from orchestration.models.ledger import Payer
 from orchestration.models.messages import Message
-from orchestration.models.traces import Quoted
 
 
 @dataclass(frozen=True)
@@ -18,13 +17,16 @@ class Request:
     # Given the tokens that there is room for; raises TooLong. It is called as each attempt leaves,
     # so that a call that queued still carries what people said meanwhile.
     messages: Callable[[int], list[Message]]
+    # The name of what is asked, such as "turn".
+    task: str = ""
     # The JSON schema of the reply, given whether lengths should be bounded too.
     schema: Callable[[bool], dict[str, Any]] | None = None
-    temperature: float | None = None
     # The schema is someone's own: it cannot be sent as strict, and a refusal of it says nothing about the provider.
     own_schema: bool = False
+    temperature: float | None = None
     tools: list[dict[str, Any]] | None = None
-    quoted: Quoted = field(default_factory=Quoted)
+    # When the replies, files and memories in its prompt were read.
+    read_at: float = 0
     # Asked as each attempt leaves. If it gives a listener, that is given the reply so far as it grows.
     listener: Callable[[], Listener | None] = lambda: None
 

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import json_repair
 
-from orchestration.events import Echo
+from orchestration.log.events import Echo
 from orchestration.models.completions import AskedCall
 from orchestration.models.door import Door
 from orchestration.models.errors import UnusableReply

@@ -19,15 +19,6 @@ _PARAMETERS, _MESSAGE, _TEXT = "P", "M", "T"
 
 
 @dataclass(frozen=True)
-class Quoted:
-    """What a prompt quotes that may be erased later."""
-
-    # From a text that marks a line, to the id of the reply, file or memory that the line belongs to.
-    owners: Callable[[], Mapping[str, str]] = dict
-    read_at: float = 0
-
-
-@dataclass(frozen=True)
 class Exchange:
     parameters: dict[str, Any]
     messages: list[dict[str, Any]]
@@ -35,8 +26,10 @@ class Exchange:
     reasoning: str
 
 
-def keeper(session_id: str, body: dict[str, Any], quoted: Quoted) -> Callable[[Transaction, str], None]:
-    """Stores the request under a call's id."""
+def keeper(
+    session_id: str, body: dict[str, Any], owned: Mapping[str, str], read_at: float
+) -> Callable[[Transaction, str], None]:
+    """Stores the request under a call's id. `owned` has the owner of each line that can be erased."""
     lines = [_PARAMETERS + _json({key: value for key, value in body.items() if key != "messages"})]
     for message in body["messages"]:
         header, content = {key: message[key] for key in message if key != "content"}, message["content"]
@@ -45,8 +38,7 @@ def keeper(session_id: str, body: dict[str, Any], quoted: Quoted) -> Callable[[T
         if isinstance(content, list):  # The images themselves are kept as files.
             header, content = header | {"images": len(content) - 1}, content[-1]["text"]
         lines += [_MESSAGE + _json(header), *(_TEXT + line for line in (content.split("\n") if content else []))]
-    marks = quoted.owners().items()
-    owners = {line: next((owner for mark, owner in marks if mark in line and line[0] == _TEXT), None) for line in lines}
+    owners = {line: owned.get(line[1:]) if line[0] == _TEXT else None for line in lines}
     ids = {
         line: hashlib.blake2b(f"{session_id}{owners[line]}{line}".encode(), digest_size=8).digest() for line in owners
     }
@@ -62,7 +54,7 @@ def keeper(session_id: str, body: dict[str, Any], quoted: Quoted) -> Callable[[T
     prompt = zlib.compress(b"".join(ids[line] for line in lines))
 
     def keep(transaction: Transaction, call_id: str) -> None:
-        traces.save(transaction, call_id, prompt, parts, quoted.read_at)
+        traces.save(transaction, call_id, prompt, parts, read_at)
 
     return keep
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from pydantic import TypeAdapter, validate_call
 
-from orchestration.background import in_background
+from orchestration.base.background import in_background
 from orchestration.tools.sources import Source
 from orchestration.tools.tool import Arguments, Output, Tool, ToolError
 

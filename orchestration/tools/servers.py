@@ -16,8 +16,8 @@ from mcp.client.oauth import AuthorizationRequiredError
 from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
-from orchestration import network
-from orchestration.errors import first_cause
+from orchestration.base import network
+from orchestration.base.errors import first_cause
 from orchestration.text import words
 from orchestration.tools import sign_in
 from orchestration.tools.sources import Source

@@ -7,7 +7,7 @@ import httpx2
 import platformdirs
 from mcp.client.oauth import FileOAuthStore, OAuthApp, RegisteredClient, ServerSettings, UserAuth
 
-from orchestration import network
+from orchestration.base import network
 from orchestration.tools.sources import OAuthClient, Source
 
 

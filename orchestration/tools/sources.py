@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from orchestration.definitions import Address, Definition, Variable
+from orchestration.base.definitions import Address, Definition, Variable
 
 PYTHON = "python"
 Seconds = Annotated[float, Field(gt=0, le=3600)]

@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from orchestration import network, output_schemas
-from orchestration.errors import suggest
+from orchestration.base import network, output_schemas
+from orchestration.base.errors import suggest
 from orchestration.tools.functions import Function
 from orchestration.tools.sandbox import Sandbox
 from orchestration.tools.sources import PYTHON, SandboxOptions, Source

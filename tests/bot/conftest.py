@@ -6,11 +6,11 @@ from contextlib import suppress
 import aiohttp
 import pytest
 
-from bot.access import Access
-from bot.settings import Settings
-from bot.slack.timing import Timing
-from bot.web.server import http_server, running
-from bot.wiring import open_homeroom
+from bot.app.access import Access
+from bot.app.settings import Settings
+from bot.app.wiring import open_homeroom
+from bot.service.server import http_server, running
+from bot.slack.client.timing import Timing
 from tests.fakes.block_kit import controls
 from tests.fakes.loopback import until
 from tests.fakes.slack_api import APP_TOKEN, BOT_TOKEN, SIGNING_SECRET

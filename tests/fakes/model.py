@@ -6,6 +6,8 @@ import json
 import re
 import zlib
 from dataclasses import dataclass
+from functools import cached_property
+from urllib.parse import parse_qsl
 
 from aiohttp import web
 
@@ -34,28 +36,27 @@ class Call:
     def results(self):
         return [message["content"] for message in self.body["messages"] if message["role"] == "tool"]
 
+    @cached_property
+    def label(self):
+        """The call says what it is in a header, so that no test depends on a prompt's wording to find it."""
+        return dict(parse_qsl(self.request.headers["Homeroom-Call"], keep_blank_values=True))
+
     @property
     def kind(self):
-        fields = {"argument": "turn", "agreed": "summary", "would_overturn": "verdict", "answer": "answer"}
-        fields |= {"result": "work", "comment": "review", "subtasks": "plan", "next": "floor", "choice": "profile"}
-        fields |= {name: name for name in ("restatement", "understood", "synthesis", "keep", "agents")}
-        if '- "calls"' in self.prompt:
-            return "calls"
-        if "fits this JSON schema" in self.prompt:
-            return "output"
-        if '- "points"' in self.prompt:
-            return "roll_up" if "overview of these sessions" in self.prompt else "compaction"
-        return next((kind for field, kind in fields.items() if f'- "{field}"' in self.prompt), "frame")
+        return self.label["task"]
 
     @property
     def agent(self):
-        found = re.search(r"^You are (.+?)\. Your role", self.prompt, re.MULTILINE)
-        return found and found[1]
+        return self.label["agent"]
 
     @property
     def round(self):
-        found = re.search(r"^(?:This is|Sum up the debate after) round (\d+)", self.prompt, re.MULTILINE)
-        return int(found[1]) if found else 1
+        return max(int(self.label["round"]), 1)
+
+    @property
+    def fields(self):
+        """Those of the reply's schema, if one was sent."""
+        return self.body.get("response_format", {}).get("json_schema", {}).get("schema", {}).get("properties", {})
 
 
 def turn(argument, position="Postgres", confidence=0.7, **more):
@@ -91,12 +92,12 @@ def default_reply(call):
             return {"comment": "Sound.", "decision": "pass", "changes": []}
         case "plan":
             first = [subtask("T1", "Ada"), subtask("T2", "Bo"), subtask("T3", "Cy", "T1")]
-            return {"done": True} if "Results:" in call.prompt else {"subtasks": first}
+            return {"done": True} if "done" in call.fields else {"subtasks": first}
         case "synthesis":
             return {"synthesis": "The parts, joined.", "recommendation": "Go ahead in two steps.", "risks": []}
         case "restatement":
             return {"restatement": f"{call.agent} will deliver a table."}
-        case "understood":
+        case "confirmation":
             return {"understood": True}
         case "agents":
             return {"agents": [{"name": name, "role": f"Looks at {name.lower()}."} for name in ("Law", "Support")]}
@@ -106,7 +107,7 @@ def default_reply(call):
             disputed = [f"Whether load reaches {call.round}000 requests"]
             return {"agreed": ["Money needs transactions"], "refuted": [], "disputed": disputed, "goal": "Settle load"}
     return {
-        "option": re.search(r'- "option": [^"]*"([^"]+)"|$', call.prompt)[1],
+        "option": call.fields.get("option", {}).get("enum", ["Postgres"])[0],
         "recommendation": "Run billing on one managed database.",
         "reasons": ["Invoices need transactions"],
         "assumptions": ["Load stays modest"],

@@ -3,9 +3,9 @@
 import re
 from collections import Counter
 
-from bot.slack.posts import Post, Shown
-from orchestration import events
-from orchestration.fold import replay
+from bot.slack.views.posts import Post, Shown
+from orchestration.log import events
+from orchestration.log.fold import replay
 from tests.fakes.block_kit import controls, words
 
 
@@ -13,7 +13,7 @@ def nothing_acknowledged_is_lost(case, session, outages):
     said = [event.payload.text for event in session.events if isinstance(event.payload, events.Steered)]
     if said != case.replies:
         yield f"lost or repeated replies: {said} of {case.replies}"
-    decided = Counter(decision.request for decision in session.state.decisions)
+    decided = Counter(decision.request for decision in session.state.payloads(events.Decided))
     for request, sent_at, acknowledged_at in case.approvals:
         # A click that cannot be saved is acknowledged too, and its author is told so.
         told = any(start <= acknowledged_at and sent_at <= end for start, end in outages)
@@ -51,7 +51,9 @@ def no_message_is_doubled(slack, tally):
 
 
 def no_call_ran_twice_or_unapproved(case, session, refunds):
-    approved = [r for r in session.state.rulings if r.held.topic == "tool" and r.decided.outcome == "approved"]
+    approved = [
+        r for r in session.state.approvals.rulings if r.held.topic == "tool" and r.decided.outcome == "approved"
+    ]
     if (runs := refunds.count(str(case.number))) > len(approved):
         yield f"a refund ran {runs} times on {len(approved)} approvals"
 

@@ -18,7 +18,7 @@ from collections import Counter
 from contextlib import nullcontext, suppress
 from pathlib import Path
 
-from orchestration.sessions import Sessions
+from orchestration.sessions.store import Sessions
 from storage import log
 from storage.database import Database
 from tests.fakes.loopback import until

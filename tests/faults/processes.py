@@ -6,10 +6,10 @@ import signal
 from functools import partial
 
 from bot.cli import shell
-from bot.slack.outbox import Outbox
-from bot.slack.timing import Timing
-from bot.web import server
-from bot.worker import worker
+from bot.service import server
+from bot.service.worker import worker
+from bot.slack.client.outbox import Outbox
+from bot.slack.client.timing import Timing
 
 # Slack's waits are shortened. Those of a takeover are not.
 TIMING = Timing(request=3, settle=0.3, first_retry=0.1, edit=0.02, catch_up=0.2, socket_grace=1, tick=1)

@@ -2,10 +2,11 @@ import asyncio
 
 import pytest
 
-from bot import planning
-from bot.ask import Ask
+from bot.app import planning
+from bot.app.ask import Ask
 from bot.cli.family import Family
-from orchestration import actions, events
+from orchestration.log import events
+from orchestration.people import actions
 from tests.fakes.loopback import until
 
 ANN, BEN = events.Person(id="UANN", name="Ann"), events.Person(id="UBEN", name="Ben")
@@ -16,6 +17,10 @@ async def rest(session):
     """The state once the session, with all that are nested in it, has ended or needs a person."""
     await until(lambda: FAMILIES[session.id].at_rest)
     return session.state
+
+
+def turns_in(state, round_number):
+    return [turn for turn in state.payloads(events.Spoke) if turn.round == round_number]
 
 
 async def child_of(session, agent):

@@ -10,7 +10,7 @@ from alembic.migration import MigrationContext
 from sqlalchemy import event
 from sqlmodel import SQLModel
 
-from bot.settings import Settings
+from bot.app.settings import Settings
 from storage import channels, lanes
 from storage.database import Database, StorageError, mark_erasure
 from storage.tables import ChannelRow

@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -15,6 +17,15 @@ FIXTURES = sorted((Path(__file__).parent / "formats").glob("*.db"))
 pytestmark = pytest.mark.sqlite
 
 
+def holds(found, expected):
+    """A later version may add keys, and nothing else."""
+    if isinstance(expected, dict):
+        return all(key in found and holds(found[key], value) for key, value in expected.items())
+    if isinstance(expected, list):
+        return len(found) == len(expected) and all(map(holds, found, expected))
+    return found == expected
+
+
 @pytest.fixture(params=FIXTURES, ids=lambda file: file.stem)
 def expected(request, folder):
     shutil.copy(request.param, folder / "homeroom.db")
@@ -23,8 +34,17 @@ def expected(request, folder):
 
 async def test_it_opens_whole(expected):
     found = await contents("sqlite:///homeroom.db")
-    assert found["sessions"] == expected["sessions"] and found["rows"].items() >= expected["rows"].items()
+    assert holds(found["sessions"], expected["sessions"]) and found["rows"].items() >= expected["rows"].items()
     assert all(expected["rows"].values())
+
+
+async def test_every_stored_value_of_an_event_is_read(expected, open_app):
+    with closing(sqlite3.connect("homeroom.db")) as connection:
+        rows = connection.execute("SELECT session_id, seq, payload FROM events").fetchall()
+    homeroom = await open_app()
+    for session_id, seq, payload in rows:
+        event = (await homeroom.sessions.get(session_id)).events[seq - 1]
+        assert holds(event.payload.model_dump(mode="json"), json.loads(payload))
 
 
 async def test_its_running_session_goes_on(expected, model, configure, open_app):

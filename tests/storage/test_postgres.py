@@ -5,11 +5,11 @@ from functools import partial
 import psycopg
 import pytest
 
-from bot import planning
-from bot.ask import Ask
-from bot.settings import Settings
-from orchestration import actions
-from orchestration.budgets.ledger import Charge, Payer
+from bot.app import planning
+from bot.app.ask import Ask
+from bot.app.settings import Settings
+from orchestration.models.ledger import Charge, Payer
+from orchestration.people import actions
 from storage import channels, spending
 from storage.backend import current_job
 from storage.database import Database, StorageError, TakenOver

@@ -3,29 +3,29 @@
 from fastapi import APIRouter
 
 from bot.web.api.shapes import Act, Cursor, Limit, Page
-from bot.web.desk import AtDesk
-from orchestration import events
-from orchestration.events import Event, Payload
-from orchestration.measures import Metrics
-from orchestration.report import moment
-from orchestration.state import State
+from bot.web.operator import TheOperator
+from orchestration.log import events
+from orchestration.log.events import Event, Payload
+from orchestration.log.state import State
+from orchestration.reports.measures import Metrics
+from orchestration.reports.report import moment
 from orchestration.text.words import clip
 
 router = APIRouter(tags=["oversight"])
 
 
 @router.get("/audit")
-async def audit(desk: AtDesk, cursor: Cursor = None, limit: Limit = 50) -> Page[Act]:
+async def audit(operator: TheOperator, cursor: Cursor = None, limit: Limit = 50) -> Page[Act]:
     """Who launched, steered and decided what, newest first."""
-    acts, following = await desk.acts(cursor, limit)
+    acts, following = await operator.acts(cursor, limit)
     return Page(
-        items=[_act(act, (await desk.homeroom.sessions.get(act.session)).state) for act in acts], next=following
+        items=[_act(act, (await operator.homeroom.sessions.get(act.session)).state) for act in acts], next=following
     )
 
 
 @router.get("/metrics")
-async def metrics(desk: AtDesk) -> Metrics:
-    return await desk.measurer.metrics()
+async def metrics(operator: TheOperator) -> Metrics:
+    return await operator.measurer.metrics()
 
 
 def _act(event: Event[Payload], state: State) -> Act:
@@ -36,7 +36,7 @@ def _act(event: Event[Payload], state: State) -> Act:
         case events.Steered():
             what = f"Replied: {clip(payload.text, 200)}" if payload.text else "Replied, and since deleted it"
         case events.Decided():
-            held = next((ruling.held for ruling in state.rulings if ruling.decided == payload), None)
+            held = state.approvals.subject_of(payload)
             subject = (
                 f"{held.topic}: {held.title}"
                 if held

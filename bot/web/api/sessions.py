@@ -6,32 +6,31 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Header, Query, Response
 from fastapi.responses import StreamingResponse
 
-from bot import planning
-from bot.ask import Ask
+from bot.app import planning
+from bot.app.ask import Ask
 from bot.web import downloads, streams
 from bot.web.api import shapes
 from bot.web.api.shapes import Cursor, Key, Limit, Page
-from bot.web.desk import OPERATOR, AtDesk, Desk, Named
-from orchestration import forks
-from orchestration.actions import Control
-from orchestration.inspection import Opened, open_event
-from orchestration.report import EventRecord, Export, Report, event_record, moment, report
-from orchestration.session import Session
-from orchestration.state import Status
-from orchestration.verdict import Estimate
+from bot.web.operator import OPERATOR, Control, Named, Operator, TheOperator
+from orchestration.log.state import Status
+from orchestration.log.verdict import Estimate
+from orchestration.people import forks
+from orchestration.reports.inspection import Opened, open_event
+from orchestration.reports.report import EventRecord, Export, Report, event_record, moment, report
+from orchestration.sessions.session import Session
 
 router = APIRouter(tags=["sessions"])
 
 _ANY_FILE: dict[int | str, dict[str, Any]] = {200: {"content": {"*/*": {}}}}
 
 
-async def _report(desk: Desk, session: Session) -> Report:
-    return report(session.state, await desk.homeroom.ledger.usage(session.id))
+async def _report(operator: Operator, session: Session) -> Report:
+    return report(session.state, await operator.homeroom.ledger.usage(session.id))
 
 
 @router.get("/sessions")
 async def list_sessions(
-    desk: AtDesk,
+    operator: TheOperator,
     q: Annotated[str, Query(description="Words that the question holds, or an id.")] = "",
     status: Status | None = None,
     classroom: str | None = None,
@@ -40,7 +39,7 @@ async def list_sessions(
     limit: Limit = 50,
 ) -> Page[shapes.Listed]:
     """The outermost sessions, newest first."""
-    found, following = await desk.search(
+    found, following = await operator.search(
         q, {"status": status, "classroom": classroom, "channel": channel}, cursor, limit
     )
     items = [
@@ -59,32 +58,32 @@ async def list_sessions(
 
 
 @router.post("/sessions", status_code=201)
-async def launch(desk: AtDesk, body: shapes.Launch, key: Key = None) -> Report:
+async def launch(operator: TheOperator, body: shapes.Launch, key: Key = None) -> Report:
     return await _report(
-        desk, await desk.launch(body.as_ask(), [(file.name, file.content) for file in body.files], key)
+        operator, await operator.launch(body.as_ask(), [(file.name, file.content) for file in body.files], key)
     )
 
 
 @router.post("/chats", status_code=201)
-async def chat(desk: AtDesk, body: shapes.Chat, key: Key = None) -> Report:
+async def chat(operator: TheOperator, body: shapes.Chat, key: Key = None) -> Report:
     """Try one agent alone."""
-    return await _report(desk, await desk.launch(Ask("", chat=body.agent), [], key))
+    return await _report(operator, await operator.launch(Ask("", chat=body.agent), [], key))
 
 
 @router.post("/estimate")
-async def estimate(desk: AtDesk, body: shapes.Question) -> Estimate:
-    return (await planning.for_operator(desk.homeroom, body.as_ask(), OPERATOR)).estimate
+async def estimate(operator: TheOperator, body: shapes.Question) -> Estimate:
+    return (await planning.for_operator(operator.homeroom, body.as_ask(), OPERATOR)).estimate
 
 
 @router.get("/sessions/{session_id}")
-async def read_report(desk: AtDesk, session: Named) -> Report:
-    return await _report(desk, session)
+async def read_report(operator: TheOperator, session: Named) -> Report:
+    return await _report(operator, session)
 
 
 @router.delete("/sessions/{session_id}", status_code=204)
-async def forget(desk: AtDesk, session: Named) -> None:
+async def forget(operator: TheOperator, session: Named) -> None:
     """Erase it for good, with its nested sessions and its forks."""
-    await desk.forget(session)
+    await operator.forget(session)
 
 
 @router.get("/sessions/{session_id}/events")
@@ -102,7 +101,7 @@ async def list_events(
     responses={200: {"content": {"text/event-stream": {}}}},
 )
 async def stream(
-    desk: AtDesk,
+    operator: TheOperator,
     session: Named,
     after: Annotated[int, Query(ge=0)] = 0,
     last_event_id: Annotated[int | None, Header(ge=0)] = None,
@@ -112,7 +111,7 @@ async def stream(
     """
 
     async def chunks(sent: int) -> AsyncIterator[str]:
-        async for extra in streams.changes(desk.homeroom, session):
+        async for extra in streams.changes(operator.homeroom, session):
             new, sent = session.events[sent:], max(sent, len(session.events))
             yield (
                 "".join(streams.sse("event", event_record(event).model_dump_json(), event.seq) for event in new) + extra
@@ -122,41 +121,41 @@ async def stream(
 
 
 @router.get("/sessions/{session_id}/turns/{seq}")
-async def open_turn(desk: AtDesk, session: Named, seq: int) -> Opened:
+async def open_turn(operator: TheOperator, session: Named, seq: int) -> Opened:
     """The exact messages, raw reply, reasoning, tool calls and retries behind an event."""
-    return await open_event(desk.homeroom.database, desk.homeroom.sessions, session, seq, private=True)
+    return await open_event(operator.homeroom.database, operator.homeroom.sessions, session, seq, private=True)
 
 
 @router.get("/sessions/{session_id}/export", responses={200: {"model": Export, "content": {"text/markdown": {}}}})
-async def export(desk: AtDesk, session: Named, format: Literal["md", "json"] = "md") -> Response:
-    return await downloads.exported(desk, session, format)
+async def export(operator: TheOperator, session: Named, format: Literal["md", "json"] = "md") -> Response:
+    return await downloads.exported(operator, session, format)
 
 
 @router.get("/sessions/{session_id}/files/{file_id}", response_class=Response, responses=_ANY_FILE)
-async def read_file(desk: AtDesk, session: Named, file_id: str) -> Response:
-    return downloads.made_file(await desk.made_file(session, file_id))
+async def read_file(operator: TheOperator, session: Named, file_id: str) -> Response:
+    return downloads.made_file(await operator.made_file(session, file_id))
 
 
 @router.post("/sessions/{session_id}/replies")
-async def steer(desk: AtDesk, session: Named, body: shapes.Reply, key: Key = None) -> Report:
-    await desk.steer(session, body.text, key)
-    return await _report(desk, session)
+async def steer(operator: TheOperator, session: Named, body: shapes.Reply, key: Key = None) -> Report:
+    await operator.steer(session, body.text, key)
+    return await _report(operator, session)
 
 
 @router.post("/sessions/{session_id}/decisions")
-async def decide(desk: AtDesk, session: Named, body: shapes.Decision) -> Report:
-    await desk.decide(session, body.request, body.outcome, body.option, body.note)
-    return await _report(desk, session)
+async def decide(operator: TheOperator, session: Named, body: shapes.Decision) -> Report:
+    await operator.decide(session, body.request, body.outcome, body.option, body.note)
+    return await _report(operator, session)
 
 
 @router.post("/sessions/{session_id}/forks", status_code=201)
-async def fork(desk: AtDesk, session: Named, body: shapes.Fork, key: Key = None) -> Report:
+async def fork(operator: TheOperator, session: Named, body: shapes.Fork, key: Key = None) -> Report:
     return await _report(
-        desk, await desk.fork(session, body.seq, forks.Change(body.instruction, body.role, body.model), key)
+        operator, await operator.fork(session, body.seq, forks.Change(body.instruction, body.role, body.model), key)
     )
 
 
 @router.post("/sessions/{session_id}/controls/{control}")
-async def control(desk: AtDesk, session: Named, control: Control) -> Report:
-    await desk.control(session, control)
-    return await _report(desk, session)
+async def control(operator: TheOperator, session: Named, control: Control) -> Report:
+    await operator.control(session, control)
+    return await _report(operator, session)

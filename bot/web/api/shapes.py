@@ -4,13 +4,12 @@ from datetime import datetime
 from typing import Annotated, Generic, TypeVar
 
 from fastapi import Header, Query
-from pydantic import Base64Bytes, BaseModel, ConfigDict, Field
+from pydantic import Base64Bytes, BaseModel, ConfigDict, Field, JsonValue
 
-from bot.ask import Ask
-from orchestration import limits
-from orchestration.classrooms import Classroom
-from orchestration.events import Outcome, Person
-from orchestration.state import Status
+from bot.app.ask import Ask
+from orchestration.base import limits
+from orchestration.log.events import Outcome, Person
+from orchestration.log.state import Status
 
 T = TypeVar("T")
 
@@ -96,7 +95,8 @@ class Stored(BaseModel):
     name: str
     # 0 for one that is built in or from the config file, and so cannot be changed.
     version: int
-    definition: Classroom
+    # As PUT takes it.
+    definition: dict[str, JsonValue]
 
 
 class Import(Body):

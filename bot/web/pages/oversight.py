@@ -3,17 +3,17 @@
 from fastapi import APIRouter, Request, Response
 
 from bot.web.api import oversight
-from bot.web.desk import AtDesk
+from bot.web.operator import TheOperator
 from bot.web.pages.rendering import page
 
 router = APIRouter()
 
 
 @router.get("/audit")
-async def audit_page(request: Request, desk: AtDesk, before: float | None = None) -> Response:
-    return page(request, "audit.html", acts=await oversight.audit(desk, before))
+async def audit_page(request: Request, operator: TheOperator, before: float | None = None) -> Response:
+    return page(request, "audit.html", acts=await oversight.audit(operator, before))
 
 
 @router.get("/overview")
-async def metrics_page(request: Request, desk: AtDesk) -> Response:
-    return page(request, "metrics.html", metrics=await desk.measurer.metrics())
+async def metrics_page(request: Request, operator: TheOperator) -> Response:
+    return page(request, "metrics.html", metrics=await operator.measurer.metrics())

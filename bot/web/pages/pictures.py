@@ -5,9 +5,9 @@ from graphlib import TopologicalSorter
 
 from bot.narration import spending
 from bot.web.pages.transcript import COLOURS, colour_of
-from orchestration.budgets.ledger import total
-from orchestration.modes import coordinator, pipeline
-from orchestration.state import State
+from orchestration.log.state import State
+from orchestration.models.ledger import total
+from orchestration.modes.registry import mode_of
 from storage.tables import CallRow
 
 BOX_WIDTH, BOX_HEIGHT, GAP = 170, 52, 36
@@ -94,14 +94,8 @@ def spend_by_agent(state: State, calls: list[CallRow]) -> list[Bar]:
 
 def graph(state: State) -> tuple[list[Box], list[tuple[Box, Box]]]:
     """A pipeline's stages or a plan's subtasks, each below what it waits for."""
-    if state.classroom.mode == "pipeline":
-        needs, done = pipeline.graph(state.classroom), pipeline.walk(state)[0]
-        labels = {name: (name, "") for name in needs}
-    elif state.classroom.mode == "coordinator":
-        needs, done = {task.id: tuple(task.after) for task in state.subtasks}, coordinator.walk(state)[0]
-        labels = {task.id: (f"{task.id}: {task.title}", f"{task.agent} · ") for task in state.subtasks}
-    else:
-        return [], []
+    pieces = mode_of(state.classroom).pieces(state)
+    needs = {name: piece.needs for name, piece in pieces.items()}
     levels: dict[str, int] = {}
     for name in TopologicalSorter(needs).static_order():
         levels[name] = max((levels[need] + 1 for need in needs[name]), default=0)
@@ -110,8 +104,7 @@ def graph(state: State) -> tuple[list[Box], list[tuple[Box, Box]]]:
     for level, row in enumerate(rows):
         for place, name in enumerate(row):
             x = (2 * place + widest - len(row)) * (BOX_WIDTH + GAP // 2) // 2
-            title, who = labels[name]
-            boxes[name] = Box(
-                x, level * (BOX_HEIGHT + GAP), title, who + ("done" if name in done else "not done"), name in done
-            )
+            piece = pieces[name]
+            about = " · ".join(filter(None, [piece.agent, "done" if piece.done else "not done"]))
+            boxes[name] = Box(x, level * (BOX_HEIGHT + GAP), piece.title, about, piece.done)
     return list(boxes.values()), [(boxes[need], boxes[name]) for name in needs for need in needs[name]]

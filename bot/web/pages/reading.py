@@ -9,31 +9,34 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Header, Request, Response
 
 from bot.web import downloads, streams
-from bot.web.desk import AtDesk, Desk, Named
+from bot.web.operator import OPERATOR, Named, Operator, TheOperator
 from bot.web.pages import pictures
 from bot.web.pages.rendering import fragment, page
 from bot.web.pages.transcript import Transcript
-from orchestration import steps
-from orchestration.classrooms import DEFAULT_MODEL
-from orchestration.inspection import open_event
-from orchestration.modes import next_steps
-from orchestration.session import Session
+from orchestration.classrooms.classroom import DEFAULT_MODEL
+from orchestration.engine.schedule import agents_at_work
+from orchestration.log import positions
+from orchestration.people.offers import offered
+from orchestration.reports.inspection import open_event
+from orchestration.sessions.session import Session
 from storage import calls
 
 router = APIRouter(prefix="/sessions/{session_id}")
 
 
 @router.get("")
-async def session_page(request: Request, desk: AtDesk, session: Named) -> Response:
+async def session_page(request: Request, operator: TheOperator, session: Named) -> Response:
     transcript = Transcript(session.events)
     entries = transcript.catch_up(session.events)
-    return page(request, "session.html", entries=entries, seq=transcript.state.seq, **await _standing(desk, session))
+    return page(
+        request, "session.html", entries=entries, seq=transcript.state.seq, **await _standing(operator, session)
+    )
 
 
 @router.get("/live")
 async def live(
     request: Request,
-    desk: AtDesk,
+    operator: TheOperator,
     session: Named,
     after: int = 1,
     last_event_id: Annotated[int | None, Header()] = None,
@@ -42,12 +45,12 @@ async def live(
 
     async def chunks() -> AsyncIterator[str]:
         transcript, shown = Transcript(session.events, last_event_id or after), None
-        async for extra in streams.changes(desk.homeroom, session):
+        async for extra in streams.changes(operator.homeroom, session):
             if time.time() > expires:
                 return
             if shown != session.state.seq or transcript.state.seq < session.state.seq:
                 entries, shown = transcript.catch_up(session.events), session.state.seq
-                standing = await _standing(desk, session)
+                standing = await _standing(operator, session)
                 parts = {name: fragment(request, f"parts/{name}.html", **standing) for name in ("standing", "controls")}
                 parts["entries"] = fragment(request, "parts/entries.html", entries=entries)
                 yield streams.sse("change", json.dumps(parts), shown)
@@ -57,8 +60,8 @@ async def live(
 
 
 @router.get("/turns/{seq}")
-async def turn_page(request: Request, desk: AtDesk, session: Named, seq: int) -> Response:
-    homeroom = desk.homeroom
+async def turn_page(request: Request, operator: TheOperator, session: Named, seq: int) -> Response:
+    homeroom = operator.homeroom
     opened = await open_event(
         homeroom.database, homeroom.sessions, session, seq, private="grant" not in request.path_params
     )
@@ -72,9 +75,9 @@ async def turn_page(request: Request, desk: AtDesk, session: Named, seq: int) ->
 
 
 @router.get("/pictures")
-async def pictures_page(request: Request, desk: AtDesk, session: Named) -> Response:
+async def pictures_page(request: Request, operator: TheOperator, session: Named) -> Response:
     state = session.state
-    paid = await desk.homeroom.database.read(partial(calls.of_session, session_id=session.id))
+    paid = await operator.homeroom.database.read(partial(calls.of_session, session_id=session.id))
     drawn: dict[str, Any] = {"positions": pictures.positions(state), "graph": pictures.graph(state)}
     return page(
         request,
@@ -88,17 +91,19 @@ async def pictures_page(request: Request, desk: AtDesk, session: Named) -> Respo
 
 
 @router.get("/files/{file_id}")
-async def file(desk: AtDesk, session: Named, file_id: str) -> Response:
-    return downloads.made_file(await desk.made_file(session, file_id))
+async def file(operator: TheOperator, session: Named, file_id: str) -> Response:
+    return downloads.made_file(await operator.made_file(session, file_id))
 
 
-async def _standing(desk: Desk, session: Session) -> dict[str, Any]:
-    sessions, state = desk.homeroom.sessions, session.state
+async def _standing(operator: Operator, session: Session) -> dict[str, Any]:
+    sessions, state = operator.homeroom.sessions, session.state
     root = await sessions.get(state.start.above[0].session) if state.start.above else session
     return {
         "state": state,
-        "usage": await desk.homeroom.ledger.usage(session.id),
+        "usage": await operator.homeroom.ledger.usage(session.id),
         "family": [each.state for each in await sessions.family(root)],
         "forks": [each.state for each in await sessions.forks(session)],
-        "at_work": list(dict.fromkeys(step.agent for step in next_steps(state) if isinstance(step, steps.AgentStep))),
+        "at_work": agents_at_work(state),
+        "offers": offered(state, OPERATOR),
+        "options": positions.options(state) if state.verdict else [],
     }

@@ -17,6 +17,7 @@ from markupsafe import Markup, escape
 from bot.narration import spending
 from bot.narration.markdown import parse
 from bot.narration.standing import came_from, describe, describe_models, progress
+from orchestration.modes.registry import mode_of
 from orchestration.text.words import clip
 
 
@@ -50,7 +51,7 @@ TEMPLATES.filters |= {
     "number": "{:,}".format,
 }
 TEMPLATES.globals |= {"spending": spending, "new_key": secrets.token_hex}
-TEMPLATES.globals |= {each.__name__: each for each in (came_from, describe, describe_models, progress)}
+TEMPLATES.globals |= {each.__name__: each for each in (came_from, describe, describe_models, mode_of, progress)}
 
 
 def fragment(request: Request, template: str, **values: Any) -> str:

@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 
 from bot.narration.markdown import literal
 from bot.narration.passages import narrate
-from orchestration import events
-from orchestration.events import Event, Payload
-from orchestration.fold import fold, replay
-from orchestration.state import State
-from orchestration.verdict import MadeFile
+from orchestration.log import events
+from orchestration.log.events import Event, Payload
+from orchestration.log.fold import fold, replay
+from orchestration.log.state import State
+from orchestration.log.verdict import MadeFile
 
 COLOURS = 8
 

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from orchestration.background import in_background
+from orchestration.base.background import in_background
 from orchestration.models.catalog import Model
 from orchestration.models.embedded import builtin
 from orchestration.models.embedded.slots import SLOTS, Slots

@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from orchestration.background import in_background
+from orchestration.base.background import in_background
 from orchestration.tools.sandbox import job as limits
 from orchestration.tools.sandbox.job import Job
 from orchestration.tools.sources import SandboxOptions

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from orchestration.errors import Refusal
+from orchestration.base.errors import Refusal
 from orchestration.evaluation.cases import Case, read_cases
 from orchestration.evaluation.scoring import extract, interval, paired_difference
 from tests.fakes.model import error, turn

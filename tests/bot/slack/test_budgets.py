@@ -1,7 +1,7 @@
 import pytest
 
-from bot.slack import notices
-from orchestration.budgets.ledger import Charge, Payer
+from bot.slack.outbound import notices
+from orchestration.models.ledger import Charge, Payer
 from tests.bot.conftest import only
 from tests.fakes.block_kit import controls, words
 from tests.fakes.loopback import until

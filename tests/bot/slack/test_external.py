@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from bot.slack.manifest import SCOPES
+from bot.slack.client.manifest import SCOPES
+from orchestration.log import events
 from tests.bot.conftest import only
 from tests.fakes.block_kit import words
 from tests.fakes.loopback import until
@@ -29,7 +30,7 @@ async def test_the_starter_model_debates_in_slack(bot, slack, monkeypatch, folde
     await slack.click("Approve")
     await slack.card_says("Approved by Ann")
     state = await bot.state()
-    assert state.frame.options and state.verdict.final_vote and state.verdict.usage.output_tokens > 100
+    assert state.last(events.Framed).options and state.verdict.final_vote and state.verdict.usage.output_tokens > 100
     assert (
         len(
             {message.get("username") for message in slack.thread()}

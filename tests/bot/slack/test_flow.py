@@ -4,6 +4,7 @@ import gc
 
 import pytest
 
+from orchestration.log import events
 from tests.bot.conftest import only
 from tests.fakes.block_kit import controls, words
 from tests.fakes.loopback import until
@@ -45,7 +46,7 @@ async def test_a_debate_runs_from_command_to_approved_verdict(bot, slack, config
 
 async def test_the_card_and_each_summary_carry_the_buttons(bot, slack, model, configure):
     configure(max_rounds=3)
-    model.hold(lambda call: call.round == 3)
+    model.hold(lambda call: (call.kind, call.round) == ("turn", 3))
     await bot.start()
     await slack.command(QUESTION)
     await slack.card_says("Round 3 of 3")
@@ -155,7 +156,7 @@ async def test_after_a_restart_two_clicks_on_approve_make_one_decision(bot, slac
     await slack.click("Approve", waiting)
     await slack.click("Approve", waiting, user="UBEN")
     await slack.whispered("UBEN", "already approved by Ann")
-    assert len((await bot.state()).decisions) == 1
+    assert len((await bot.state()).payloads(events.Decided)) == 1
 
 
 @pytest.mark.parametrize(
@@ -169,7 +170,7 @@ async def test_who_may_not_decide(bot, slack, configure, user, told):
     await slack.command(QUESTION)
     await slack.click("Approve", user=user)
     await slack.whispered(user, told)
-    assert (await bot.state()).decisions == ()
+    assert (await bot.state()).payloads(events.Decided) == []
 
 
 async def test_mentioning_the_bot_after_the_end_starts_one_linked_follow_up(bot, slack, model, configure):

@@ -94,7 +94,7 @@ async def test_a_three_chapter_report_under_one_editor(bot, slack, model, config
     configure(
         mode="pipeline",
         agents=[*members, {"name": "Editor", "role": "Joins the chapters.", "after": list(chapters)}],
-        others={mode: {"mode": mode, "agents": AGENTS, "max_rounds": 2} for mode in chapters.values()},
+        others={mode: {"mode": mode, "agents": AGENTS} for mode in chapters.values()},
     )
     release = model.hold(lambda call: call.kind in ("turn", "work"))
     await bot.start()

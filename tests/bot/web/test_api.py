@@ -8,7 +8,7 @@ import pytest
 from aiohttp import web
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
-from orchestration.memory import in_session
+from orchestration.prompts import prompt
 from tests.bot.conftest import only
 from tests.conftest import AGENTS, SHOP
 from tests.fakes.loopback import serve, until
@@ -49,7 +49,7 @@ async def test_a_turn_opens_with_its_exact_messages_and_retries_after_the_templa
     model.script = lambda call: next(replies)() if (call.agent, call.round) == ("Ada", 2) else None
     await bot.start()
     session = (await api.ask())["id"]
-    monkeypatch.setattr(in_session, "_RULES", "Changed.")
+    monkeypatch.setattr(prompt, "_RULES", "Changed.")
     seq = [each["seq"] for each in await api.events(session, "spoke") if each["sender"] == "Ada"][-1]
     attempts = (await api("GET", f"/api/sessions/{session}/turns/{seq}"))["attempts"]
     assert [each["parameters"] | {"messages": each["messages"]} for each in attempts] == [

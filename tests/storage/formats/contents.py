@@ -7,7 +7,7 @@ from functools import partial
 from sqlmodel import SQLModel, func, select
 
 from orchestration.models import traces
-from orchestration.sessions import Sessions
+from orchestration.sessions.store import Sessions
 from storage import calls, log
 from storage.database import Database
 
@@ -20,7 +20,7 @@ async def contents(url):
         found["sessions"][session_id] = {
             "status": session.state.status,
             "nested": (await database.read(partial(log.family, session_id=session_id)))[1:],
-            "events": [event.payload.model_dump(mode="json", exclude_defaults=True) for event in session.events],
+            "events": [event.payload.model_dump(mode="json") for event in session.events],
             "calls": await database.read(partial(_exchanges, session_id=session_id)),
         }
     await database.close()

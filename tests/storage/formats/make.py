@@ -11,9 +11,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bot import jobs
+from bot.app.settings import Settings
 from bot.cli import copies
-from bot.settings import Settings
+from bot.service import jobs
+from orchestration.log import events
 from storage import classrooms
 from storage.tables import ClassroomRow
 from tests.bot.conftest import Bot
@@ -65,7 +66,7 @@ async def use(bot, slack, model):
     await slack.delete(await slack.reply("Said by mistake"))
 
     async def file_is_read():
-        return (await bot.state()).attached
+        return (await bot.state()).logged(events.Attached)
 
     await until(file_is_read)
 

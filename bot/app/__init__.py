@@ -1,0 +1,1 @@
+"""What every way in shares: settings, the config, and the wiring."""

@@ -1,0 +1,107 @@
+"""Reading a YAML file that a person wrote, with errors that name the file, the line, the key and the fix."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+from ruamel.yaml import YAML
+from ruamel.yaml.constructor import DuplicateKeyError
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.reader import ReaderError
+
+from orchestration.base.definitions import KeyPath
+from orchestration.base.errors import Refusal
+
+MOST_BYTES = 256 * 1024
+MOST_VALUES = 20_000
+MOST_DEPTH = 20
+MOST_ERRORS = 5
+
+M = TypeVar("M", bound=BaseModel)
+
+_EXPECTED = {
+    "dict_type": "Give names with settings here, each as `name:` on its own indented line.",
+    "list_type": "Give a list here, each item starting with `- `.",
+    "tuple_type": "Give a list here, as in [one, two].",
+    "string_type": "Give text here. Put it in quotes if it holds a colon or brackets.",
+}
+
+
+class ConfigFile:
+    def __init__(self, path: Path, content: bytes | None = None) -> None:
+        """With `content`, the path is only its name."""
+        self._path = path
+        self._lines: dict[KeyPath, int] = {}
+        try:
+            if content is None:
+                with path.open("rb") as file:
+                    content = file.read(MOST_BYTES + 1)
+            if len(content) > MOST_BYTES:
+                raise Refusal(f"{path} is larger than the limit of {MOST_BYTES // 1024} KB. Shorten it.")
+            yaml = YAML()
+            yaml.max_depth = MOST_DEPTH
+            self.data = self._plain(yaml.load(content), ()) or {}
+        except OSError as error:
+            raise Refusal(f"{path} cannot be read: {error.strerror}. Check HOMEROOM_CONFIG.") from error
+        except ReaderError as error:
+            raise Refusal(f"{path} is not UTF-8 text (see byte {error.position}). Save it as UTF-8.") from error
+        except MarkedYAMLError as error:
+            raise Refusal(f"{path}, line {error.problem_mark.line + 1}: {_syntax_problem(error)}") from error
+        except (YAMLError, ValueError) as error:
+            raise Refusal(f"{path} is not valid YAML: {error}. Put that value in quotes.") from error
+
+    def validate(self, shape: type[M]) -> M:
+        try:
+            return shape.model_validate(self.data)
+        except ValidationError as invalid:
+            problems = (self.describe(error["loc"], explain_error(error)) for error in invalid.errors()[:MOST_ERRORS])
+            raise Refusal("\n".join(problems)) from None
+
+    def describe(self, key: KeyPath, problem: str) -> str:
+        key = tuple(part for part in key if part != "[key]")
+        line = next((self._lines[key[:end]] for end in range(len(key), 0, -1) if key[:end] in self._lines), 1)
+        dotted = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in key).lstrip(".")
+        return f"{self._path}, line {line}: {dotted + ': ' if dotted else ''}{problem}"
+
+    def _plain(self, node: Any, key: KeyPath) -> Any:
+        """The node as plain values, noting each key's line. Aliases can make a small file huge, or endless."""
+        if len(self._lines) > MOST_VALUES or len(key) > MOST_DEPTH:
+            raise Refusal(f"{self._path} holds over {MOST_VALUES:,} values or {MOST_DEPTH} levels. Simplify it.")
+        if not isinstance(node, dict | list):
+            return node
+        places = getattr(getattr(node, "lc", None), "data", None) or {}
+        children = {}
+        for name, child in node.items() if isinstance(node, dict) else enumerate(node):
+            at = (*key, str(name) if isinstance(node, dict) else name)
+            self._lines[at] = places[name][0] + 1 if name in places else self._lines.get(key, 1)
+            # A key with nothing after it, as when its lines are commented out, is as good as absent.
+            if child is not None or isinstance(node, list):
+                children[at[-1]] = self._plain(child, at)
+        return children if isinstance(node, dict) else list(children.values())
+
+
+def _syntax_problem(error: MarkedYAMLError) -> str:
+    problem = str(error.problem)
+    if isinstance(error, DuplicateKeyError):
+        return f"{problem.split(' with value')[0]}. Keep one of the two."
+    if "depth" in problem:
+        return f"nested deeper than the limit of {MOST_DEPTH} levels. Simplify it."
+    if "escape" in problem:
+        return f"{problem}. Put a Windows path in single quotes, or write it with forward slashes."
+    if "mapping values" in problem:
+        return 'a colon is out of place. Put text that holds one in quotes, as in ":owl:", and check the spaces above.'
+    return f"{problem}. Indent with plain spaces, not tabs, and put text that starts with a symbol in quotes."
+
+
+def explain_error(error: Mapping[str, Any]) -> str:
+    if error["loc"][-1:] == ("api_key",):
+        return "Keys do not belong in this file. Put it in .env, and give that variable's name as `api_key_env`."
+    if error["type"] == "missing":
+        return "This key is required. Add it."
+    if error["type"] == "too_long":
+        sizes = error["ctx"]
+        return f"There are {sizes['actual_length']} here; the limit is {sizes['max_length']}. Remove some."
+    # The value is never repeated: it may be a key that was pasted in the wrong place.
+    message = error["msg"].removeprefix("Value error, ").replace("Input should", "The value should")
+    return _EXPECTED.get(error["type"], message if message.endswith((".", "?")) else f"{message}.")

@@ -1,0 +1,1 @@
+"""The processes that keep running: `serve` and `worker`, with their scheduled jobs."""

@@ -1,0 +1,1 @@
+"""Talking to Slack: its API, its socket, and posting exactly once."""

@@ -1,0 +1,1 @@
+"""From Slack to Homeroom: commands, clicks, forms and replies."""

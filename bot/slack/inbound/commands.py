@@ -1,0 +1,145 @@
+"""`/homeroom` and its forms."""
+
+from functools import partial
+
+from bot.app.ask import Ask
+from bot.narration import spending
+from bot.narration.markdown import bullets, linked, literal, paragraphs
+from bot.narration.standing import describe
+from bot.slack.client.api import Json
+from bot.slack.inbound import classroom_commands, memory_commands
+from bot.slack.inbound.command_text import Brief, Digest, Edit, Forget, Recall, Show, Use, parse
+from bot.slack.inbound.digest_command import on_digest
+from bot.slack.inbound.launch import launch, launch_form
+from bot.slack.views import blocks, classroom_forms, forms, rich_text
+from bot.slack.workspace import Workspace
+from orchestration.base import limits
+from orchestration.base.errors import Refusal
+from orchestration.log.events import Person
+from orchestration.people.directory import Directory
+from orchestration.text import words
+from storage import channels
+from storage.tables import ChannelRow
+
+STATUS_SESSIONS = 10
+
+_HELP = """\
+**Ask**
+- `/homeroom Postgres or DynamoDB for billing?` starts a session. `/homeroom` alone opens a form.
+- Add `--classroom NAME`, `--rounds N`, `--every N` for the rounds between summaries, or `--budget USD`.
+
+**In the thread**
+- Reply to steer the next turn. Name an agent to make it answer.
+- Start with `//`, or with a colleague's @name, to keep a reply from the agents.
+- After the end, mention me to start a follow-up.
+
+**This channel**
+- `/homeroom list` shows the classrooms, and `/homeroom use NAME` picks one.
+- `use NAME --in-channel` posts turns in the channel; `--quiet` posts only summaries and the verdict.
+- `/homeroom new` makes a classroom, `/homeroom edit NAME` changes or copies one, `/homeroom chat AGENT` tries an agent.
+- `/homeroom brief` edits standing facts that every session here is given.
+- `/homeroom status` shows the settings, the sessions and this month's spend.
+
+**Memory**
+- `/homeroom recall TEXT` searches what this channel has asked and decided.
+- `/homeroom digest daily 9:00` posts a digest. Also `weekdays 9am`, `weekly mon 17:30`, a cron line, `now`, `off`.
+- `/homeroom forget` erases a session of yours or, for an admin, any session or the channel."""
+
+_DISPLAYS = {
+    "thread": "turns go in each session's thread",
+    "in_channel": "turns go in the channel itself",
+    "quiet": "only summaries and the verdict are posted",
+}
+
+
+async def on_command(workspace: Workspace, by: Person, command: Json) -> Json | None:
+    """Returns what only this person should see, if anything."""
+    channel = await workspace.channel(command["channel_id"])
+    chosen, directory = channel.chosen, channel.directory
+    carried = {"channel": channel.id, "response_url": command.get("response_url")}
+    agents = [agent.name for room in directory.classrooms.values() for agent in room.agents]
+    request = parse(await workspace.people.decode(command.get("text") or ""), agents)
+    if isinstance(request, Ask) and (request.question or request.chat):
+        await launch(
+            workspace, request, by, channel, f"command:{command['trigger_id']}", response_url=carried["response_url"]
+        )
+        return None
+    match request:
+        case Ask():
+            form = await launch_form(workspace, request, by, channel, carried)
+        case Edit(classroom=str(name)):
+            form = await classroom_commands.edit_form(workspace, by, name, carried)
+        case Edit():
+            form = classroom_forms.first(carried)
+        case Forget():
+            form = await memory_commands.forget_form(workspace, by, request, carried)
+        case Recall():
+            await memory_commands.start_recall(workspace, request.text, command)
+            return None
+        case Digest():
+            answer = await on_digest(workspace, request, command)
+            return _answer(answer) if answer else None
+        case Brief():
+            brief = f"{chosen.brief}\n{request.addition}".strip()
+            limits.check_length("brief", brief)
+            form = forms.brief(brief, carried)
+        case Use():
+            return _answer(await _use(workspace, directory, chosen, request))
+        case Show(what="status"):
+            return _answer(await _status(workspace, chosen))
+        case Show(what="list"):
+            return _answer(_list(directory, chosen))
+        case _:
+            return _answer(_HELP)
+    await workspace.api.call("views.open", trigger_id=command["trigger_id"], view=form)
+    return None
+
+
+async def on_brief_form(workspace: Workspace, by: Person, view: Json) -> None:
+    values, carried = forms.submitted(view)
+    brief = words.clean(values.get(forms.TEXT, ""))
+    limits.check_length("brief", brief)
+    await workspace.homeroom.database.write(
+        partial(channels.set_brief, channel=carried["channel"], brief=brief), urgent=True
+    )
+    saved = blocks.notice(
+        "Saved. New sessions in this channel are given the brief." if brief else "The brief is removed."
+    )
+    workspace.later(workspace.api.whisper(saved, user=by.id, thread=None, **carried))
+
+
+def _answer(markdown: str) -> Json:
+    return blocks.message(rich_text.messages(markdown))
+
+
+async def _use(workspace: Workspace, directory: Directory, chosen: ChannelRow, use: Use) -> str:
+    if use.classroom is None and use.display == "thread":
+        raise Refusal(f"Say which classroom to use: {', '.join(directory.classrooms)}.")
+    name, _ = directory.named(use.classroom or chosen.classroom)
+    save = partial(channels.set_classroom, channel=chosen.id, classroom=name, display=use.display)
+    await workspace.homeroom.database.write(save, urgent=True)
+    return f"This channel now uses **{literal(name)}**, and {_DISPLAYS[use.display]}."
+
+
+def _list(directory: Directory, chosen: ChannelRow) -> str:
+    current = chosen.classroom or directory.default
+    lines = (
+        f"**{literal(name)}** ({classroom.mode}{', in use here' if name == current else ''}): "
+        + literal(f"{classroom.description} {', '.join(agent.name for agent in classroom.agents)}.")
+        for name, classroom in directory.classrooms.items()
+    )
+    return paragraphs(bullets("Classrooms", lines), "Pick one with `/homeroom use NAME`.")
+
+
+async def _status(workspace: Workspace, chosen: ChannelRow) -> str:
+    lines = []
+    for state in await workspace.homeroom.sessions.newest(STATUS_SESSIONS, chosen.id):
+        question = linked(words.clip(state.start.question, 80), await workspace.link_to(chosen.id, state.id))
+        lines.append(f"{question} · {literal(words.clip(describe(state), 80))}")
+    name = chosen.classroom or workspace.homeroom.config.default_classroom
+    return paragraphs(
+        f"This channel uses **{literal(name)}**, and {_DISPLAYS[chosen.display]}.",
+        f"**Brief:** {literal(chosen.brief)}" if chosen.brief else "It has no brief. Add one with `/homeroom brief`.",
+        bullets("Sessions", lines) or "No sessions yet.",
+        spending.month_so_far(*await workspace.homeroom.ledger.month_so_far(), workspace.homeroom.config.budgets.month),
+    )

@@ -1,0 +1,102 @@
+"""Starting a session in a channel, from a command, the form or a follow-up."""
+
+from dataclasses import replace
+
+from bot.app import planning
+from bot.app.ask import Ask, from_form
+from bot.narration import spending
+from bot.slack.client.api import Json
+from bot.slack.outbound import files
+from bot.slack.views import forms
+from bot.slack.workspace import Channel, Workspace
+from orchestration.base.errors import Refusal
+from orchestration.files.reading import check_size
+from orchestration.log.events import Person, Started
+from orchestration.log.state import State
+from orchestration.models.errors import ProviderError
+from orchestration.people import actions
+from storage import threads
+from storage.database import Transaction
+from storage.tables import ThreadRow
+
+
+async def launch(
+    workspace: Workspace,
+    ask: Ask,
+    by: Person,
+    channel: Channel,
+    action_id: str,
+    *,
+    response_url: str | None = None,
+    follows: State | None = None,
+) -> None:
+    homeroom = workspace.homeroom
+    started = await _plan(workspace, ask, by, channel, follows)
+
+    def open_thread(transaction: Transaction, session_id: str) -> None:
+        actions.check_capacity(transaction, homeroom.config.slack.max_sessions, channel.id)
+        display = "thread" if ask.chat else channel.chosen.display
+        thread = ThreadRow(session_id=session_id, channel=channel.id, display=display, response_url=response_url)
+        threads.create(transaction, thread)
+
+    await actions.start(homeroom.sessions, started, action_id, open_thread)
+
+
+async def launch_form(workspace: Workspace, ask: Ask, by: Person, channel: Channel, carried: Json) -> Json:
+    plan = await _plan(workspace, ask, by, channel)
+    ask, takes_files = replace(ask, classroom=plan.classroom_name), workspace.identity.has("files:read")
+    return forms.launch(channel.directory, ask, _cost(plan), carried, takes_files=takes_files)
+
+
+async def on_shortcut(workspace: Workspace, by: Person, body: Json) -> None:
+    thread = body["message"].get("thread_ts") or body["message"]["ts"]
+    carried = {"channel": body["channel"]["id"], "response_url": body.get("response_url"), "thread": thread}
+    form = await launch_form(workspace, Ask(""), by, await workspace.channel(carried["channel"]), carried)
+    await workspace.api.call("views.open", trigger_id=body["trigger_id"], view=form)
+
+
+async def on_launch_form_change(workspace: Workspace, by: Person, view: Json) -> None:
+    values, carried = forms.submitted(view)
+    try:
+        cost = _cost(await _plan(workspace, _asked(values), by, await workspace.channel(carried["channel"])))
+    except (Refusal, ProviderError) as error:
+        cost = str(error)
+    await workspace.api.call("views.update", view_id=view["id"], view=forms.with_cost(view, cost))
+
+
+async def on_launch_form(workspace: Workspace, by: Person, view: Json) -> None:
+    values, carried = forms.submitted(view)
+    action_id, attached = f"form:{view['id']}", forms.submitted_files(view)
+    for file in attached:
+        check_size(file.get("name", "A file"), file.get("size", 0))
+    thread = [files.thread_as_attachment(carried["channel"], carried["thread"])] if "thread" in carried else []
+    ask = replace(_asked(values), files=(*thread, *files.attachments(attached)))
+    channel = await workspace.channel(carried["channel"])
+    await launch(workspace, ask, by, channel, action_id, response_url=carried["response_url"])
+
+
+async def _plan(workspace: Workspace, ask: Ask, by: Person, channel: Channel, follows: State | None = None) -> Started:
+    chosen, directory = channel.chosen, channel.directory
+    inherited = follows.start.classroom_name if follows else chosen.classroom
+    if not ask.question:  # The form and a chat do not depend on a classroom that is gone, or kept elsewhere.
+        inherited = next(
+            (n for n in (inherited, directory.default, *directory.classrooms) if n in directory.classrooms), None
+        )
+    return planning.plan(
+        workspace.homeroom,
+        directory,
+        replace(ask, classroom=ask.classroom or inherited),
+        by,
+        admin=await workspace.people.is_admin(by.id),
+        channel=channel.id,
+        brief=chosen.brief,
+        follows=follows.id if follows else None,
+    )
+
+
+def _asked(values: dict[str, str]) -> Ask:
+    return from_form(values.get(forms.TEXT, ""), values)
+
+
+def _cost(started: Started) -> str:
+    return spending.expected(started.estimate, started.budget)

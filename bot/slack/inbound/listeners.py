@@ -1,0 +1,130 @@
+"""The Bolt app, which serves both transports. A listener acknowledges only after its write is on disk."""
+
+import logging
+import re
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+from slack_bolt.async_app import AsyncAck, AsyncApp
+from slack_bolt.authorization import AuthorizeResult
+from slack_sdk.web.async_client import AsyncWebClient
+
+from bot.slack.client.api import Json, SlackError
+from bot.slack.client.manifest import SHORTCUT
+from bot.slack.client.people import LookupFailed, readable
+from bot.slack.inbound import classroom_commands, clicks, commands, launch, memory_commands, replies
+from bot.slack.views import blocks, forms
+from bot.slack.workspace import Workspace
+from orchestration.base.errors import Refusal
+from orchestration.log.events import Person
+from orchestration.models.errors import ProviderError
+from storage.database import StorageError
+
+logger = logging.getLogger(__name__)
+
+_TOLD = (Refusal, LookupFailed, ProviderError, SlackError, StorageError)
+_FORMS: dict[str, Callable[[Workspace, Person, Json], Awaitable[Json | None]]] = {
+    "launch": launch.on_launch_form,
+    "forget": memory_commands.on_forget_form,
+    "new_classroom": classroom_commands.on_first_form,
+    "save_classroom": classroom_commands.on_save_form,
+    "brief": commands.on_brief_form,
+    "send_back": clicks.on_decision_form,
+    "reject": clicks.on_decision_form,
+}
+
+
+def bolt_app(workspace: Workspace) -> AsyncApp:
+    identity = workspace.identity
+
+    # With a token of its own, Bolt would call auth.test, and acknowledge and drop any request for which that fails.
+    async def authorize() -> AuthorizeResult:
+        return AuthorizeResult(enterprise_id=identity.enterprise_id, team_id=identity.team_id)
+
+    # Bolt warns that it ignores SLACK_BOT_TOKEN, which is what we want of it.
+    logging.getLogger("slack_bolt").setLevel(logging.ERROR)
+    app = AsyncApp(
+        logger=logging.getLogger("slack_bolt"),
+        client=AsyncWebClient(),
+        authorize=authorize,
+        signing_secret=workspace.homeroom.settings.slack_signing_secret,
+        request_verification_enabled=workspace.homeroom.settings.slack_signing_secret is not None,
+        process_before_response=True,
+        ignoring_self_events_enabled=False,  # Our own posts' echoes reveal doubles.
+    )
+
+    # Any name, since a workspace may have installed the command under another.
+    @app.command(re.compile(".*"))
+    async def command(ack: AsyncAck, body: Json) -> None:
+        try:
+            answer = await commands.on_command(workspace, await workspace.people.authorize(body["user_id"]), body)
+        except _TOLD as error:
+            answer = blocks.notice(_for_person(error))
+            # Slack has cleared the message box by now, so the text is handed back.
+            if typed := body.get("text"):
+                answer["blocks"] += [blocks.line(blocks.text(f"You typed: {readable(typed, {})[:12000]}"))]
+        await (ack(answer) if answer else ack())
+        workspace.work_arrived.set()
+
+    @app.shortcut(SHORTCUT)
+    @app.action(re.compile(f"^(?:{'|'.join(clicks.ACTION_IDS)})$"))
+    async def click(ack: AsyncAck, body: Json) -> None:
+        handle = launch.on_shortcut if body["type"] == "message_action" else clicks.on_click
+        try:
+            await handle(workspace, await workspace.people.authorize(body["user"]["id"]), body)
+        except _TOLD as error:
+            whisper = workspace.api.whisper(
+                blocks.notice(_for_person(error)),
+                response_url=body.get("response_url"),
+                channel=body["channel"]["id"],
+                user=body["user"]["id"],
+                thread=body.get("container", {}).get("thread_ts"),
+            )
+            workspace.later(whisper)
+        await ack()
+        workspace.work_arrived.set()
+
+    @app.action(re.compile(f"^(?:{'|'.join([*forms.COST_FIELDS, *classroom_commands.ACTION_IDS])})$"))
+    async def form_change(ack: AsyncAck, body: Json) -> None:
+        with suppress(*_TOLD):  # Submitting the form says what is wrong.
+            by = await workspace.people.authorize(body["user"]["id"])
+            if (action_id := body["actions"][0]["action_id"]) in forms.COST_FIELDS:
+                await launch.on_launch_form_change(workspace, by, body["view"])
+            else:
+                await classroom_commands.on_button(workspace, by, action_id, body["view"])
+        await ack()
+
+    @app.view(re.compile(f"^(?:{'|'.join(_FORMS)})$"))
+    async def form(ack: AsyncAck, body: Json, view: Json) -> None:
+        try:
+            by = await workspace.people.authorize(body["user"]["id"])
+            answer = await _FORMS[view["callback_id"]](workspace, by, view)
+        except _TOLD as error:  # The form stays open, with its text.
+            await ack(response_action="errors", errors={forms.TEXT: _for_person(error)})
+        else:
+            await ack(**answer or {})
+        workspace.work_arrived.set()
+
+    # An error here goes unacknowledged, which makes Slack deliver the event again.
+    @app.event(re.compile(".*"))
+    async def event(event: Json) -> None:
+        if event["type"] == "message":
+            await replies.on_message(workspace, event)
+            if not event.get("bot_id"):
+                workspace.work_arrived.set()
+
+    @app.error
+    async def failed(error: Exception) -> None:
+        expected = isinstance(error, (*_TOLD, TimeoutError))
+        logger.error("A request from Slack was not acknowledged: %s", error, exc_info=None if expected else error)
+
+    return app
+
+
+def _for_person(error: Exception) -> str:
+    if isinstance(error, StorageError):
+        logger.error("%s", error)
+        return "Homeroom could not save that, so nothing was done. Tell whoever runs it; its log has the cause."
+    if isinstance(error, SlackError):
+        return f"Slack did not open the form ({error}). Please try again."
+    return str(error)

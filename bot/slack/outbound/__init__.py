@@ -1,0 +1,1 @@
+"""From Homeroom to Slack: threads, digests and files."""

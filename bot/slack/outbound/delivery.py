@@ -1,0 +1,230 @@
+"""Bringing one session's thread and card up to date with its log."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import TypeVar
+
+from bot.narration import memories
+from bot.narration.markdown import bullets
+from bot.slack.client.api import Json, OutcomeUnknown, RateLimited, Refused
+from bot.slack.outbound import files
+from bot.slack.views import blocks, card, rich_text
+from bot.slack.views.posts import Act, AskToReconcile, MarkSuperseded, Post, React, Retire, Shown, Upload
+from bot.slack.workspace import Workspace
+from orchestration.engine.schedule import next_steps
+from orchestration.log import events
+from orchestration.log.fold import replay
+from orchestration.sessions.session import Session
+from storage import threads
+from storage.tables import ThreadRow
+
+logger = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+LONGEST_RETRY_SECONDS = 30
+ACKNOWLEDGEMENT = "eyes"
+
+
+class Delivery:
+    def __init__(self, workspace: Workspace, session: Session, thread: ThreadRow) -> None:
+        self._workspace = workspace
+        self._session = session
+        self._thread = thread
+        self._shown = Shown(replay(session.events[:1]), thread.display)
+        # Posts that are to lose their buttons, each with the seq that made them stale.
+        self._retiring: list[tuple[int, Post]] = []
+        for event in session.events[1 : thread.delivered_seq]:
+            self._shown, acts = self._shown.advance(event)
+            if event.seq > thread.edited_seq:
+                self._retiring += [(event.seq, act.post) for act in acts if isinstance(act, Retire)]
+        self._edited_seq = thread.edited_seq
+        self._card_ts: str | None = None
+        # What the card says and the seq that it was last compared with, if this process has set it.
+        self._card: Json | None = None
+        self._card_seq = 0
+
+    async def run(self) -> int:
+        """Deliver until the session wants nothing and all is shown. Returns that seq; raises Refused if it cannot."""
+        try:
+            await self._open()
+            await self._follow()
+        except Refused as refused:
+            await self._give_up(refused)
+            if not (self._card_ts is None and self._session.state.ended):
+                raise
+            while next_steps(self._session.state):
+                await self._session.next_change().wait()  # The session above is still to be told.
+            return self._session.state.seq
+        return self._shown.state.seq
+
+    async def _open(self) -> None:
+        session, channel = self._session, self._thread.channel
+        content = card.card(self._shown.state, await self._look_up())
+        self._card_ts = await self._persist(
+            partial(self._workspace.outbox.post, session.id, card.KEY, channel, None, content)
+        )
+        if self._thread.delivered_seq == 0:
+            await self._point_here("pointer", *await self._origin(), "its own thread")
+            await self._save_position()
+            self._card = content
+        session.mark_shown(self._shown.state.seq)
+
+    async def _origin(self) -> tuple[str | None, str]:
+        """The thread that this session came out of, if any, and what to say there."""
+        start, ts_of = self._session.state.start, self._workspace.outbox.ts_of
+        if start.above:
+            return await ts_of(start.above[-1].session, card.KEY), f"{start.above[-1].member} is working in "
+        if start.follows:
+            return await ts_of(start.follows, card.KEY), "The follow-up has started in "
+        return files.thread_of(start.files), f"{start.by.name} has asked Homeroom about this, in "
+
+    async def _follow(self) -> None:
+        session = self._session
+        # Edits have a rate limit of their own, so they run beside the posts and never hold them up.
+        editing: asyncio.Task[None] | None = None
+        try:
+            while not session.forgotten:
+                change = session.next_change()
+                if editing and editing.done():
+                    editing.result()
+                    editing = None
+                if not editing and (self._retiring or self._card_seq < self._shown.state.seq):
+                    editing = asyncio.create_task(self._edit_one())
+                    editing.add_done_callback(lambda _: session.notify())
+                if self._shown.state.seq < session.state.seq:
+                    await self._deliver(session.events[self._shown.state.seq])
+                elif editing or next_steps(session.state):
+                    await change.wait()
+                elif self._edited_seq < self._shown.state.seq:
+                    await self._save_position()
+                else:
+                    return
+        finally:
+            if editing:
+                editing.cancel()
+
+    async def _deliver(self, event: events.Event[events.Payload]) -> None:
+        shown, acts = self._shown.advance(event)
+        for act in acts:
+            await self._carry_out(act)
+        self._shown = shown
+        await self._save_position()
+        self._session.mark_shown(shown.state.seq)
+
+    async def _look_up(self) -> card.Lookups:
+        workspace, state, channel = self._workspace, self._shown.state, self._thread.channel
+        recalled = await workspace.homeroom.memory.recalled_for(state, channel)
+        origin = state.start.above[-1].session if state.start.above else state.start.follows
+        return card.Lookups(
+            await workspace.homeroom.ledger.usage(state.id),
+            origin and await workspace.link_to(channel, origin),
+            [memories.heading(memory, await workspace.link_to(channel, memory.id)) for memory in recalled],
+            workspace.access.public_url is not None,
+        )
+
+    async def _edit_one(self) -> None:
+        outbox, channel = self._workspace.outbox, self._thread.channel
+        if self._card_seq < (seq := self._shown.state.seq):
+            lookups = await self._look_up()
+
+            def compose() -> Json:
+                return card.card(self._shown.state, lookups)
+
+            if self._card != compose():
+                self._card = await self._persist(partial(outbox.edit, channel, self._card_ts, compose))
+            self._card_seq = seq
+        else:
+            _, post = self._retiring[last := len(self._retiring) - 1]
+            if ts := await outbox.ts_of(self._session.id, post.key):
+                await self._persist(partial(outbox.edit, channel, ts, partial(blocks.message, post.blocks)))
+            del self._retiring[last]
+
+    async def _carry_out(self, act: Act) -> None:
+        workspace, channel = self._workspace, self._thread.channel
+        thread = None if self._thread.display == "in_channel" else self._card_ts
+        match act:
+            case Upload(file=file):
+                try:
+                    await self._persist(partial(files.upload, workspace, self._session.id, channel, thread, file))
+                except Refused as refused:
+                    why = f"Slack refused {file.name} ({refused.code}). `homeroom files {self._session.id}` saves it."
+                    await self._carry_out(Post(f"unsent.{file.id}", [blocks.line(blocks.text(why))]))
+            case Post():
+                message = blocks.message(act.blocks) | act.identity
+                await self._persist(partial(workspace.outbox.post, self._session.id, act.key, channel, thread, message))
+            case Retire(post=post):
+                self._retiring.append((self._shown.state.seq + 1, post))
+            case AskToReconcile():
+                for earlier in await workspace.homeroom.memory.get(channel, [act.earlier]):
+                    if not earlier.superseded_by:
+                        entry = memories.entry(earlier, await workspace.link_to(channel, earlier.id))
+                        asked = bullets("Does this replace an earlier decision?", [entry])
+                        await self._carry_out(Post(act.key, [rich_text.block(asked), act.buttons]))
+            case MarkSuperseded():
+                lead = f"{act.by} confirmed that this decision is superseded by "
+                await self._point_here(
+                    act.key, await workspace.outbox.ts_of(act.earlier, card.KEY), lead, "a later one"
+                )
+            case React():
+                reaction = {"channel": channel, "timestamp": act.ts, "name": ACKNOWLEDGEMENT}
+                try:
+                    await self._persist(partial(workspace.api.call, "reactions.add", **reaction))
+                except (Refused, RateLimited) as error:
+                    if str(error) not in ("already_reacted", "message_not_found"):
+                        await self._carry_out(act.otherwise)
+
+    async def _point_here(self, key: str, earlier_ts: str | None, lead: str, label: str) -> None:
+        """Post a link to this session in another thread."""
+        workspace, channel = self._workspace, self._thread.channel
+        if earlier_ts:
+            link = {"type": "link", "url": await workspace.link_to(channel, self._session.id), "text": label}
+            pointer = blocks.message([blocks.line(blocks.text(lead), link, blocks.text("."))])
+            await self._persist(partial(workspace.outbox.post, self._session.id, key, channel, earlier_ts, pointer))
+
+    async def _persist(self, call: Callable[[], Awaitable[T]]) -> T:
+        """Repeat a call that is safe to repeat until its outcome is known."""
+        wait = self._workspace.timing.first_retry
+        while True:
+            try:
+                return await call()
+            except OutcomeUnknown as error:
+                logger.warning("No clear answer from Slack (%s); trying again", error)
+                await asyncio.sleep(wait)
+                wait = min(2 * wait, LONGEST_RETRY_SECONDS)
+
+    async def _save_position(self) -> None:
+        seq = self._shown.state.seq
+        self._edited_seq = min((stale - 1 for stale, _ in self._retiring), default=seq)
+        advance = partial(threads.advance, session_id=self._session.id, seq=seq, edited_seq=self._edited_seq)
+        await self._workspace.homeroom.database.write(advance)
+
+    async def _give_up(self, refused: Refused) -> None:
+        """Spend no more model calls on a session that nobody can see, and tell the asker why."""
+        state, unseen = self._session.state, self._card_ts is None
+        if state.ended or state.failure:
+            return
+        why = explain_refusal(refused.code, self._workspace.identity.user_name)
+        logger.warning("Session %s: %s", state.id, why)
+        advice = f"{why} Then ask again:\n{state.start.question}" if unseen else f"{why} Then press Resume."
+        await self._workspace.api.whisper(
+            blocks.notice(advice),
+            response_url=self._thread.response_url,
+            channel=self._thread.channel,
+            user=state.start.by.id,
+            thread=None,
+        )
+        await self._session.append(lambda now: None if now.ended else events.Failed(why=why, final=unseen))
+
+
+def explain_refusal(code: str, bot_name: str) -> str:
+    if code in ("not_in_channel", "channel_not_found"):
+        return (
+            "Homeroom is not in this conversation. It works in channels, not in direct messages: "
+            f"invite it to one with /invite @{bot_name.capitalize()}."
+        )
+    if code == "is_archived":
+        return "This channel is archived. Unarchive it."
+    return f"Slack refused Homeroom's post ({code}). Whoever runs Homeroom can check its access with `homeroom doctor`."

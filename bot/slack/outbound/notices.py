@@ -1,0 +1,70 @@
+"""Posts that belong to no session: digests, and the warning to admins. Each is claimed in the database first."""
+
+import asyncio
+import logging
+import time
+from functools import partial
+
+from bot.digests import content
+from bot.digests.schedule import next_slot
+from bot.narration import spending
+from bot.slack.client.api import Refused
+from bot.slack.views import blocks, rich_text
+from bot.slack.workspace import Workspace
+from orchestration.models.ledger import WARN_AT, month
+from storage import schedules
+from storage.tables import NoticeRow
+
+logger = logging.getLogger(__name__)
+
+
+async def post_digests(workspace: Workspace) -> None:
+    database, now = workspace.homeroom.database, time.time()
+    for schedule in await database.read(partial(schedules.due, now=now)):
+        next_at = next_slot(schedule.cron, schedule.zone, now)
+        await database.write(partial(schedules.claim_slot, schedule=schedule, now=now, next_at=next_at))
+    waiting = await database.read(partial(schedules.unposted, kinds=("digest", "digest_now")))
+    outcomes = await asyncio.gather(*(post_digest(workspace, notice) for notice in waiting), return_exceptions=True)
+    for outcome in outcomes:
+        if isinstance(outcome, Exception):
+            raise outcome
+
+
+async def post_digest(workspace: Workspace, notice: NoticeRow) -> bool:
+    """False for a quiet period. After OutcomeUnknown or a crash it is still unposted, and the next tick goes on."""
+    database = workspace.homeroom.database
+    mark_done = partial(schedules.mark_done, notice_id=notice.id)
+    async with workspace.digest_locks[notice.to]:
+        markdown = await content.compose(workspace.homeroom, notice, partial(workspace.link_to, notice.to))
+        first = None
+        try:
+            for number, page in enumerate(rich_text.messages(markdown) if markdown else []):
+                ts = await workspace.outbox.post(notice.id, str(number), notice.to, first, blocks.message([page]))
+                first = first or ts
+        except Refused:
+            await database.write(partial(schedules.give_up, notice=notice))
+            raise
+        await database.write(mark_done)
+    return markdown is not None
+
+
+async def warn_admins(workspace: Workspace) -> None:
+    """Once for each month and cap."""
+    database, ledger = workspace.homeroom.database, workspace.homeroom.ledger
+    if await ledger.month_share() < WARN_AT:
+        return
+    cap = ledger.budgets.month
+    occasion = f"warning:{month()}:{cap.usd}:{cap.tokens}"
+    if await database.read(partial(schedules.is_claimed, notice_id=occasion)):
+        return
+    warning = spending.month_warning(*await ledger.month_so_far(), cap)
+    for admin in await workspace.people.admins():
+        told = NoticeRow(id=f"{occasion}:{admin}", kind="warning", to=admin, done=True)
+        if not await database.read(partial(schedules.is_claimed, notice_id=told.id)):
+            try:
+                await workspace.outbox.tell(admin, blocks.message([rich_text.block(warning)]))
+            except Refused as refused:
+                logger.warning("The admin %s cannot be sent a message: %s", admin, refused.code)
+            await database.write(partial(schedules.claim, notice=told))
+    logger.warning("%s", warning)
+    await database.write(partial(schedules.claim, notice=NoticeRow(id=occasion, kind="warning", to="", done=True)))

@@ -1,0 +1,1 @@
+"""Block Kit for messages and forms. Nothing here calls Slack."""

@@ -1,0 +1,210 @@
+"""What each event becomes in Slack. Pure, so that a restarted delivery makes the same posts under the same keys."""
+
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from typing import Literal
+
+from bot.narration import spending
+from bot.narration.passages import Passage, narrate
+from bot.slack.client.api import Json
+from bot.slack.views import blocks, buttons, rich_text
+from orchestration.log import events
+from orchestration.log.events import Event, Payload
+from orchestration.log.fold import fold
+from orchestration.log.state import State
+from orchestration.log.verdict import MadeFile
+from orchestration.text.words import clip
+
+Display = Literal["thread", "in_channel", "quiet"]
+
+# Like a pressed button, these change which buttons make sense, so each ends in a message that offers them.
+_OFFER_BUTTONS = (events.Summarized, events.RoundHeld, events.Concluded, events.Failed, events.Reminded, events.Lapsed)
+
+
+@dataclass(frozen=True)
+class Post:
+    key: str
+    blocks: list[Json]
+    # A name and avatar. Such a post is never edited, since an edit would take them away.
+    identity: Json = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Retire:
+    """Take the buttons off an earlier post, now that newer ones stand below it."""
+
+    post: Post
+
+
+@dataclass(frozen=True)
+class React:
+    ts: str
+    # Posted if the reaction cannot be added.
+    otherwise: Post
+
+
+@dataclass(frozen=True)
+class AskToReconcile:
+    """Ask whether the decision just approved replaces an earlier one, which only a look-up can name."""
+
+    key: str
+    earlier: str
+    buttons: Json
+
+
+@dataclass(frozen=True)
+class MarkSuperseded:
+    """Say so in the earlier decision's thread."""
+
+    key: str
+    earlier: str
+    by: str
+
+
+@dataclass(frozen=True)
+class Upload:
+    file: MadeFile
+
+
+Act = Post | Upload | Retire | React | AskToReconcile | MarkSuperseded
+
+
+@dataclass(frozen=True)
+class Shown:
+    """A session as far as Slack has been shown it."""
+
+    state: State
+    display: str
+    live_buttons: Post | None = None
+    # The posts whose buttons answer a hold, by its seq.
+    hold_posts: tuple[tuple[int, Post], ...] = ()
+    asker_mentioned: bool = False
+
+    def advance(self, event: Event[Payload]) -> tuple["Shown", list[Act]]:
+        after, acts = self._advance(event)
+        still_open = after.state.approvals.open_requests
+        acts += [_retired(post) for seq, post in after.hold_posts if seq not in still_open]
+        return replace(after, hold_posts=tuple(each for each in after.hold_posts if each[0] in still_open)), acts
+
+    def _advance(self, event: Event[Payload]) -> tuple["Shown", list[Act]]:
+        state, payload = fold(self.state, event), event.payload
+        after, acts = replace(self, state=state), list[Act]()
+        # The floor goes to the people and comes back as a pause would, so it changes the buttons too.
+        floor_moved = state.asks_the_team != self.state.asks_the_team
+        if isinstance(payload, events.Steered):
+            acts += _acknowledge(payload, state) if payload.text else []
+        if isinstance(payload, events.ToolReturned):
+            acts += map(Upload, payload.files)
+        if isinstance(payload, events.Compared):
+            rivals = enumerate(payload.rivals)
+            return after, [AskToReconcile(f"reconcile.{id}", id, buttons.for_rival(state, at)) for at, id in rivals]
+        if isinstance(payload, events.Reconciled):
+            return after, _reconciled(payload, state)
+        quiet = self.display == "quiet"
+        passages = [] if quiet and _is_chatter(payload) else narrate(payload, state, alone=quiet)
+        pressed = isinstance(payload, events.ByPerson) and not isinstance(payload, events.Steered | events.Forked)
+        if not (floor_moved or pressed or isinstance(payload, (*_OFFER_BUTTONS, events.Held))):
+            return after, [*acts, *self._posts(passages, state)]
+        # A notice carries the buttons itself; after a member's words they get a message of their own.
+        apart = [each for each in passages if each.speaker or len(each.markdown) > rich_text.MESSAGE_CHARACTERS - 400]
+        acts += self._posts(apart, state)
+        lead = [rich_text.block(passage.markdown) for passage in passages if passage not in apart]
+        mention = _needs_a_person(payload, state) and not self.asker_mentioned
+        after = replace(after, asker_mentioned=self.asker_mentioned or mention)
+        if isinstance(payload, events.Reminded):
+            lead = [_reminder(state)]
+        elif mention or not lead:
+            lead = [_invitation(state, mention), *lead]
+        if isinstance(payload, events.Held):
+            post = Post(f"{state.seq}.hold", [*lead, *buttons.for_hold(state, state.seq)])
+            return replace(after, hold_posts=(*self.hold_posts, (state.seq, post))), [*acts, post]
+        offered = buttons.for_state(state)
+        controls = Post(f"{state.seq}.buttons", lead + offered)
+        acts += [controls, *([_retired(self.live_buttons)] if self.live_buttons else [])]
+        return replace(after, live_buttons=controls if offered else None), acts
+
+    def _posts(self, passages: list[Passage], state: State) -> list[Post]:
+        posts: list[Post] = []
+        for passage in passages:
+            pages = [[block] for block in rich_text.messages(passage.markdown)]
+            # In a channel, several sessions may be talking at once.
+            topic = clip(state.start.question, 50) if self.display == "in_channel" else ""
+            if footnote := " · ".join(filter(None, [passage.footnote, topic])):
+                pages[-1].append(blocks.context(footnote))
+            for page in pages:
+                posts.append(Post(f"{state.seq}.{len(posts)}", page, _identity(passage, state)))
+        return posts
+
+
+def _identity(passage: Passage, state: State) -> Json:
+    if not passage.speaker:
+        return {}
+    avatar = state.classroom.avatar_of(passage.speaker)
+    return {"username": passage.speaker.name, "icon_emoji" if avatar.startswith(":") else "icon_url": avatar}
+
+
+def _retired(post: Post) -> Retire:
+    return Retire(replace(post, blocks=post.blocks[:-1]))
+
+
+def _is_chatter(payload: Payload) -> bool:
+    if isinstance(payload, events.Passed):
+        return payload.task in ("turn", "pass")
+    if isinstance(payload, events.FloorGiven):
+        return payload.to is not None
+    return payload.routine
+
+
+def _needs_a_person(payload: Payload, state: State) -> bool:
+    if isinstance(payload, events.Concluded) or state.out_of_budget:
+        return isinstance(payload, events.Concluded | events.Failed) and not state.start.above
+    return isinstance(payload, events.RoundHeld | events.Failed | events.Held | events.FloorGiven)
+
+
+def _invitation(state: State, mention: bool) -> Json:
+    if state.failure or (state.approvals.holds and mention):
+        words = "This needs your attention."
+    elif state.asks_the_team:
+        words = "The moderator asks the team. Reply here, or Resume to go on without an answer."
+    elif state.ended and state.start.above:
+        words = "This goes as a report to the session above."
+    elif state.ended:
+        words = "The verdict is in. Mention me in this thread to follow up."
+    elif state.verdict:
+        approving = f" Approve decides for {state.verdict.option}." if state.verdict.option else ""
+        words = f"The verdict waits for {'an approver' if state.classroom.approvers else 'a decision'}.{approving}"
+    elif state.approvals.request:
+        words = f"Round {state.round} is done. Approve goes on to the next."
+    else:
+        words = "Reply to steer the next round."
+    if state.extendable:
+        words += f" Extend budget goes on, up to {spending.cap(state.extended_budget)}."
+    if not mention:
+        return blocks.line(blocks.text(words))
+    return blocks.line({"type": "user", "user_id": state.start.by.id}, blocks.text(f" {words}"))
+
+
+def _reminder(state: State) -> Json:
+    lapses = datetime.fromtimestamp(state.lapses_at or 0, UTC)
+    people = state.classroom.approvers or [state.start.by.id]
+    mentions = [part for user in people for part in ({"type": "user", "user_id": user}, blocks.text(" "))]
+    return blocks.line(
+        *mentions, blocks.text(f"This still waits for a decision, and lapses on {lapses:%A %Y-%m-%d} (UTC).")
+    )
+
+
+def _reconciled(reconciled: events.Reconciled, state: State) -> list[Act]:
+    earlier, answer = reconciled.earlier, [rich_text.block(passage.markdown) for passage in narrate(reconciled, state)]
+    marks = [MarkSuperseded(f"superseded.{earlier}", earlier, reconciled.by.name)] if reconciled.supersedes else []
+    return [Retire(Post(f"reconcile.{earlier}", answer)), *marks]
+
+
+def _acknowledge(steered: events.Steered, state: State) -> list[Act]:
+    name, key = steered.by.name, f"{state.seq}.noted"
+    if not steered.message:  # Typed elsewhere, so the thread has not seen it.
+        return [Post(key, [blocks.line(blocks.text(f"{name} replied: ", bold=True), blocks.text(steered.text))])]
+    if steered.named or not (state.halted or state.approvals.open_requests):
+        return [React(steered.message, Post(key, [blocks.line(blocks.text(f"Noted, {name}."))]))]
+    button = "Resume" if state.halted else "Send back" if state.verdict else "Approve"
+    hint = " A reply decides nothing; the buttons do." if state.approvals.open_requests else ""
+    return [Post(key, [blocks.line(blocks.text(f"Noted, {name}. The agents take this up after {button}.{hint}"))])]

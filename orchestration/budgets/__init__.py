@@ -1,1 +1,0 @@
-"""Caps in tokens and money: the ledger that holds them, and estimates."""

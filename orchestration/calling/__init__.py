@@ -1,0 +1,1 @@
+"""One step's way to its model and its tools."""

@@ -1,0 +1,1 @@
+"""Agents and classrooms: as people define them, and as a session keeps them."""

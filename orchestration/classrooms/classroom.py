@@ -1,0 +1,107 @@
+"""A classroom as a session keeps it. It is stored, so it checks no limits and refuses no keys: it must always open."""
+
+from typing import Literal, Self, TypeVar
+
+from pydantic import BaseModel, ConfigDict
+
+from orchestration.classrooms.budgets import Budget
+
+K = TypeVar("K", bound=BaseModel)
+Approval = Literal["never", "final", "every_round"]
+
+DEFAULT_MODEL = "default"
+# The mode of one agent that people talk with. It never ends by itself, and has no verdict.
+CHAT = "chat"
+_SPARE_AVATARS = "owl fox_face octopus turtle bee whale hedgehog parrot koala penguin otter elephant"
+
+
+class Snapshot(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="allow")
+
+    def own(self, keys: type[K]) -> K:
+        """The keys that one mode has declared."""
+        given = self.model_extra or {}
+        return keys.model_validate({name: given[name] for name in keys.model_fields if name in given})
+
+
+class Memory(Snapshot):
+    strategy: str
+    size: int
+
+
+class WhiteboardRules(Snapshot):
+    """A conflict goes to a person if its key is among `high_stakes`, or it holds a number over `amount`."""
+
+    high_stakes: tuple[str, ...] = ()
+    amount: float | None = None
+
+
+class Member(Snapshot):
+    name: str
+    role: str
+    avatar: str | None
+    model: str | None
+    temperature: float | None
+    memory: Memory
+    briefing: str | None
+
+
+class Agent(Member):
+    budget: Budget | None
+    # The name of the classroom that does this member's work, in a session of its own.
+    classroom: str | None
+    tools: tuple[str, ...]
+    can_speak: bool = True
+
+
+class Classroom(Snapshot):
+    description: str
+    instructions: str
+    mode: str
+    max_rounds: int = 1
+    whiteboard: WhiteboardRules | None
+    approval: Approval
+    approvers: tuple[str, ...]
+    # Empty for any.
+    channels: tuple[str, ...]
+    max_tool_steps: int
+    tool_approval_hours: float
+    model: str
+    budget: Budget
+    moderator: Member
+    agents: list[Agent]
+
+    @property
+    def members(self) -> list[Member]:
+        return [*self.agents, self.moderator]
+
+    @property
+    def speakers(self) -> list[Agent]:
+        return [agent for agent in self.agents if agent.can_speak]
+
+    @property
+    def callers(self) -> list[Member]:
+        """The members that call a model themselves."""
+        return [*(agent for agent in self.agents if not agent.classroom), self.moderator]
+
+    def serves(self, channel: str | None) -> bool:
+        """The terminal has no channel, and may ask any."""
+        return not (channel and self.channels) or channel in self.channels
+
+    def member(self, name: str) -> Member:
+        return next(member for member in self.members if member.name == name)
+
+    def agent(self, name: str) -> Agent:
+        return next(agent for agent in self.agents if agent.name == name)
+
+    def model_of(self, member: Member) -> str:
+        return member.model or self.model
+
+    def avatar_of(self, member: Member) -> str:
+        spares = _SPARE_AVATARS.split()
+        return member.avatar or f":{spares[self.members.index(member) % len(spares)]}:"
+
+    def alone(self, agent: Agent, mode: str) -> Self:
+        """One of its agents by itself, under the same name, avatar and limits, without the keys of its old mode."""
+        kept = agent.model_dump(include=Agent.model_fields.keys() - {"can_speak"}) | {"avatar": self.avatar_of(agent)}
+        return self.model_copy(update={"mode": mode, "agents": [Agent.model_validate(kept)]})

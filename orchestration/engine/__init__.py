@@ -1,0 +1,1 @@
+"""The runner, and the steps that every mode has: files, tools, nesting, conflicts and the verdict."""

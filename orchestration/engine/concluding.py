@@ -1,0 +1,64 @@
+"""Writing the verdict: the mode's part, and the caveats that can arise in any mode."""
+
+from orchestration.calling.caller import Caller
+from orchestration.log import events, steps
+from orchestration.log.state import State
+from orchestration.log.verdict import Verdict
+from orchestration.models.embedded.builtin import STARTER_WARNING
+from orchestration.models.errors import TooLong, UnusableReply
+from orchestration.models.ledger import OverBudget
+from orchestration.modes.registry import mode_of
+
+_CUT_SHORT = ("budget", "wrapped_up")
+
+
+async def conclude(caller: Caller, _: steps.Conclude) -> events.Payload:
+    state, mode = caller.state, mode_of(caller.state.classroom)
+    assert mode.verdict, "A mode that closes needs a verdict."
+    try:
+        written = await caller.ask(mode.closing(state)) if mode.closing else ""
+    except (UnusableReply, OverBudget, TooLong) as error:
+        written = str(error)
+    draft = mode.verdict(state, written)
+    rest = {
+        "stop_reason": state.closed,
+        "whiteboard": list(state.board.entries().values()),
+        "caveats": _caveats(state, draft.caveats, starter=caller.starter),
+        "usage": await caller.services.ledger.usage(state.id),
+    }
+    return events.Concluded(agent=caller.member.name, verdict=Verdict.model_validate(dict(draft) | rest))
+
+
+def _caveats(state: State, own: list[str], *, starter: bool) -> list[str]:
+    """A mode's own, among those that can arise in any."""
+    said = state.payloads(events.Contribution)
+    caveats = [STARTER_WARNING] if starter or any(each.starter for each in said) else []
+    caveats += [f"{name} used up its own budget and sat out." for name in sorted(state.sitting_out)]
+    caveats += own
+    misciting = {each.agent: None for each in said if each.evidence and each.evidence.false_citations}
+    caveats += [f"{name} cited a tool call that never ran." for name in misciting]
+    caveats += [
+        f"It is not known whether {r.tool} ({r.id}) went through." for r in state.tool_records if r.error == "Unknown"
+    ]
+    for ruling in (ruling for ruling in state.approvals.rulings if ruling.held.topic == "conflict"):
+        chose = "the new" if ruling.decided.outcome == "approved" else "the earlier"
+        caveats.append(f"On “{ruling.held.title}”, {ruling.decided.by.name} chose {chose} value. {ruling.held.why}")
+    for use in state.tool_uses:
+        if use.result and use.result.error not in (None, "Unknown") and not (use.call.safe or use.call.refusal):
+            caveats.append(f"{use.call.tool} ({use.call.id}) did not go through: {use.result.error}.")
+    worked = {use.call.tool for use in state.tool_uses if use.result and not use.result.error}
+    failing = dict.fromkeys(use.call.tool for use in state.tool_uses if use.call.safe and use.call.tool not in worked)
+    caveats += [f"No call to {tool} succeeded, so nothing here rests on it." for tool in failing]
+    caveats += [attached.problem for attached in state.payloads(events.Attached) if attached.problem]
+    for name, report in {child.delegated.agent: child.report for child in state.children if child.report}.items():
+        if below := report.verdict:
+            cut_short = [f"It ended early ({below.stop_reason.replace('_', ' ')})."] * (below.stop_reason in _CUT_SHORT)
+            caveats += [f"In {name}: {said}" for said in (*cut_short, *below.caveats) if said != STARTER_WARNING]
+    caveats += [
+        f"{conflict.writer} disputes the whiteboard's “{conflict.claim.key}”: {conflict.claim.text}"
+        for conflict in state.board.conflicts
+    ]
+    if state.newest_note > max(each.heard for each in said):
+        what = "the count does not" if state.turns and not state.children else "the result may not"
+        caveats.append(f"{state.notes[-1].by.name} replied after the last turn, so {what} reflect that.")
+    return caveats

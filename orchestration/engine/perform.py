@@ -1,0 +1,51 @@
+"""Carrying out one step, whichever mode wanted it, and the event that comes of it."""
+
+from orchestration.calling import citations
+from orchestration.calling.caller import Caller, NeedsCompaction, NeedsTools, Services
+from orchestration.engine import answering, attachments, concluding, conflicts, nesting, secretary, tool_runs
+from orchestration.log import claims, events, steps
+from orchestration.log.state import State
+from orchestration.models.ledger import OverBudget
+from orchestration.modes.mode import Task
+from orchestration.modes.registry import mode_of
+from orchestration.sessions.session import Session
+
+_TASKS: dict[type[steps.Step], Task] = {
+    steps.Recall: lambda caller, _: caller.services.memory.recall(caller.state, caller.payer()),
+    steps.Compare: lambda caller, _: caller.services.memory.rivals_of(caller.state),
+    steps.Answer: answering.answer,
+    steps.Compact: secretary.compact,
+    steps.Reread: conflicts.reread,
+    steps.Arbitrate: conflicts.arbitrate,
+    steps.RunTool: tool_runs.run,
+    steps.TakeIn: attachments.take_in,
+    steps.Relay: nesting.relay,
+    steps.Tell: nesting.tell,
+    steps.Conclude: concluding.conclude,
+}
+
+
+async def perform(step: steps.Step, session: Session, services: Services) -> events.Payload:
+    """Raises ProviderError only where the session cannot go on without the reply."""
+    if isinstance(step, steps.Record):
+        return step.payload
+    mode = mode_of(session.state.classroom)
+    caller = Caller(step, session, services, mode.setting, mode.closing)
+    try:
+        result = await (_TASKS.get(type(step)) or mode.tasks[type(step)])(caller, step)
+    except NeedsTools as needs:
+        return needs.requested
+    except NeedsCompaction as overflow:
+        return events.Overflowed(step=step.key, up_to=overflow.up_to)
+    except OverBudget as over:
+        return events.OutOfBudget(scope=over.scope, member=caller.member.name)
+    if isinstance(result, citations.Said) and caller.member in caller.state.classroom.callers:
+        return citations.with_evidence(result, await caller.lineage(), step.key, caller.withheld, caller.file_texts)
+    return result
+
+
+def settle(result: events.Payload, state: State) -> events.Payload:
+    """Word a result as the log words things by the time that it is appended."""
+    if isinstance(result, events.Contribution):
+        result = result.model_copy(update={"claims": [claims.inherit(claim, state.claims) for claim in result.claims]})
+    return mode_of(state.classroom).settle(result, state)

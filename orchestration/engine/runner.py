@@ -1,0 +1,60 @@
+"""The one runner. Starting, resuming after a crash and going on after a click are all `run`."""
+
+import asyncio
+import logging
+import secrets
+from contextvars import ContextVar
+
+from orchestration.calling.caller import Services
+from orchestration.engine.perform import perform, settle
+from orchestration.engine.schedule import next_steps
+from orchestration.log import events
+from orchestration.log.state import State
+from orchestration.log.steps import Step
+from orchestration.models.errors import ProviderError
+from orchestration.sessions.session import Session
+from storage.database import StorageError
+
+logger = logging.getLogger(__name__)
+
+# For log lines, wherever under a step they are written.
+current_session: ContextVar[str] = ContextVar("current_session", default="-")
+
+
+async def run(session: Session, services: Services) -> None:
+    """Keep exactly the wanted steps in flight, until cancelled."""
+    current_session.set(session.id)
+    in_flight: dict[str, asyncio.Task[None]] = {}
+    async with asyncio.TaskGroup() as tasks:
+        while True:
+            change = session.next_change()
+            wanted = {step.key: step for step in next_steps(session.state)}
+            for key in [key for key, task in in_flight.items() if key not in wanted or task.done()]:
+                in_flight.pop(key).cancel()
+            for key, step in wanted.items():
+                if key not in in_flight and step.after_shown <= session.shown_seq:
+                    in_flight[key] = tasks.create_task(_run_step(session, step, services))
+                    in_flight[key].add_done_callback(lambda _: session.notify())
+            await change.wait()
+
+
+async def _run_step(session: Session, step: Step, services: Services) -> None:
+    result: events.Payload
+    try:
+        result = await perform(step, session, services)
+    except ProviderError as error:
+        result = events.Failed(why=str(error))
+    except StorageError:
+        raise
+    except Exception as error:
+        logger.exception("Session %s: step %s crashed", session.id, step.key)
+        result = events.Failed(
+            why=f"Homeroom met a fault of its own ({type(error).__name__}). Its log has the details."
+        )
+    finally:
+        services.live.clear(session.id, step.key)
+
+    def if_still_open(state: State) -> events.Payload | None:
+        return settle(result, state) if any(wanted.key == step.key for wanted in next_steps(state)) else None
+
+    await session.append(if_still_open, f"{step.key}#{secrets.token_hex(4)}")

@@ -1,0 +1,37 @@
+"""Who holds what, wherever agents take positions."""
+
+from collections.abc import Iterable
+
+from orchestration.log.events import Framed, Spoke
+from orchestration.log.state import State
+from orchestration.log.verdict import Vote
+
+
+def is_open_ended(state: State) -> bool:
+    """The question asks for ideas, so there is nothing to vote on."""
+    frame = state.last(Framed)
+    return frame is not None and frame.open_ended
+
+
+def options(state: State, up_to: int | None = None) -> list[str]:
+    """The moderator's options, then those that agents added in turns up to a seq."""
+    frame = state.last(Framed)
+    if frame is None or frame.open_ended:
+        return []
+    held = [turn.payload.position for turn in state.turns if turn.seq <= (up_to or state.seq)]
+    return list(dict.fromkeys([*frame.options, *filter(None, held)]))
+
+
+def latest(state: State) -> dict[str, Spoke]:
+    """Each agent's last turn that took a position. It stands until the agent takes another."""
+    last = {turn.agent: turn for turn in state.payloads(Spoke) if turn.position}
+    return {agent.name: last[agent.name] for agent in state.classroom.agents if agent.name in last}
+
+
+def vote(state: State, turns: Iterable[Spoke] | None = None) -> Vote:
+    """Of these turns, or else as it stands now."""
+    held: Vote = {}
+    for turn in latest(state).values() if turns is None else turns:
+        if turn.position and not is_open_ended(state):
+            held.setdefault(turn.position, []).append(turn.agent)
+    return dict(sorted(held.items(), key=lambda entry: -len(entry[1])))

@@ -1,0 +1,146 @@
+"""What a session concludes. Code fills in the counts and caveats; the moderator writes only the `Reasoning`."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, JsonValue
+
+from orchestration.classrooms.budgets import Budget
+
+StopReason = Literal[
+    "consensus", "no_new_points", "stalemate", "completed", "max_rounds", "budget", "wrapped_up", "stopped", "failed"
+]
+Standing = Literal["consensus", "majority", "split", "unopposed", "no_vote", "ideas", "result"]
+Mark = Literal["fact", "guess", "to_confirm"]
+# Each option with the agents who hold it, the most held first.
+Vote = dict[str, list[str]]
+
+
+class Fact(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Usage(Fact):
+    calls: int
+    input_tokens: int
+    output_tokens: int
+    # The part of the totals that is a worst case, because a call was cut off or its provider reported nothing.
+    unconfirmed_tokens: int
+    cost: float | None
+
+
+class Estimate(Fact):
+    expected_tokens: int
+    most_tokens: int
+    # None when a price is unknown.
+    expected_cost: float | None
+    most_cost: float | None
+    # A budget under this will probably end the session early.
+    enough: Budget
+    # A budget under this has no room for one round and the verdict, and is refused.
+    least: Budget | None = None
+
+
+class Claim(Fact):
+    text: str
+    mark: Mark
+    source: str
+    # Who first made it.
+    author: str
+    # For a write to the whiteboard: the entry's name, and the version of it that the writer had been shown.
+    key: str = ""
+    base: int = 0
+    expires_at: float | None = None
+    # Its source is a tool call that succeeded.
+    checked: bool = False
+
+
+class Entry(Fact):
+    """A version of an entry on the whiteboard."""
+
+    author: str
+    claim: Claim
+    version: int
+    seq: int
+
+
+class ToolRecord(Fact):
+    id: str
+    agent: str
+    tool: str
+    ran: bool
+    error: str | None
+    # The tools that its code called.
+    inner: list[str]
+
+
+class MadeFile(Fact):
+    id: str
+    name: str
+    size: int
+
+
+class Conclusion(Fact):
+    """Where one agent, stage or subtask came out."""
+
+    agent: str
+    title: str
+    text: str
+    confidence: float | None
+    affects: str
+    claims: list[Claim]
+    sources: list[str] = []
+
+
+class Dissent(Fact):
+    agent: str
+    position: str
+    confidence: float | None
+    argument: str
+
+
+class Change(Fact):
+    agent: str
+    round: int
+    before: str
+    after: str
+    reason: str | None
+
+
+class IdeaGroup(Fact):
+    title: str
+    ideas: list[str]
+    agents: list[str]
+    points: int
+
+
+class Reasoning(Fact):
+    option: str | None = None
+    recommendation: str = ""
+    reasons: list[str] = []
+    assumptions: list[str] = []
+    risks: list[str] = []
+    alternatives: list[str] = []
+    would_overturn: str = ""
+
+
+class DraftVerdict(Reasoning):
+    """A mode's part of the verdict."""
+
+    standing: Standing
+    opening_vote: Vote = {}
+    final_vote: Vote = {}
+    dissent: list[Dissent] = []
+    changes: list[Change] = []
+    ideas: list[IdeaGroup] = []
+    # In a mode with no vote: what was achieved in a few words, the work itself, and its JSON under an output schema.
+    outcome: str = ""
+    result: str = ""
+    data: JsonValue = None
+    conclusions: list[Conclusion]
+    caveats: list[str]
+
+
+class Verdict(DraftVerdict):
+    stop_reason: StopReason
+    whiteboard: list[Entry]
+    usage: Usage

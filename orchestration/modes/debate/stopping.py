@@ -1,0 +1,67 @@
+"""When a debate has nothing more to give."""
+
+from orchestration.log import positions
+from orchestration.log.events import Summarized
+from orchestration.log.verdict import StopReason
+from orchestration.modes.debate import tally
+from orchestration.modes.debate.state import Debate
+from orchestration.text.novelty import same_points, says_something_new
+
+# Agreement in the blind round goes unchallenged only if every agent is at least this sure.
+SURE = 0.8
+
+
+def reason_to_stop(debate: Debate) -> StopReason | None:
+    """Why the debate ends with the round that has just finished, if it does."""
+    state = debate.state
+    if state.wrap_up_seq:
+        return "wrapped_up"
+    if _may_stop_early(debate):
+        if _is_consensus(debate):
+            return "consensus"
+        if 2 * len({turn.sender for turn in debate.turns if turn.payload.moves_to_close}) > len(state.available):
+            return "completed"
+        if state.round > 1 and not _brought_news(debate):
+            return "no_new_points"
+    return "max_rounds" if state.round >= state.round_limit else None
+
+
+def is_stalemate(debate: Debate) -> bool:
+    state, summaries = debate.state, debate.state.logged(Summarized)
+    if len(summaries) < 2 or not _may_stop_early(debate):
+        return False
+    before, latest = summaries[-2:]
+    if latest.payload.round != state.round or state.newest_note > before.seq:
+        return False
+    return same_points(before.payload.disputed, latest.payload.disputed)
+
+
+def _may_stop_early(debate: Debate) -> bool:
+    state = debate.state
+    heard = {turn.payload.agent: turn.payload.heard for turn in state.turns}
+    # One that passed may have done so before the note came.
+    excused = state.sitting_out.union([] if state.newest_note > state.round_seq else debate.passed)
+    everyone_heard_people = all(seq >= state.newest_note or agent in excused for agent, seq in heard.items())
+    return debate.keys.stop_early and everyone_heard_people
+
+
+def _is_consensus(debate: Debate) -> bool:
+    state, turns = debate.state, [turn.payload for turn in debate.turns]
+    if tally.standing(state) != "consensus":
+        return False
+    silenced = state.sitting_out.union(debate.missed)
+    if silenced & positions.latest(state).keys() or not all(turn.position for turn in turns):
+        return False  # Someone's position is old or unclear.
+    if state.round == 1:
+        return len(turns) == len(state.classroom.speakers) and all((turn.confidence or 0) >= SURE for turn in turns)
+    return True
+
+
+def _brought_news(debate: Debate) -> bool:
+    state = debate.state
+    if any(change.round == state.round and change.reason for change in tally.changes(state)):
+        return True
+    before = (turn.payload for turn in state.turns if turn.payload.round < state.round)
+    earlier = [state.start.question, *(text for turn in before for text in (turn.text, *turn.ideas))]
+    now, names = (turn.payload for turn in debate.turns), tally.names_in_play(state)
+    return any(says_something_new(text, earlier, names) for turn in now for text in (turn.text, *turn.ideas))

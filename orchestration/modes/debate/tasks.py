@@ -1,0 +1,142 @@
+"""A debate's calls, and the event that each reply becomes."""
+
+from functools import partial
+
+from orchestration.calling.caller import Caller, Question
+from orchestration.log import claims, positions
+from orchestration.log.events import FloorGiven, Framed, Passed, Payload, Spoke, Summarized
+from orchestration.log.state import State
+from orchestration.log.verdict import Verdict
+from orchestration.models.errors import ProviderError, UnusableReply
+from orchestration.modes.debate import prompts, steps, tally
+from orchestration.modes.debate.hearing import Hearing
+from orchestration.modes.debate.state import DebateKeys
+from orchestration.modes.shared import delegation, findings
+from orchestration.prompts import values
+from orchestration.prompts.values import Fields
+from orchestration.text import options, words
+
+
+async def frame(caller: Caller, _: steps.Frame) -> Payload:
+    try:
+        reply = await caller.ask(Question(prompts.frame, prompts.frame_form(caller.state), dict))
+    except UnusableReply:  # The agents' own positions become the options.
+        reply = {}
+    return framed(caller.state, reply)
+
+
+def framed(state: State, reply: Fields) -> Framed:
+    question, outcome = state.start.question, state.classroom.own(DebateKeys).outcome
+    listed = options.distinct([*filter(None, map(values.phrase, options.listed_under_heading(question)))])
+    named, offered = listed or options.named_in(question), options.distinct(reply.get("options", []))
+    # The alternatives that the asker spelt out are on the ballot, whatever the moderator made of them.
+    if listed or not options.each_has_its_own(named, offered):
+        offered = named
+    # The moderator has not worked the figure out, and its guesses would anchor the blind round.
+    elif options.asks_for_a_figure(question):
+        offered = []
+    open_ended = outcome == "ideas" or (not named and reply.get("kind") == "open")
+    return Framed(
+        agent=state.classroom.moderator.name,
+        open_ended=open_ended,
+        options=[] if open_ended else [option for option in offered if option.lower() != prompts.OTHER.lower()],
+        questions=reply.get("questions", []),
+    )
+
+
+async def choose(caller: Caller, step: steps.Choose) -> Payload:
+    """If the moderator names nobody, the turn goes to whoever has waited longest."""
+    names = [*step.among, *([prompts.PEOPLE] if step.people_too else [])]
+    try:
+        reply = await caller.ask(Question(prompts.choice, prompts.choice_form(step, names), dict))
+        named, asks = reply["next"], reply["question"]
+    except (ProviderError, UnusableReply) as error:
+        said = error.prose or error.last_text if isinstance(error, UnusableReply) else ""
+        named, asks = values.name_among(said, names), ""
+    if named == prompts.PEOPLE and asks:
+        return FloorGiven(agent=caller.member.name, to=None, question=asks)
+    to = named if named in step.among else step.among[0]
+    return FloorGiven(agent=caller.member.name, to=to, question=asks if to == named else "")
+
+
+async def speak(caller: Caller, step: steps.Speak) -> Payload:
+    state = caller.state
+    if caller.agent.classroom:
+        talk = next(Hearing(state, caller.member, step.reads_to).views()).text
+        given = f"You speak as one member of a larger debate, in this role: {caller.agent.role}\n\n{talk}".strip()
+        return await delegation.delegate(caller, state.start.question, given, partial(_from_report, state))
+
+    def read(reply: Fields) -> Fields | None:
+        turn = spoken(state, step, reply)
+        return turn and turn | findings.read(reply, caller.state, step.agent, step.reads_to)
+
+    why = ""
+    try:
+        said = await caller.ask(Question(partial(prompts.turn, step), prompts.turn_form(state, step), read))
+    except (ProviderError, UnusableReply) as error:
+        # Plain prose is worth reading, though it casts no vote.
+        said, why = {"text": error.prose} if isinstance(error, UnusableReply) and error.prose else None, str(error)
+    if step.cuts_in_on and (why or not said):
+        return Passed(agent=step.agent, task="cut_in", number=step.cuts_in_on, why=why)
+    if not said:
+        return Passed(agent=step.agent, task="turn" if why else "pass", number=step.round, why=why)
+    return Spoke(**caller.signature() | said, cut_in=bool(step.cuts_in_on))
+
+
+def spoken(state: State, step: steps.Speak, reply: Fields) -> Fields | None:
+    """The fields of a `Spoke` that the model supplies, or None if it passes."""
+    move, argument = reply.get("move"), reply["argument"]
+    if move == "pass" and step.cuts_in_on:
+        return None
+    if (move == "pass" or step.cuts_in_on) and not tally.has_substance(argument, state):
+        return None
+    if not words.tokens(argument):
+        raise ValueError('"argument" is missing or empty')
+    said = {"text": findings.without_labels(argument), "to": reply.get("to"), "moves_to_close": move == "close"}
+    if not positions.is_open_ended(state):
+        return said | {"position": _position(state, reply), "change_reason": reply.get("change_reason", "")}
+    if not reply["ideas"]:
+        raise ValueError('"ideas" is empty')
+    return said | {"ideas": reply["ideas"], "position": reply["ideas"][0]}
+
+
+def _position(state: State, reply: Fields) -> str:
+    known, position = positions.options(state), str(reply["position"])
+    if position.lower() in ("", prompts.OTHER.lower(), "其他"):
+        position = reply.get("other_option", "")
+    else:
+        position = options.match_option(position, known) or position
+    # "None" can be an answer, but only where the moderator offered it.
+    if values.NOTHING.fullmatch(position) and position not in known:
+        raise ValueError('"position" names no option')
+    return position
+
+
+def _from_report(state: State, verdict: Verdict, said: Fields) -> Payload:
+    upshot, known = delegation.upshot(verdict), positions.options(state)
+    if positions.is_open_ended(state):
+        ideas = [group.title for group in verdict.ideas[: tally.IDEAS_PER_TURN]] or [values.phrase(upshot)]
+        return Spoke(**said, ideas=ideas, position=ideas[0])
+    position = options.match_option(verdict.option or "", known) or verdict.option or values.name_among(upshot, known)
+    return Spoke(**said, position=position, change_reason=verdict.recommendation)
+
+
+async def summarize(caller: Caller, step: steps.Summarize) -> Payload:
+    def marked(reply: Fields) -> Fields:
+        lists = {
+            name: [claims.marked(item, caller.state.claims) for item in reply[name]]
+            for name in ("agreed", "refuted", "disputed")
+        }
+        if not any(lists.values()):  # It would replace the older turns with nothing.
+            raise ValueError('"agreed", "refuted" and "disputed" are all empty')
+        return reply | lists
+
+    try:
+        summary = await caller.ask(Question(partial(prompts.summary, step), prompts.SUMMARY, marked))
+    except (ProviderError, UnusableReply) as error:
+        return Passed(agent=caller.member.name, task="summary", number=step.round, why=str(error))
+    return Summarized(**summary, agent=caller.member.name, round=step.round, covers=caller.state.seq)
+
+
+def closing(state: State) -> Question[Fields]:
+    return Question(prompts.verdict, prompts.verdict_form(state), dict)

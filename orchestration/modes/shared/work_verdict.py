@@ -1,0 +1,43 @@
+"""The verdict of a mode with no vote. Code says what was done and what was not."""
+
+from collections.abc import Sequence
+
+from orchestration.log import claims
+from orchestration.log.events import Produced
+from orchestration.log.state import State
+from orchestration.log.verdict import Conclusion, DraftVerdict, Reasoning
+
+
+def work_verdict(
+    state: State,
+    outcome: str,
+    products: Sequence[Produced],
+    caveats: list[str],
+    *,
+    final: Sequence[Produced] | None = None,
+    synthesis: tuple[Reasoning, str] | None = None,
+) -> DraftVerdict:
+    """`outcome` is what was achieved, in a few words. The result is the `synthesis`, else `final`, else everything."""
+    final = products if final is None else final
+    joined = "\n\n".join(f"**{each.title}**\n\n{each.text}" if len(final) > 1 else each.text for each in final)
+    reasoning, text = synthesis or (Reasoning(recommendation=" ".join(each.conclusion for each in final)), joined)
+    let_through = [
+        f"{ruling.decided.by.name} let “{ruling.held.title}” through. {ruling.held.why}"
+        for ruling in state.approvals.rulings
+        if ruling.held.topic == "shortfall" and ruling.decided.outcome == "approved"
+    ]
+    return DraftVerdict(
+        **reasoning.model_dump(exclude={"recommendation"}),
+        recommendation=claims.marked(reasoning.recommendation, (each for each in state.claims if each.mark != "fact")),
+        standing="result",
+        outcome=outcome,
+        result=text,
+        data=final[0].data if len(final) == 1 else None,
+        conclusions=[_conclusion(product) for product in products],
+        caveats=[*caveats, *let_through],
+    )
+
+
+def _conclusion(product: Produced) -> Conclusion:
+    shared = product.model_dump(include={"agent", "title", "confidence", "affects", "claims", "sources"})
+    return Conclusion(text=product.conclusion, **shared)

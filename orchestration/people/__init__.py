@@ -1,0 +1,1 @@
+"""What people do: ask, steer, decide, fork and forget."""

@@ -1,0 +1,255 @@
+"""Every button that people have: when it can be pressed, by whom, and the event that it appends.
+
+Slack, the web view and the terminal all draw `offered`, and `actions.act` makes the same checks.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from orchestration.base.errors import Refusal
+from orchestration.log import events, positions
+from orchestration.log.events import Outcome, Payload, Person
+from orchestration.log.state import State
+
+HOMEROOM = Person(id="homeroom", name="Homeroom")
+# For buttons that everyone sees. Who may press one is then checked at the press.
+ANYONE = Person(id="anyone", name="anyone")
+
+
+@dataclass(frozen=True)
+class Attempt:
+    by: Person
+    admin: bool = False
+    # For a decision: the seq of the verdict, held round or hold that it answers.
+    request: int = 0
+    option: str | None = None
+    note: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Action:
+    name: str
+    label: str
+    # As it is typed in the terminal.
+    usage: str
+    # Raises Refusal.
+    check: Callable[[State, Attempt], None]
+    event: Callable[[State, Attempt], Payload]
+    # Set for a decision, which answers one request.
+    outcome: Outcome | None = None
+    tone: Literal["primary", "danger"] | None = None
+    # A question to ask first, and the consequence.
+    confirm: tuple[str, str] | None = None
+    # It would be taken, but is not worth a button.
+    needless: Callable[[State], object] = lambda _: False
+
+
+@dataclass(frozen=True)
+class Offer:
+    action: Action
+    label: str
+    request: int = 0
+
+
+def offered(state: State, by: Person = ANYONE, *, admin: bool = True) -> list[Offer]:
+    offers = []
+    for action in ACTIONS.values():
+        for request in state.approvals.open_requests if action.outcome else [0]:
+            try:
+                action.check(state, Attempt(by, admin, request))
+            except Refusal:
+                continue
+            if not action.needless(state):
+                offers.append(Offer(action, _label(action, state.approvals.held_at(request)), request))
+    return offers
+
+
+def _label(action: Action, held: events.Held | None) -> str:
+    if held and held.topic == "unknown":  # Under "Approve", whoever approved the call would press it again unread.
+        return "It went through" if action.outcome == "approved" else "It did not"
+    return action.label
+
+
+def check_open(state: State) -> None:
+    if state.stopped_by:
+        raise Refusal(f"This session was stopped by {state.stopped_by.name}.")
+    if state.lapsed and state.is_chat:
+        raise Refusal("This chat has closed after seven quiet days. Start another.")
+    if state.lapsed:
+        raise Refusal("Nobody decided this within seven days, so it has lapsed. Ask again if it still matters.")
+    if state.ended:
+        raise Refusal("This session has ended.")
+
+
+def check_approver(state: State, by: Person) -> None:
+    if not _is_among(state, by, state.classroom.approvers):
+        raise Refusal(f"Only the approvers of the classroom “{state.start.classroom_name}” can decide this.")
+
+
+def _is_among(state: State, by: Person, approvers: tuple[str, ...]) -> bool:
+    # Approvers are Slack members, so they do not bind a session that was asked in a terminal.
+    return not (state.start.channel and approvers) or by.id in approvers or by is ANYONE
+
+
+def _check_not_deciding(state: State) -> None:
+    if state.approvals.request:
+        raise Refusal("This session is waiting for a decision: Approve, Send back or Reject.")
+
+
+def _check_interrupt(state: State, _: Attempt) -> None:
+    check_open(state)
+    _check_not_deciding(state)
+    if state.halted:
+        raise Refusal("This session is already paused. Resume goes on with it.")
+
+
+def _check_resume(state: State, _: Attempt) -> None:
+    check_open(state)
+    if not (state.halted or any(child.waits for child in state.children)):
+        _check_not_deciding(state)
+        raise Refusal("This session is already running.")
+
+
+def _check_stop(state: State, attempt: Attempt) -> None:
+    """Ending it must not take a decision away from the approvers, here or below."""
+    check_open(state)
+    if state.approvals.open_requests:
+        check_approver(state, attempt.by)
+    for child in state.children:
+        if child.open and not _is_among(state, attempt.by, child.deciders):
+            raise Refusal(f"A decision waits in the session of {child.delegated.agent}. Only its approvers can end it.")
+
+
+def _check_wrap_up(state: State, attempt: Attempt) -> None:
+    if state.verdict:
+        _check_not_deciding(state)
+    _check_stop(state, attempt)
+    if state.is_chat:
+        raise Refusal("A chat has no verdict. Stop ends it.")
+    if not (state.halted or state.approvals.request) and (state.wrap_up_seq or state.closed):
+        raise Refusal("The verdict is already on its way.")
+
+
+def _check_extend(state: State, attempt: Attempt) -> None:
+    """Up to the classroom's own budget or, for an admin, by that much again. The shared caps still bind."""
+    if not state.extendable:
+        raise Refusal("This session is not waiting for more budget.")
+    if state.approvals.request and not attempt.admin:
+        _check_decision(state, replace(attempt, request=state.approvals.request))
+    if not attempt.admin and state.extended_budget.exceeds(state.classroom.budget):
+        raise Refusal("Only an admin can go past the classroom's own budget.")
+
+
+def _check_decision(state: State, attempt: Attempt) -> None:
+    for earlier in state.payloads(events.Decided):
+        if earlier.request == attempt.request:
+            why = f" {earlier.note}" if earlier.by == HOMEROOM else ""
+            raise Refusal(f"This was already {earlier.outcome.replace('_', ' ')} by {earlier.by.name}.{why}")
+    check_open(state)
+    if attempt.request not in state.approvals.open_requests:
+        raise Refusal("That is not waiting for a decision any more.")
+    check_approver(state, attempt.by)
+    held = state.approvals.held_at(attempt.request)
+    if held and held.is_about_a_call and not (attempt.admin or attempt.by.id in state.classroom.approvers):
+        raise Refusal("This classroom names no approvers, so only an admin can decide on a tool call.")
+    if attempt.option and not (state.verdict and attempt.option in positions.options(state)):
+        raise Refusal(f"“{attempt.option}” is not an option that can be approved here.")
+
+
+def _check_send_back(state: State, attempt: Attempt) -> None:
+    _check_decision(state, attempt)
+    if state.out_of_budget in ("session", "agent"):  # Unlike a day's or a month's, these do not renew.
+        fix = "Extend it, or ask again with a larger one" if state.extendable else "Raise it, and ask again"
+        raise Refusal(f"There is no budget left for another round. {fix}.")
+    held = state.approvals.held_at(attempt.request)
+    if held and not held.can_be_sent_back:
+        raise Refusal("This can only be approved or rejected.")
+
+
+def _decided(outcome: Outcome) -> Callable[[State, Attempt], Payload]:
+    """Approving a verdict without an option approves the recommended one."""
+
+    def event(state: State, attempt: Attempt) -> Payload:
+        if outcome == "sent_back" and not attempt.note:
+            raise Refusal("Say what the classroom should look at again.")
+        on_verdict = outcome == "approved" and attempt.request == state.approvals.request
+        option = attempt.option or state.verdict.option if state.verdict and on_verdict else None
+        return events.Decided(by=attempt.by, request=attempt.request, outcome=outcome, option=option, note=attempt.note)
+
+    return event
+
+
+# In the order in which they are drawn.
+_ACTIONS = [
+    Action(
+        name="interrupt",
+        label="Interrupt",
+        usage="/interrupt or Ctrl-C",
+        check=_check_interrupt,
+        event=lambda _, attempt: events.Interrupted(by=attempt.by),
+        needless=lambda state: state.is_chat,
+    ),
+    Action(
+        name="approve",
+        label="Approve",
+        usage="/approve [OPTION]",
+        check=_check_decision,
+        event=_decided("approved"),
+        outcome="approved",
+        tone="primary",
+    ),
+    Action(
+        name="send_back",
+        label="Send back",
+        usage="/back NOTE",
+        check=_check_send_back,
+        event=_decided("sent_back"),
+        outcome="sent_back",
+    ),
+    Action(
+        name="extend",
+        label="Extend budget",
+        usage="/extend",
+        check=_check_extend,
+        event=lambda state, attempt: events.Extended(by=attempt.by, budget=state.extended_budget),
+    ),
+    Action(
+        name="reject",
+        label="Reject",
+        usage="/reject [REASON]",
+        check=_check_decision,
+        event=_decided("rejected"),
+        outcome="rejected",
+        tone="danger",
+    ),
+    Action(
+        name="resume",
+        label="Resume",
+        usage="/resume",
+        check=_check_resume,
+        event=lambda _, attempt: events.Resumed(by=attempt.by),
+        tone="primary",
+        # It would run out of budget again; or the session that waits is a nested one, with buttons of its own.
+        needless=lambda state: state.extendable or not state.halted,
+    ),
+    Action(
+        name="wrap_up",
+        label="Wrap up",
+        usage="/wrap",
+        check=_check_wrap_up,
+        event=lambda _, attempt: events.WrappedUp(by=attempt.by),
+        needless=lambda state: state.halted and not state.contributions,
+    ),
+    Action(
+        name="stop",
+        label="Stop",
+        usage="/stop",
+        check=_check_stop,
+        event=lambda _, attempt: events.Stopped(by=attempt.by),
+        confirm=("Stop this session?", "It ends for good, with no verdict. Wrap up gives one."),
+        # Reject does that.
+        needless=lambda state: state.approvals.request and not state.halted,
+    ),
+]
+ACTIONS = {action.name: action for action in _ACTIONS}

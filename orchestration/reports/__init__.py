@@ -1,0 +1,1 @@
+"""Reading sessions back: the report, one turn opened, and metrics."""

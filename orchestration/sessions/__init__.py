@@ -1,0 +1,1 @@
+"""Each session's log in memory, kept in step with the database."""
