@@ -133,8 +133,7 @@ def shop(folder, monkeypatch):
     """A module of tools beside the config. Returns the refunds that have really been made."""
     shutil.copy(Path(__file__).parent / "fakes/shop.py", folder)
     monkeypatch.setattr(sys, "path", list(sys.path))
-    yield lambda: (folder / "refunds").read_text().splitlines() if (folder / "refunds").exists() else []
-    sys.modules.pop("shop", None)
+    return lambda: (folder / "refunds").read_text().splitlines() if (folder / "refunds").exists() else []
 
 
 @pytest.fixture

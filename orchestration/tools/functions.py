@@ -1,17 +1,16 @@
 """A plain Python function as a tool."""
 
 import asyncio
-import importlib
 import inspect
 import json
 import re
-import sys
 from functools import partial
 from pathlib import Path
 
 from pydantic import TypeAdapter, validate_call
 
 from orchestration.base.background import in_background
+from orchestration.tools import beside_config
 from orchestration.tools.sources import Source
 from orchestration.tools.tool import Arguments, Output, Tool, ToolError
 
@@ -20,10 +19,8 @@ class Function:
     def __init__(self, name: str, source: Source, folder: Path) -> None:
         """Raises ToolError. Its module is beside the config file, or installed."""
         module, _, attribute = (source.function or "").partition(":")
-        if str(folder) not in sys.path:
-            sys.path.append(str(folder))  # Last, so that a file there cannot stand in for one of Homeroom's.
         try:
-            self._function = getattr(importlib.import_module(module), attribute)
+            self._function = getattr(beside_config.import_module(module, folder), attribute)
             schema = TypeAdapter(self._function).json_schema()
         except Exception as error:
             raise ToolError(
