@@ -6,8 +6,9 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 from ruamel.yaml import YAML
-from ruamel.yaml.constructor import DuplicateKeyError
+from ruamel.yaml.constructor import ConstructorError, DuplicateKeyError, RoundTripConstructor
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 from ruamel.yaml.reader import ReaderError
 
 from orchestration.base.definitions import KeyPath
@@ -28,6 +29,28 @@ _EXPECTED = {
 }
 
 
+class _Unusable(ConstructorError):
+    def __init__(self, node: Node, problem: str) -> None:
+        super().__init__(problem=problem, problem_mark=node.start_mark)
+
+
+class _Constructor(RoundTripConstructor):
+    """Gives its line to whatever cannot be built, such as the date 2027-13-45."""
+
+    def construct_object(self, node: Node, deep: bool = False) -> Any:
+        for key, _ in node.value if isinstance(node, MappingNode) else ():
+            if not isinstance(key, ScalarNode):
+                raise _Unusable(
+                    key, "a key is one word, not a list or {…}. Put text that starts with a bracket in quotes."
+                )
+        try:
+            return super().construct_object(node, deep=True)
+        except MarkedYAMLError:
+            raise
+        except Exception as error:
+            raise _Unusable(node, "this value cannot be read. Take out any !tag, and put it in quotes.") from error
+
+
 class ConfigFile:
     def __init__(self, path: Path, content: bytes | None = None) -> None:
         """With `content`, the path is only its name."""
@@ -40,16 +63,19 @@ class ConfigFile:
             if len(content) > MOST_BYTES:
                 raise Refusal(f"{path} is larger than the limit of {MOST_BYTES // 1024} KB. Shorten it.")
             yaml = YAML()
-            yaml.max_depth = MOST_DEPTH
+            yaml.max_depth, yaml.Constructor = MOST_DEPTH, _Constructor
             self.data = self._plain(yaml.load(content), ()) or {}
         except OSError as error:
             raise Refusal(f"{path} cannot be read: {error.strerror}. Check HOMEROOM_CONFIG.") from error
         except ReaderError as error:
-            raise Refusal(f"{path} is not UTF-8 text (see byte {error.position}). Save it as UTF-8.") from error
+            raise Refusal(f"{path}, {_unreadable(error, content or b'')}") from error
         except MarkedYAMLError as error:
             raise Refusal(f"{path}, line {error.problem_mark.line + 1}: {_syntax_problem(error)}") from error
-        except (YAMLError, ValueError) as error:
-            raise Refusal(f"{path} is not valid YAML: {error}. Put that value in quotes.") from error
+        except (YAMLError, AssertionError, KeyError) as error:  # How the parser meets a version that it does not know.
+            line = (content or b"").partition(b"%YAML")[0].count(b"\n") + 1
+            raise Refusal(
+                f"{path}, line {line}: this is not YAML 1.2. Take out any line that starts with %."
+            ) from error
 
     def validate(self, shape: type[M]) -> M:
         try:
@@ -59,15 +85,19 @@ class ConfigFile:
             raise Refusal("\n".join(problems)) from None
 
     def describe(self, key: KeyPath, problem: str) -> str:
-        key = tuple(part for part in key if part != "[key]")
-        line = next((self._lines[key[:end]] for end in range(len(key), 0, -1) if key[:end] in self._lines), 1)
+        found: KeyPath = ()
+        for part in key:  # Pydantic adds steps of its own, such as which of two types it tried.
+            found = (*found, part) if (*found, part) in self._lines else found
+        missing = key[-1:] if key and key[:-1] == found and key[-1] not in ("bool", "[key]") else ()
+        key, line = (*found, *missing), self._lines.get(found, 1)
         dotted = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in key).lstrip(".")
         return f"{self._path}, line {line}: {dotted + ': ' if dotted else ''}{problem}"
 
     def _plain(self, node: Any, key: KeyPath) -> Any:
         """The node as plain values, noting each key's line. Aliases can make a small file huge, or endless."""
         if len(self._lines) > MOST_VALUES or len(key) > MOST_DEPTH:
-            raise Refusal(f"{self._path} holds over {MOST_VALUES:,} values or {MOST_DEPTH} levels. Simplify it.")
+            problem = f"It holds over {MOST_VALUES:,} values or {MOST_DEPTH} levels. Simplify it."
+            raise Refusal(self.describe(key[:1], problem))
         if not isinstance(node, dict | list):
             return node
         places = getattr(getattr(node, "lc", None), "data", None) or {}
@@ -81,8 +111,18 @@ class ConfigFile:
         return children if isinstance(node, dict) else list(children.values())
 
 
+def _unreadable(error: ReaderError, content: bytes) -> str:
+    if error.encoding == "unicode":  # Its position is then in characters.
+        line = content.decode(errors="replace").count("\n", 0, error.position) + 1
+        return f"line {line}: it holds an invisible control character. Type the line again."
+    line = content.count(b"\n", 0, error.position) + 1
+    return f"line {line}: this is not UTF-8 text. Save it as UTF-8."
+
+
 def _syntax_problem(error: MarkedYAMLError) -> str:
     problem = str(error.problem)
+    if isinstance(error, _Unusable):
+        return problem
     if isinstance(error, DuplicateKeyError):
         return f"{problem.split(' with value')[0]}. Keep one of the two."
     if "depth" in problem:

@@ -3,6 +3,8 @@ from importlib.resources import files
 from pathlib import Path
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from bot.app.config import load_config
 from bot.app.settings import Settings
@@ -79,6 +81,12 @@ def test_an_empty_config_is_no_config(content):
         ("classrooms: {a: {agents: [Alice]}}", "from: name, role"),
         ("models: {a: {model: m, api_key: sk-live-secret}}", "Put it in .env"),
         (CLEAN.encode("gbk"), "Save it as UTF-8"),
+        ("classrooms:\n  ? [a, [b]]\n  : x", "line 2: a key is one word"),
+        ("models:\n  a: {{ model }}", "line 2: a key is one word"),
+        ("\n\ndefault_classroom: 2027-13-45", "line 3: this value cannot be read"),
+        ("\nadmins: !!int many", "line 2: this value cannot be read"),
+        ("\n\nadmins: [\x07]", "line 3: it holds an invisible control character"),
+        ("tools:\n  a:\n    url: https://a.example\n    oauth: {isuer: x}", "line 4: tools.a.oauth.isuer: Unknown key"),
         ("#" * 300_000, "limit of 256 KB"),
         ("a: " + "[" * 5000, "20 levels"),
         ("a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1}, ' * 9}x]\n" for n in range(1, 12)), "20,000 values"),
@@ -90,6 +98,80 @@ def test_an_error_names_the_file_the_key_and_the_fix(content, said):
         load(content)
     assert str(raised.value).startswith("homeroom.yaml") and said in str(raised.value).splitlines()[0]
     assert "sk-live-secret" not in str(raised.value)
+
+
+ODD_VALUES = [
+    *(
+        "[a]",
+        "[[a]]",
+        "{a: b}",
+        "{[a]: b}",
+        "{{a}}",
+        "[{a: [b]}]",
+        "[]",
+        "{}",
+        "~",
+        "true",
+        "-1",
+        "1e999",
+        ".nan",
+        "''",
+    ),
+    *("9" * 5000, "2027-01-31", "2027-13-45", "0x", "0o9", "!x y", "!!set {a}", "!!omap [a]", "!!binary é", "!!bool x"),
+    *("!!python/object:os.system x", "!!timestamp x", "*missing", "&loop [*loop]", "{<<: 3}", "{<<: {a: b}}", "="),
+    *("? [a]", "- -", "|", "a: b: c", "\x00", '"\\ud800"', "\n---\n", "\n%YAML 9.9\n---\n", "chat", "pipeline"),
+]
+WHOLE = """\
+default_classroom: mine
+models:
+  a: {model: m, base_url: "http://a.example/v1", price: {input: 1, output: 2}, extra: {k: v}, fallback: default}
+tools:
+  t: {url: "https://a.example", oauth: {issuer: "https://a.example", client_id: c}, headers_env: {A: B}, safe: [x]}
+  u: {command: run it, env: {A: b}}
+budgets: {month: {usd: 5}}
+classrooms:
+  brief: {mode: pipeline, approvers: [U1]}
+  mine:
+    mode: pipeline
+    whiteboard: {amount: 3}
+    moderator: {name: M}
+    agents:
+      - {name: A, role: r, output: {properties: {n: {type: number}}}, tools: [t.x], budget: {tokens: 9}}
+      - {name: B, classroom: decision, after: [A]}
+"""
+
+
+@given(
+    st.sampled_from(list(re.finditer(r"\{[^{}]*\}|\[[^\]]*\]|\w+", WHOLE)) + list(re.finditer(r"\w+", WHOLE))),
+    st.sampled_from(ODD_VALUES),
+)
+@settings(max_examples=100)
+def test_any_malformed_config_gets_a_message_with_its_line(spot, odd):
+    try:
+        load(WHOLE[: spot.start()] + odd + WHOLE[spot.end() :])
+    except Refusal as refusal:
+        assert re.match(r"homeroom\.yaml, line \d+: ", str(refusal))
+
+
+@pytest.mark.parametrize(
+    ("keys", "said"),
+    [
+        (
+            "mode: pipeline, order: in_turn",
+            "mine.order: `order` belongs to `mode: debate` or `auto`, not to `mode: pipeline`",
+        ),
+        ("mode: pipeline, max_rounds: 3", "`max_rounds` belongs to `mode: debate`"),
+        ("read_back: true", "`read_back` belongs to `mode: coordinator`, not to `mode: debate`"),
+        ("mode: chat", "no such mode for a classroom"),
+    ],
+)
+def test_a_key_of_another_mode_is_refused_with_the_mode_that_it_belongs_to(keys, said):
+    with pytest.raises(Refusal, match=re.escape(said)):
+        load(f"classrooms: {{mine: {{{keys}, agents: [{{name: A, role: r}}]}}}}")
+
+
+def test_a_built_in_that_changes_its_mode_leaves_its_old_keys_behind():
+    assert load("classrooms: {premortem: {mode: pipeline}}").classrooms["premortem"].mode == "pipeline"
 
 
 def test_a_named_config_that_is_missing_is_an_error(monkeypatch):
