@@ -178,7 +178,9 @@ class SlackApi:
         self.whispers.append((arguments["user"], block_kit.words(arguments)))
 
     def reactions_add(self, arguments):
-        reactions = self.find(arguments["timestamp"]).setdefault("reactions", [])
+        if not (message := self.find(arguments["timestamp"])):
+            raise Refuse("message_not_found")
+        reactions = message.setdefault("reactions", [])
         if arguments["name"] in reactions:
             raise Refuse("already_reacted")
         reactions.append(arguments["name"])
