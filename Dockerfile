@@ -11,7 +11,7 @@ COPY pyproject.toml README.md LICENSE ./
 COPY bot bot
 COPY orchestration orchestration
 COPY storage storage
-RUN uv sync --no-dev --no-editable --no-cache --compile-bytecode
+RUN uv sync --all-extras --no-dev --no-editable --no-cache --compile-bytecode
 
 RUN useradd --create-home homeroom
 USER homeroom

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -217,6 +218,8 @@ def _backend(url: str) -> Backend:
     if parsed.get_backend_name() in ("postgresql", "postgres"):
         if "@" in f"{parsed.host}{parsed.database}":  # The rest of the password would be shown as the host.
             raise StorageError(f"{fix} In a password, write @ as %40.")
+        if not (find_spec("psycopg") and find_spec("procrastinate")):
+            raise StorageError('PostgreSQL is an extra. In the clone of Homeroom, run: pip install ".[postgres]"')
         from storage.postgres import Postgres  # The driver is slow to import.
 
         return Postgres(parsed)

@@ -7,10 +7,12 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from functools import partial
+from typing import TYPE_CHECKING
 
 from bot.app import own_classrooms
 from bot.app.config import Config, load_config
 from bot.app.settings import CONFIG_FILE, Settings
+from orchestration.base.errors import Refusal
 from orchestration.calling.caller import Services
 from orchestration.files.store import Files
 from orchestration.memory.channel import ChannelMemory
@@ -24,6 +26,9 @@ from orchestration.sessions.live import Live
 from orchestration.sessions.store import Sessions
 from orchestration.tools.toolbox import Toolbox
 from storage.database import Database
+
+if TYPE_CHECKING:
+    from bot.app.telemetry import Telemetry
 
 logger = logging.getLogger(__name__)
 
@@ -69,23 +74,32 @@ def open_toolbox(settings: Settings, config: Config) -> Toolbox:
     return Toolbox(config.tools, config.sandbox, folder, settings.variables)
 
 
+def open_telemetry(settings: Settings) -> "Telemetry | None":
+    if not settings.traces_endpoint:
+        return None
+    try:
+        from bot.app.telemetry import Telemetry
+    except ModuleNotFoundError as error:
+        raise Refusal(
+            "OTEL_EXPORTER_OTLP_ENDPOINT asks for traces, which are an extra. In the clone of Homeroom, run: "
+            'pip install ".[otel]". Or unset the variable.'
+        ) from error
+    return Telemetry(settings.traces_endpoint, settings.variables)
+
+
 @asynccontextmanager
 async def open_homeroom(settings: Settings, announce: Callable[[str], None]) -> AsyncIterator[Homeroom]:
     """`announce` is given what the operator should know, such as a download."""
     # Each call leaves cycles behind. At the default threshold, collecting them takes a third of the CPU under load.
     gc.set_threshold(10_000)
-    config = load_config(settings.config_file)
+    config, telemetry = load_config(settings.config_file), open_telemetry(settings)
     database = Database(settings.database_url)
     sessions = Sessions(database)
     ledger = Ledger(database, config.budgets)
     door = Door(Catalog(config.models, settings.variables), Embedded(settings.model_cache, announce), ledger)
     memory = ChannelMemory(database, sessions, door, config.memory)
     toolbox = open_toolbox(settings, config)
-    telemetry = None
-    if endpoint := settings.traces_endpoint:
-        from bot.app.telemetry import Telemetry  # Slow to import, and seldom wanted.
-
-        telemetry = Telemetry(endpoint, settings.variables)
+    if telemetry:
         sessions.observers.append(telemetry.on_event)
         ledger.observers.append(telemetry.on_call)
     following = asyncio.create_task(sessions.follow_other_processes())

@@ -7,7 +7,7 @@ from functools import partial
 
 from bot.app.config import Config, load_config
 from bot.app.settings import Settings
-from bot.app.wiring import open_toolbox
+from bot.app.wiring import open_telemetry, open_toolbox
 from bot.cli.findings import show
 from bot.cli.shell import EXIT_FAILED, announce
 from bot.cli.tool_checks import check_tools
@@ -39,6 +39,8 @@ async def _check_all(settings: Settings) -> bool:
     async def check_config() -> str:
         nonlocal config
         config = load_config(settings.config_file)
+        if telemetry := open_telemetry(settings):
+            telemetry.close()
         return f"{settings.config_file or 'no file'}; classrooms: {', '.join(config.classrooms)}"
 
     passed = [await show("Config", check_config), await show("Database", partial(_check_database, settings))]

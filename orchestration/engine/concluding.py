@@ -49,6 +49,7 @@ def _caveats(state: State, own: list[str], *, starter: bool) -> list[str]:
     worked = {use.call.tool for use in state.tool_uses if use.result and not use.result.error}
     failing = dict.fromkeys(use.call.tool for use in state.tool_uses if use.call.safe and use.call.tool not in worked)
     caveats += [f"No call to {tool} succeeded, so nothing here rests on it." for tool in failing]
+    caveats += {use.result.text: None for use in state.tool_uses if use.result and use.result.error == "NotInstalled"}
     caveats += [attached.problem for attached in state.payloads(events.Attached) if attached.problem]
     for name, report in {child.delegated.agent: child.report for child in state.children if child.report}.items():
         if below := report.verdict:

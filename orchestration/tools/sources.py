@@ -86,7 +86,7 @@ class Source(Definition):
 
 
 class SandboxOptions(Definition):
-    # The interpreter under bubblewrap. By default Homeroom's own, which has numpy and matplotlib.
+    # The interpreter under bubblewrap. By default Homeroom's own.
     python: str | None = None
     # It can change nothing outside itself.
     safe: bool = True

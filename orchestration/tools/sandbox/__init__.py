@@ -19,6 +19,7 @@ _DESCRIPTION = (
     "The attached files are in the working folder, and files that it saves there go to the team. "
     "call_tool(name, **arguments) calls one of your other tools that needs no approval, and returns its text. "
 )
+NO_CHARTS = 'Charts with matplotlib are an extra. In the clone of Homeroom, run: pip install ".[charts]"'
 _MONTY = "Only plain Python with json, re, math and pathlib: no other packages, so write a chart as SVG text."
 
 
@@ -48,3 +49,12 @@ class Sandbox:
                 return await (monty.run(job, self._options) if isinstance(jail, str) else jail.run(job))
         except TimeoutError as error:
             raise ToolError("Timeout", f"The code ran for over {self._options.timeout:g} s, and was ended.") from error
+        except ToolError as error:
+            if "No module named 'matplotlib'" in str(error) and await self.lacks_charts():
+                raise ToolError("NotInstalled", f"{NO_CHARTS}. Until then, write a chart as SVG text.") from error
+            raise
+
+    async def lacks_charts(self) -> bool:
+        """Where installing the extra would mend that."""
+        jail = await self.backend()
+        return not (isinstance(jail, str) or self._options.python or "matplotlib" in jail.packages)
