@@ -13,6 +13,7 @@ from benchmarks.model import running_model
 
 SYSTEMS = ("bare", "autogen", "langgraph", "homeroom")
 LENGTHS = (5, 20, 50)
+TRIES = 5
 
 
 def run(system, model, rounds, delay=0, sessions=1):
@@ -35,9 +36,9 @@ def run(system, model, rounds, delay=0, sessions=1):
 
 def main():
     with running_model() as model:
-        alone = {
-            s: {n: min((run(s, model, n) for _ in range(3)), key=lambda f: f["cpu"]) for n in LENGTHS} for s in SYSTEMS
-        }
+        # The systems take turns, so that a slow minute on the machine does not fall on one of them.
+        tries = [{(s, n): run(s, model, n) for n in LENGTHS for s in SYSTEMS} for _ in range(TRIES)]
+        alone = {s: {n: min((each[s, n] for each in tries), key=lambda f: f["cpu"]) for n in LENGTHS} for s in SYSTEMS}
         slow = {system: run(system, model, 6, delay=0.5) for system in SYSTEMS}
         many = {system: run(system, model, 5, delay=0.5, sessions=200) for system in SYSTEMS}
     turn = {s: {n: alone[s][n]["cpu"] * 1000 / (4 * n) for n in LENGTHS} for s in SYSTEMS}

@@ -18,7 +18,8 @@ def options(state: State, up_to: int | None = None) -> list[str]:
     frame = state.last(Framed)
     if frame is None or frame.open_ended:
         return []
-    held = [turn.payload.position for turn in state.turns if turn.seq <= (up_to or state.seq)]
+    up_to = up_to or state.seq
+    held = [turn.payload.position for turn in state.turns if turn.seq <= up_to]
     return list(dict.fromkeys([*frame.options, *filter(None, held)]))
 
 

@@ -9,7 +9,7 @@ from orchestration.models.completions import Completion, Listener
 from orchestration.models.errors import RequestRefused, TooLong, ToolsRefused
 from orchestration.models.messages import Message, on_the_wire, size
 from orchestration.models.requests import Request
-from orchestration.text.size import fewest_tokens
+from orchestration.text.size import is_more_than
 
 Feature = Literal["schema", "tools", "stream", "temperature", "effort", "reasoning with tools"]
 
@@ -167,7 +167,7 @@ class Negotiation:
         dialect.has |= self._used
         dialect.lacks |= {feature for feature, lacking in self._dropped.items() if lacking} - dialect.has
         dialect.reasons |= completion.reasoned
-        if tokens_read >= SHORTEST_CUT and tokens_read < sum(fewest_tokens(m["content"]) for m in self._messages):
+        if tokens_read >= SHORTEST_CUT and is_more_than(tokens_read, "\n".join(m["content"] for m in self._messages)):
             if self._shorten(tokens_read * 9 // 10):
                 return False
             raise RequestRefused(f"{dialect.model.id} read only {tokens_read:,} tokens. Give it a larger context.", "")

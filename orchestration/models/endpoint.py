@@ -44,8 +44,10 @@ class Endpoint:
             # A redirect to another host drops the usual key, but would carry that one along.
             follow_redirects=not self._headers,
         )
+        # Whole addresses spare the package from joining them at each call.
+        self._base = parts._replace(query="").geturl().rstrip("/")
         self._client = _Client(
-            base_url=parts._replace(query="").geturl(),
+            base_url=self._base,
             default_query=query,
             # Some servers that check no key still want the header.
             api_key=key or "none",
@@ -57,7 +59,8 @@ class Endpoint:
 
     async def post(self, path: str, body: bytes, headers: dict[str, str] | None = None) -> bytes:
         sent = {**self._headers, **(headers or {})}
-        return await self._client.post(path, cast_to=bytes, content=body, options={"headers": sent})
+        address = self._base + path if path.startswith("/") else path
+        return await self._client.post(address, cast_to=bytes, content=body, options={"headers": sent})
 
     async def get(self, path: str) -> bytes:
         return await self._client.get(path, cast_to=bytes)

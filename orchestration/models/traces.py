@@ -51,7 +51,7 @@ def keeper(
         }
         for line, digest in ids.items()
     ]
-    prompt = zlib.compress(b"".join(ids[line] for line in lines))
+    prompt = _compressed(b"".join(ids[line] for line in lines))
 
     def keep(transaction: Transaction, call_id: str) -> None:
         traces.save(transaction, call_id, prompt, parts, read_at)
@@ -86,7 +86,13 @@ def reasoning(transaction: Transaction, call_ids: Iterable[str]) -> dict[str, st
 
 
 def packed(text: str) -> bytes:
-    return zlib.compress(text.encode(errors="replace")) if text else b""
+    return _compressed(text.encode(errors="replace")) if text else b""
+
+
+def _compressed(data: bytes) -> bytes:
+    """With small tables: clearing the usual ones takes longer than compressing a reply."""
+    packer = zlib.compressobj(wbits=12, memLevel=4)
+    return packer.compress(data) + packer.flush()
 
 
 def _unpacked(stored: bytes) -> str:

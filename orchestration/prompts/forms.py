@@ -43,7 +43,7 @@ class Field:
 
     def read(self, reply: Fields) -> Any:
         value = self.shape.read(reply.get(self.name))
-        if self.required and not (words.tokens(value) if isinstance(value, str) else value):
+        if self.required and not (words.has_words(value) if isinstance(value, str) else value):
             raise ValueError(f'"{self.name}" {self.shape.wanted}')
         return value
 

@@ -41,9 +41,9 @@ class Talk:
             yield View("", self.everything()[-memory.size :] if memory.strategy == "window" else self.everything())
         yield self.shortest()
 
-    def everything(self) -> list[Said]:
+    def everything(self, after: int = 0) -> list[Said]:
         said: list[Said] = [*self.state.turns, *self.state.logged(Answered)]
-        return sorted((event for event in said if event.seq <= self.reads_to), key=lambda event: event.seq)
+        return sorted([event for event in said if after < event.seq <= self.reads_to], key=lambda event: event.seq)
 
     def shortest(self) -> View:
         """That leaves nothing out."""
@@ -56,7 +56,7 @@ class Talk:
             covers = compactions[-1].covers
         made = {c.text: c for turn in state.turns if turn.seq <= covers for c in turn.payload.claims if not c.key}
         parts.append(section("Claims made earlier:", map(claims.for_prompt, list(made.values())[-CLAIMS_KEPT:])))
-        return View(paragraphs(*parts), [event for event in self.everything() if event.seq > covers])
+        return View(paragraphs(*parts), self.everything(covers))
 
 
 def summed_up(product: Produced) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial, reduce
 from itertools import takewhile
+from operator import attrgetter
 
 from orchestration.log import events
 from orchestration.log.events import Event, Payload
@@ -69,7 +70,7 @@ class Session:
         self._change = asyncio.Event()
 
     def has(self, event_id: str) -> bool:
-        return any(event.id == event_id for event in self.events)
+        return event_id in map(attrgetter("id"), self.events)
 
     async def append(
         self,

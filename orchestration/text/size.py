@@ -1,6 +1,7 @@
 """How many tokens a text is, without the model's tokenizer."""
 
 import re
+import string
 
 _LETTERS = re.compile("[A-Za-z]{1,5}")
 # No character is estimated at more.
@@ -31,6 +32,8 @@ def most_tokens(text: str) -> int:
 _PIECE = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]{1,3}|[^\w\s]*[^\W\d\u3040-\u30ff\u3400-\u9fff]+|\d{1,3}|[^\w\s]+")
 
 
-def fewest_tokens(text: str) -> int:
-    """A floor."""
-    return len(_PIECE.findall(text)) * 9 // 10
+def is_more_than(tokens: int, text: str) -> bool:
+    """In any vocabulary."""
+    # Most texts are cleared by a quick count of the bytes that can end a piece.
+    breaks = len(text.encode(errors="replace").translate(None, string.ascii_letters.encode()))
+    return tokens < breaks and tokens < len(_PIECE.findall(text)) * 9 // 10

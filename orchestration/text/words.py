@@ -40,6 +40,10 @@ def tokens(text: str) -> list[str]:
     return _TOKEN.findall(fold_case(text))
 
 
+def has_words(text: str) -> bool:
+    return _TOKEN.search(text) is not None
+
+
 def sentences(text: str) -> list[str]:
     return [sentence for sentence in _SENTENCE_END.split(text) if sentence.strip()]
 

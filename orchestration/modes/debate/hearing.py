@@ -31,7 +31,7 @@ class Hearing(Talk):
         often = 0 < state.classroom.own(DebateKeys).summarize_every <= 2
         if self.rebuts and summary and often and self.member.memory.strategy == "summary":
             first = next((turn.seq for turn in state.turns if turn.payload.round >= summary.round), state.seq)
-            yield View(self.shortest().record, [event for event in self.everything() if event.seq >= first])
+            yield View(self.shortest().record, self.everything(first - 1))
         yield from super().views()
 
     def _filtered(self, view: View, subscription: Subscription) -> View:

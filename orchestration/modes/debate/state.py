@@ -1,5 +1,6 @@
 """A debate's keys, and what it reads from the log."""
 
+from bisect import bisect_left
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Literal
@@ -47,7 +48,9 @@ class Debate:
 
     @cached_property
     def turns(self) -> list[Event[Spoke]]:
-        return [turn for turn in self.state.turns if turn.payload.round == self.state.round]
+        return list(
+            self.state.turns[bisect_left(self.state.turns, self.state.round, key=lambda turn: turn.payload.round) :]
+        )
 
     @cached_property
     def passed(self) -> list[str]:

@@ -90,7 +90,7 @@ def spoken(state: State, step: steps.Speak, reply: Fields) -> Fields | None:
         return None
     if (move == "pass" or step.cuts_in_on) and not tally.has_substance(argument, state):
         return None
-    if not words.tokens(argument):
+    if not words.has_words(argument):
         raise ValueError('"argument" is missing or empty')
     said = {"text": findings.without_labels(argument), "to": reply.get("to"), "moves_to_close": move == "close"}
     if not positions.is_open_ended(state):
