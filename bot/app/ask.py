@@ -27,7 +27,8 @@ def parse_budget(typed: str | None) -> float | None:
         return None
     # A comma before three digits could be either a decimal mark or a thousands mark.
     found = re.fullmatch(r"(?:\$|usd ?)?(\d{0,6}(?:\.\d{1,8}|,\d{1,2})|\d{1,6}) ?(?:\$|usd)?", fold_case(typed).strip())
-    if not (found and (usd := float(found[1].replace(",", ".")))):
+    usd = float(found[1].replace(",", ".")) if found else 0
+    if not usd:
         raise Refusal(f"The budget is an amount of US dollars above zero, such as 0.50, not “{typed[:40]}”.")
     return usd
 

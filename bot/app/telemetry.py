@@ -63,7 +63,8 @@ class Telemetry:
         state, payload = session.state, event.payload
         lineage = [*(above.session for above in state.start.above), state.id]
         attributes: Attributes = {"homeroom.sender": event.sender}
-        if self._with_text and (text := getattr(payload, "text", "")):
+        text = getattr(payload, "text", "")
+        if self._with_text and text:
             attributes["homeroom.text"] = text
         if isinstance(payload, events.ToolReturned):
             use = state.tool_use(payload.call)

@@ -49,7 +49,8 @@ async def move(settings: Settings, url: str) -> None:
 
 
 def _open(stack: AsyncExitStack, url: str, *, existing: bool = False) -> Database:
-    stack.push_async_callback((database := Database(url, existing=existing)).close)
+    database = Database(url, existing=existing)
+    stack.push_async_callback(database.close)
     return database
 
 

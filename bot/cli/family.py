@@ -56,7 +56,8 @@ class Family:
             if session.shown_seq < session.state.seq:
                 session.mark_shown(session.state.seq)
             for child in session.state.children:
-                if child.relayed_seq and (child_id := child.delegated.child) not in tended:
+                child_id = child.delegated.child
+                if child.relayed_seq and child_id not in tended:
                     tended.add(child_id)
                     self._tasks.create_task(self._tend(await self._homeroom.sessions.get(child_id)))
             await change.wait()

@@ -60,8 +60,9 @@ async def save_files(homeroom: Homeroom, session_id: str, folder: Path) -> None:
         if row := await homeroom.files.get(made.id):
             try:
                 folder.expanduser().mkdir(parents=True, exist_ok=True)
+                target = folder.expanduser() / made.name
                 # Never over another file: a model chose the name.
-                with (target := folder.expanduser() / made.name).open("xb") as file:
+                with target.open("xb") as file:
                     file.write(row.data)
             except OSError as error:
                 raise Refusal(

@@ -71,7 +71,8 @@ def _log_to_stderr() -> None:
         record.session = current_session.get()
         return True
 
-    (handler := logging.StreamHandler()).addFilter(add_session)
+    handler = logging.StreamHandler()
+    handler.addFilter(add_session)
     logging.basicConfig(format="%(asctime)s %(levelname)s [%(session)s] %(message)s", handlers=[handler])
     logging.getLogger("bot").setLevel(logging.INFO)
 

@@ -38,7 +38,8 @@ class Transcript:
     def catch_up(self) -> None:
         for event in self._session.events[self._state.seq :]:
             self._state = fold(self._state, event)
-            match payload := event.payload:
+            payload = event.payload
+            match payload:
                 case events.RoundOpened():
                     self._print(
                         Text(f"── {self._prefix}Round {payload.round} of at most {self._state.round_limit} ──\n", "dim")

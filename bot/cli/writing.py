@@ -23,7 +23,8 @@ def lines(family: Family, width: int) -> list[tuple[str, str]]:
 
 
 def _end_of(text: str, room: int) -> str:
-    if cell_len(text := one_line(text)) <= room:
+    text = one_line(text)
+    if cell_len(text) <= room:
         return text
     return "…" + next(text[-length:] for length in range(room, 0, -1) if cell_len(text[-length:]) < room)
 

@@ -49,7 +49,8 @@ def _checked(fields: list[str]) -> str:
     if len(fields) > 5:
         raise Refusal("A cron line has five fields: minute, hour, day of the month, month, day of the week.")
     try:
-        simulation = CronSim(cron := " ".join(fields), datetime.now(ZoneInfo("UTC")))
+        cron = " ".join(fields)
+        simulation = CronSim(cron, datetime.now(ZoneInfo("UTC")))
     except CronSimError as error:
         raise Refusal(f"That cron line cannot be used: {error}. Try {EXAMPLES}.") from error
     if len(simulation.minutes) > 1:

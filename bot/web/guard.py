@@ -95,7 +95,8 @@ def _limited(receive: Receive, most: int, refusal: HTTPException) -> Receive:
     async def counted() -> Message:
         nonlocal seen
         message = await receive()
-        if (seen := seen + len(message.get("body", b""))) > most:
+        seen += len(message.get("body", b""))
+        if seen > most:
             raise refusal
         return message
 

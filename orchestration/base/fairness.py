@@ -28,8 +28,10 @@ class FairSlots:
 
     def _hand_out(self) -> None:
         while self._free and self._waiting:
-            queue = self._waiting.pop(channel := next(iter(self._waiting)))
-            if not (turn := queue.popleft()).cancelled():
+            channel = next(iter(self._waiting))
+            queue = self._waiting.pop(channel)
+            turn = queue.popleft()
+            if not turn.cancelled():
                 self._free -= 1
                 turn.set_result(None)
             if queue:

@@ -36,7 +36,8 @@ class _Call(NamedTuple):
 def estimate(
     door: Door, classroom: Classroom, nested: Mapping[str, Classroom], budget: Budget, given: Given
 ) -> Estimate:
-    tokens, cost = _total(door, usual := _calls(door, classroom, nested, given))
+    usual = _calls(door, classroom, nested, given)
+    tokens, cost = _total(door, usual)
     # The token cap spent wholly on the dearest model's output, fallbacks included, unless the money cap is lower.
     names = {room.model_of(member) for room in (classroom, *nested.values()) for member in room.callers}
     models = [model for name in names for model in door.catalog.with_fallback(name)]

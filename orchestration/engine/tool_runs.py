@@ -74,7 +74,8 @@ async def _run_code(caller: Caller, call: events.ToolCall, inner: list[str]) -> 
 
     async def call_tool(name: str, arguments: Arguments) -> str:
         nonlocal tries
-        if (tries := tries + 1) > MOST_TOOL_CALLS:
+        tries += 1
+        if tries > MOST_TOOL_CALLS:
             raise ToolError("TooManyCalls", f"One run may make {MOST_TOOL_CALLS} calls.")
         if name not in caller.agent.tools or name == PYTHON:
             raise ToolError("NotGranted", f"You have no tool “{words.clip(str(name), 60)}” that code can call.")

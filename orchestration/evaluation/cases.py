@@ -39,7 +39,8 @@ def read_cases(name: str, data: bytes) -> list[Case]:
         raise Refusal(f"{name} is not UTF-8 text. Save it as UTF-8 (in a spreadsheet: CSV UTF-8).") from error
     is_json = name.lower().endswith((".jsonl", ".json")) or text.lstrip().startswith("{")
     rows = _json_rows(name, text) if is_json else _csv_rows(name, text)
-    cases = {(case := _case(f"{name}, line {number}", row)).key: case for number, row in rows}
+    listed = (_case(f"{name}, line {number}", row) for number, row in rows)
+    cases = {case.key: case for case in listed}
     if not cases:
         raise Refusal(f"{name} holds no questions. Give each a `question` and an `answer`.")
     return list(cases.values())
@@ -88,7 +89,8 @@ def _case(where: str, row: dict[str, Any]) -> Case:
     found = {}
     for column, names in _COLUMNS.items():
         value = next((cells[name] for name in names if cells.get(name) is not None), "")
-        if not isinstance(value, str | int | float) or not (text := words.clean(str(value).replace("\r\n", "\n"))):
+        text = words.clean(str(value).replace("\r\n", "\n")) if isinstance(value, str | int | float) else ""
+        if not text:
             raise Refusal(f"{where}: there is no `{column}`. Each line needs a `question` and an `answer`.")
         found[column] = text
     limits.check_length(f"question in {where}", found["question"])

@@ -28,7 +28,8 @@ def attachment(name: str, source: str, size: int | None = None) -> events.Attach
 
 def checked(name: str, data: bytes) -> events.Attachment:
     """One that came with its bytes. Raises Refusal now, so that a file that cannot be used costs nothing."""
-    content = reading.read(name := safe_name(name), data)
+    name = safe_name(name)
+    content = reading.read(name, data)
     tokens = IMAGE_TOKENS if content.image else estimate_tokens(content.text)
     return events.Attachment(id=secrets.token_hex(8), name=name, source=None, tokens=tokens)
 

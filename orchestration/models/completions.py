@@ -221,7 +221,8 @@ async def _streamed(
             finish_reason = "content_filter" if delta.refusal else finish_reason or choice.finish_reason
             listener(text)
 
-    if (unstreamed := await endpoint.stream("/chat/completions", body, headers, on_event)) is not None:
+    unstreamed = await endpoint.stream("/chat/completions", body, headers, on_event)
+    if unstreamed is not None:
         return _Body.model_validate_json(unstreamed)
     if finish_reason is None:
         _Chunk(error="Its stream broke off.").check(model, begun=True)

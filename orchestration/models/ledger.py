@@ -203,7 +203,8 @@ class Ledger:
             if payer.session and any(ending.said):
                 traces.record_reply(transaction, call["id"], payer.session, call["started_at"], *ending.said)
 
-        self._settling.add(written := self._database.write(write))
+        written = self._database.write(write)
+        self._settling.add(written)
         written.add_done_callback(self._settled)
         if self.observers:
             row = CallRow(**call | outcome)

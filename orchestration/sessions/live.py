@@ -39,7 +39,8 @@ class Live:
         self._drafts.setdefault(session_id, {})[step_key] = (member, reply)
 
     def clear(self, session_id: str, step_key: str) -> None:
-        if (drafts := self._drafts.get(session_id)) and drafts.pop(step_key, None) and not drafts:
+        drafts = self._drafts.get(session_id)
+        if drafts and drafts.pop(step_key, None) and not drafts:
             del self._drafts[session_id]
 
     def drafts(self, session_id: str) -> list[tuple[str, str]]:

@@ -82,7 +82,8 @@ class Session:
 
         An `event_id` that is in the log already appends nothing. `alongside` runs in the same transaction.
         """
-        self._wishes.append(wish := _Wish(decide, event_id, alongside, asyncio.get_running_loop().create_future()))
+        wish = _Wish(decide, event_id, alongside, asyncio.get_running_loop().create_future())
+        self._wishes.append(wish)
         # A task of its own, because a commit whose caller was cancelled must still reach the state in memory.
         if self._appending is None or self._appending.done():
             self._appending = asyncio.create_task(self._append_all())
@@ -107,7 +108,8 @@ class Session:
         for wish in wishes:
             repeated = wish.event_id and (self.has(wish.event_id) or wish.event_id in (event.id for event in new))
             try:
-                if not repeated and (payload := wish.decide(state)) and not self.forgotten:
+                payload = None if repeated else wish.decide(state)
+                if payload and not self.forgotten:
                     event = Event(wish.event_id or secrets.token_hex(8), self.id, state.seq + 1, time.time(), payload)
                     state = fold(state, event)
                     new.append(event)
@@ -117,8 +119,8 @@ class Session:
         def write(transaction: Transaction) -> bool:
             status = "finished" if state.ended else state.status
             appended = log.append(transaction, [*map(to_columns, new)], status, state.due_at)
-            if appended and (alongside := wishes[0].alongside):
-                alongside(transaction)
+            if appended and wishes[0].alongside:
+                wishes[0].alongside(transaction)
             return appended
 
         if new and not await self._database.write(write, urgent=any(map(_is_act, new)), as_owner=True):

@@ -62,7 +62,8 @@ class Sessions:
             if existing := log.launched_as(transaction, launch_key):
                 return existing
             origin = started.origin.session if started.origin else None
-            if (source := parent or origin) and not log.last_seqs(transaction, [source]):
+            source = parent or origin
+            if source and not log.last_seqs(transaction, [source]):
                 raise NotFound(f"The session “{source}” has been forgotten.")
             row = SessionRow(
                 id=event.session,
@@ -132,5 +133,6 @@ class Sessions:
         if ids := list(self._held):
             seqs = await self._database.read(partial(log.last_seqs, session_ids=ids))
             for session_id in ids:
-                if (session := self._held.get(session_id)) and session.state.seq != seqs.get(session_id):
+                session = self._held.get(session_id)
+                if session and session.state.seq != seqs.get(session_id):
                     await session.refresh()

@@ -73,7 +73,8 @@ def names_in(text: str, names: list[str]) -> list[str]:
     rest, found = fold_case(text), set()
     letter = rf"[^\W_{UNSPACED}]"
     for name in sorted(names, key=len, reverse=True):
-        if (folded := fold_case(name)) not in rest:
+        folded = fold_case(name)
+        if folded not in rest:
             continue
         before = "" if is_unspaced(folded[0]) else f"(?<!{letter})"
         after = "" if is_unspaced(folded[-1]) else f"(?!{letter})"

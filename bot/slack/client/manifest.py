@@ -70,7 +70,7 @@ async def check_bot_token(api: SlackApi) -> Identity:
     except SlackError as error:
         raise _explain(error, "SLACK_BOT_TOKEN", api, BOT_TOKEN_PLACE) from None
     # Without chat:write.customize Slack reports no error, and every agent posts under the app's name.
-    if identity.scopes is not None and (missing := [scope for scope in SCOPES if scope not in identity.scopes]):
+    if missing := [scope for scope in SCOPES if not identity.has(scope)]:
         raise Refusal(
             f"The Slack app lacks the scopes {', '.join(missing)}. "
             "Add them under OAuth & Permissions, Bot Token Scopes, then reinstall the app."

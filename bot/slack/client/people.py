@@ -100,7 +100,8 @@ class People:
             return "someone"
 
     async def _profile(self, user_id: str) -> _Profile:
-        if (known := self._known.get(user_id)) and known[0] > time.monotonic():
+        known = self._known.get(user_id)
+        if known and known[0] > time.monotonic():
             return known[1]
         try:
             async with asyncio.timeout(self._timing.lookup):

@@ -71,7 +71,8 @@ class Edit:
 def parse(text: str, agents: Collection[str] = ()) -> Ask | Show | Use | Brief | Digest | Recall | Forget | Edit:
     """An `Ask` with an empty question opens the form. `agents` are the names that `chat` may be given."""
     text = re.sub(r"[\u00a0\u3000]", " ", text).strip()
-    match word := re.sub(rf"^{_DASHES}", "", text.lower()):
+    word = re.sub(rf"^{_DASHES}", "", text.lower())
+    match word:
         case "help" | "list" | "status":
             return Show(word)
         case "new" | "new classroom":
@@ -84,7 +85,8 @@ def parse(text: str, agents: Collection[str] = ()) -> Ask | Show | Use | Brief |
             )
         case "stop" | "resume" | "interrupt" | "pause" | "wrap up" | "approve" | "reject" | "cancel":
             raise Refusal("That is done with the buttons on a session's card. `/homeroom status` links to the cards.")
-    if (brief := re.fullmatch(r"(?is)brief(?:[\s:：]+(.*))?", text)) and not text.endswith(("?", "？")):
+    brief = re.fullmatch(r"(?is)brief(?:[\s:：]+(.*))?", text)
+    if brief and not text.endswith(("?", "？")):
         return Brief(brief[1] or "")
     if edit := re.fullmatch(r"(?i)edit\s+[\"'“‘`]?([\w.-]+)[\"'”’`]?", text):
         return Edit(edit[1])
@@ -97,7 +99,8 @@ def parse(text: str, agents: Collection[str] = ()) -> Ask | Show | Use | Brief |
             f"To talk with {name}, type /homeroom chat {name} and reply there. To debate this text, quote it."
         )
     found = re.fullmatch(rf"(?is)(digest|recall|forget)(?:(?<=digest)s)?(?:(?:[\s:：]+|(?=[{HAN}]))(.*))?", text)
-    if found and (request := _READERS[found[1].lower()](found[2] or "")):
+    request = _READERS[found[1].lower()](found[2] or "") if found else None
+    if request:
         return request
     if re.fullmatch("[a-z]+", word) and word != "use":
         raise Refusal(f"There is no subcommand “{word}”. {suggest(word, _SUBCOMMANDS)} To ask it, add a question mark.")
@@ -164,7 +167,8 @@ def _forget(rest: str) -> Forget | None:
         return Forget(ts=link[3] or f"{link[1]}.{link[2]}")
     if re.search(r"(?:decision|session|debate|thread)s?$", rest):
         return Forget()
-    if len(named := rest.removeprefix("session ").split()) > 1 or rest.endswith(("?", "？")):
+    named = rest.removeprefix("session ").split()
+    if len(named) > 1 or rest.endswith(("?", "？")):
         return None
     return Forget(session=named[0] if named else None)
 

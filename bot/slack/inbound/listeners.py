@@ -88,7 +88,8 @@ def bolt_app(workspace: Workspace) -> AsyncApp:
     async def form_change(ack: AsyncAck, body: Json) -> None:
         with suppress(*_TOLD):  # Submitting the form says what is wrong.
             by = await workspace.people.authorize(body["user"]["id"])
-            if (action_id := body["actions"][0]["action_id"]) in forms.COST_FIELDS:
+            action_id = body["actions"][0]["action_id"]
+            if action_id in forms.COST_FIELDS:
                 await launch.on_launch_form_change(workspace, by, body["view"])
             else:
                 await classroom_commands.on_button(workspace, by, action_id, body["view"])

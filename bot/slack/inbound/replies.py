@@ -129,7 +129,8 @@ def _for_agents(workspace: Workspace, session: Session, message: Json) -> tuple[
 
 async def _revise(workspace: Workspace, session: Session, message: Json, edited_at: float) -> None:
     """An edit is never a new reply. One that turns a reply into an aside erases it."""
-    if session.has(reply_id := _reply_id(message["channel"], message["ts"])):
+    reply_id = _reply_id(message["channel"], message["ts"])
+    if session.has(reply_id):
         text, _ = _for_agents(workspace, session, message)
         await revise_reply(
             workspace.homeroom.sessions,

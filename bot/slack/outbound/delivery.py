@@ -127,7 +127,8 @@ class Delivery:
 
     async def _edit_one(self) -> None:
         outbox, channel = self._workspace.outbox, self._thread.channel
-        if self._card_seq < (seq := self._shown.state.seq):
+        seq = self._shown.state.seq
+        if self._card_seq < seq:
             lookups = await self._look_up()
 
             def compose() -> Json:
@@ -137,7 +138,8 @@ class Delivery:
                 self._card = await self._persist(partial(outbox.edit, channel, self._card_ts, compose))
             self._card_seq = seq
         else:
-            _, post = self._retiring[last := len(self._retiring) - 1]
+            last = len(self._retiring) - 1
+            _, post = self._retiring[last]
             if ts := await outbox.ts_of(self._session.id, post.key):
                 await self._persist(partial(outbox.edit, channel, ts, partial(blocks.message, post.blocks)))
             del self._retiring[last]

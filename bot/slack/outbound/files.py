@@ -114,11 +114,8 @@ async def _download(workspace: Workspace, name: str, url: str, redirects: int = 
         timeout=TRANSFER,
     ) as response:
         # Enterprise Grid redirects to another file host. A redirect to anywhere else is to the sign-in page.
-        if (
-            redirects
-            and "Location" in response.headers
-            and _is_file_host(workspace, onward := urljoin(url, response.headers["Location"]))
-        ):
+        onward = urljoin(url, response.headers["Location"]) if "Location" in response.headers else ""
+        if redirects and _is_file_host(workspace, onward):
             return await _download(workspace, name, onward, redirects - 1)
         if response.status >= 500 or response.status == 429:
             raise OutcomeUnknown(f"HTTP {response.status}")

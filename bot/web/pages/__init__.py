@@ -12,7 +12,8 @@ from bot.web.pages import classrooms, oversight, reading, steering
 
 async def _check_form_seal(request: Request) -> None:
     """Another site can make a signed-in browser post a form, but cannot read the seal that ours carry."""
-    if request.method == "POST" and (seal := request.state.form_seal):
+    seal = request.state.form_seal
+    if request.method == "POST" and seal:
         given = str((await request.form()).get("seal", ""))
         if not hmac.compare_digest(given.encode(errors="replace"), seal.encode()):
             raise HTTPException(403, "This form is from another site or an earlier sign-in. Reload the page.")

@@ -62,7 +62,8 @@ def check_disk(repo: str, needs: list[tuple[Path, float]]) -> None:
         folder.mkdir(parents=True, exist_ok=True)
     for folder, _ in needs:
         needed = sum(size for other, size in needs if other.stat().st_dev == folder.stat().st_dev)
-        if (free := shutil.disk_usage(folder).free) < needed:
+        free = shutil.disk_usage(folder).free
+        if free < needed:
             raise Unavailable(
                 f"{repo} needs {needed / GB:.1f} GB of disk, and {folder} has {free / GB:.1f} GB free. "
                 "Free some, or move the caches with HF_HOME and XDG_CACHE_HOME."

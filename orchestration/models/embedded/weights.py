@@ -36,7 +36,8 @@ _WAYS_ON_FOR_MEMORY = "Check the connection to huggingface.co, or name a provide
 
 def find(model: catalog.Model, cache: Path, announce: Announce) -> Path:
     if not (choices := _CHOICES.get(model.id) or _on_the_hub(model.id)):
-        if not (path := Path(model.id).expanduser().absolute()).is_file():
+        path = Path(model.id).expanduser().absolute()
+        if not path.is_file():
             raise ProviderError(f"There is no model file at {path}. Correct the path, or use hf:OWNER/REPO/FILE.gguf.")
         return path
     if model.id == catalog.STARTER:
