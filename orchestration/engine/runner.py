@@ -21,24 +21,36 @@ logger = logging.getLogger(__name__)
 current_session: ContextVar[str] = ContextVar("current_session", default="-")
 
 
+class _Wanted:
+    """The steps that a state wants, by key. Each state is asked about several times."""
+
+    _state: State | None = None
+
+    def __call__(self, state: State) -> dict[str, Step]:
+        if state is not self._state:
+            self._state, self._steps = state, {step.key: step for step in next_steps(state)}
+        return self._steps
+
+
 async def run(session: Session, services: Services) -> None:
     """Keep exactly the wanted steps in flight, until cancelled."""
     current_session.set(session.id)
     in_flight: dict[str, asyncio.Task[None]] = {}
+    wanted_in = _Wanted()
     async with asyncio.TaskGroup() as tasks:
         while True:
             change = session.next_change()
-            wanted = {step.key: step for step in next_steps(session.state)}
+            wanted = wanted_in(session.state)
             for key in [key for key, task in in_flight.items() if key not in wanted or task.done()]:
                 in_flight.pop(key).cancel()
             for key, step in wanted.items():
                 if key not in in_flight and step.after_shown <= session.shown_seq:
-                    in_flight[key] = tasks.create_task(_run_step(session, step, services))
+                    in_flight[key] = tasks.create_task(_run_step(session, step, services, wanted_in))
                     in_flight[key].add_done_callback(lambda _: session.notify())
             await change.wait()
 
 
-async def _run_step(session: Session, step: Step, services: Services) -> None:
+async def _run_step(session: Session, step: Step, services: Services, wanted_in: _Wanted) -> None:
     result: events.Payload
     try:
         result = await perform(step, session, services)
@@ -55,6 +67,6 @@ async def _run_step(session: Session, step: Step, services: Services) -> None:
         services.live.clear(session.id, step.key)
 
     def if_still_open(state: State) -> events.Payload | None:
-        return settle(result, state) if any(wanted.key == step.key for wanted in next_steps(state)) else None
+        return settle(result, state) if step.key in wanted_in(state) else None
 
     await session.append(if_still_open, f"{step.key}#{secrets.token_hex(4)}")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from orchestration.models.ledger import Payer
@@ -37,7 +38,7 @@ class Field:
     shape: Shape
     required: bool = False
 
-    @property
+    @cached_property
     def described(self) -> str:
         return f'"{self.name}": {self.asks}{self.shape.inside}'
 

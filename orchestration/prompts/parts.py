@@ -29,6 +29,8 @@ def lines_of(part: Part) -> list[Line]:
 
 
 def text_of(part: Part) -> str:
+    if isinstance(part, str):
+        return part
     return "\n".join(line if isinstance(line, str) else line.text for line in lines_of(part))
 
 
@@ -45,7 +47,7 @@ def paragraphs(*parts: Part) -> str:
 
 
 def _owners(parts: Sequence[Part]) -> dict[str, str]:
-    owned = (line for part in parts for line in lines_of(part) if isinstance(line, Owned))
+    owned = (line for part in parts if not isinstance(part, str) for line in lines_of(part) if isinstance(line, Owned))
     return {text: line.owner for line in owned for text in line.text.split("\n")}
 
 

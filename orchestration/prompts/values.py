@@ -14,11 +14,13 @@ _WORDED_CONFIDENCE = {"low": 0.3, "medium": 0.6, "high": 0.85, "低": 0.3, "中"
 
 
 def text(value: Any) -> str:
+    if value is None:
+        return ""
     if isinstance(value, dict | list):
         return " ".join(map(text, value.values() if isinstance(value, dict) else value)).strip()
     if isinstance(value, bool):
         return "Yes" if value else "No"
-    return words.clean(without_leading_reasoning("" if value is None else str(value)))
+    return words.clean(without_leading_reasoning(str(value)))
 
 
 def line(value: Any) -> str:
@@ -28,6 +30,8 @@ def line(value: Any) -> str:
 def phrase(value: Any) -> str:
     """Without the dress of a label. What is inside it stays, as in 2**10, __init__ or SELECT *."""
     said = text(value).strip(" \"'“”").rstrip(".。")
+    if said.replace(" ", "").isalnum() or not said:
+        return words.clip(said, PHRASE_CHARACTERS)
     for dress in (r"\*\*\b(.+?)(?<! )\*\*(?![\w(])", r"`([^`]+)`", r"^\*([^*]+)\*$", r"^_([^_]+)_$"):
         said = re.sub(rf"(?<![\w)]){dress}", r"\1", said)
     return words.clip(said.replace("\\_", "_").strip(" \"'“”").rstrip(".。"), PHRASE_CHARACTERS)
@@ -53,6 +57,8 @@ def yes(value: Any) -> bool:
 
 def name_among(value: Any, names: list[str]) -> str | None:
     """The one name that the value holds, however it is dressed up."""
+    if not value or value in names:
+        return value or None
     spaced = {name.replace("_", " "): name for name in names}
     found = words.names_in(unescaped(value).replace("_", " "), list(spaced))
     return spaced[found[0]] if len(found) == 1 else None

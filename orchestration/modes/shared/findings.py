@@ -2,6 +2,7 @@
 
 import re
 import time
+from functools import cache
 
 from orchestration.log.state import State
 from orchestration.log.verdict import Claim, Mark
@@ -15,6 +16,7 @@ MOST_CLAIMS = 3
 _COPIED_LABEL = re.compile(r" ?\[(?:fact|guess|to confirm|expired), [^\]]*\]?")
 
 
+@cache
 def fields(*, whiteboard: bool = True) -> list[Field]:
     label = forms.text(PHRASE_CHARACTERS, read=_something)
     mark = forms.one_of(["guess", "fact", "to_confirm"], lambda value: values.line(value).lower())
