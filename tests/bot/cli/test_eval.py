@@ -69,7 +69,7 @@ async def test_eval_compares_three_ways_and_resumes(cli, model, configure, folde
     def script(call):
         if down and "Second?" in call.prompt:
             return error(404)
-        if '- "solution"' in call.prompt:
+        if call.kind == "solution":
             return {"solution": "4" if call.agent == "Ada" else "5"}
         return turn(f"It took {call.round}00 steps.", "5" if call.round == 1 else "4") if call.kind == "turn" else None
 

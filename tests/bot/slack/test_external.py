@@ -18,6 +18,7 @@ pytestmark = pytest.mark.external
 NODE = Path(__file__).parents[2] / "node"
 
 
+@pytest.mark.model
 @only("socket")
 async def test_the_starter_model_debates_in_slack(bot, slack, monkeypatch, folder):
     (folder / "homeroom.yaml").unlink()

@@ -59,7 +59,7 @@ async def test_a_coordinator_with_a_weak_result(bot, slack, model, configure):
 async def test_a_review(bot, slack, model, configure):
     configure(mode="review")
     reject = {"comment": "Vague.", "decision": "reject", "changes": ["Give the date"]}
-    model.script = lambda call: reject if call.agent == "Bo" and "You last asked" not in call.prompt else None
+    model.script = lambda call: reject if (call.agent, call.round) == ("Bo", 1) else None
     await bot.start()
     await bot.decide("Announce the move")
     assert "Draft 2 passed review" in words(slack.card) and slack.saying("Reject. Vague.")

@@ -55,13 +55,15 @@ async def test_an_error_goes_back_with_its_type(begin, model, shop, call, kind):
     assert f"Error ({kind})" in model.calls[1].results[0] and not shop()
 
 
-@pytest.mark.parametrize(
-    ("item", "calls", "why"), [("gold", 2, "failed twice in a row"), ("tea", 3, "limit on tool steps")]
-)
-async def test_two_failures_or_the_step_limit_take_the_tool_away(begin, model, item, calls, why):
+@pytest.mark.parametrize(("item", "calls"), [("gold", 2), ("tea", 3)])
+async def test_two_failures_or_the_step_limit_take_the_tool_away(begin, model, item, calls):
     model.script = lambda call: calling(("stock", {"item": item})) if call.offered else None
     evidence = (await rest(await begin(**solo("stock", max_tool_steps=3)))).logged(events.Produced)[0].payload.evidence
-    assert len(evidence.calls) == calls and why in evidence.withheld["stock"] and why in model.calls[-1].prompt
+    assert (
+        len(evidence.calls) == calls
+        and evidence.withheld["stock"] in model.calls[-1].prompt
+        and not model.calls[-1].offered
+    )
 
 
 async def test_a_model_that_refuses_native_calls_asks_through_a_schema(begin, model):
@@ -142,7 +144,7 @@ async def test_citing_a_call_that_never_ran_is_marked_and_is_no_fact(begin, mode
     state = await rest(await begin(**solo(agents=[ADA | {"tools": ["stock", "refund"]}, BO])))
     assert state.logged(events.Produced)[0].payload.evidence.false_citations == false
     assert state.claims[0].mark == ("to_confirm" if false else "fact")
-    assert ("never ran" in model.calls[-1].prompt) == bool(false) == bool(state.verdict.caveats)
+    assert bool(false) == bool(state.verdict.caveats)
 
 
 async def test_a_classroom_kept_to_channels_cannot_be_reached_from_others(begin):

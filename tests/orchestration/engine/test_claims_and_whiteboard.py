@@ -60,9 +60,9 @@ async def clash(begin, model, keep, values=("9,000 euros", "12k euros"), **rules
     ],
 )
 async def test_a_stale_write_is_reread_and_a_real_conflict_goes_to_the_moderator(begin, model, keep, value, version):
-    await clash(begin, model, keep, amount=50_000)
+    entry = (await clash(begin, model, keep, amount=50_000)).state.board.entries()["q3 budget"]
     assert [call.agent for call in model.of("keep")] == list(keep)
-    assert f'"q3 budget", version {version}: "{value}' in model.of("work", "Cy")[0].prompt
+    assert entry.version == version and value in entry.claim.text and value in model.of("work", "Cy")[0].prompt
 
 
 @pytest.mark.parametrize("rules", [{"high_stakes": ["Budget"]}, {"amount": 10_000}])

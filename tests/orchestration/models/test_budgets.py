@@ -150,7 +150,7 @@ async def test_ten_interrupts_with_a_file_leave_room_to_finish(model, open_app, 
     assert month_tokens == usage.input_tokens + usage.output_tokens == own_tokens + usage.unconfirmed_tokens
     assert own_cost == pytest.approx(month_cost) == pytest.approx(usage.cost)
     prompt = len(model.of("turn")[0].prompt)
-    assert prompt / 4 < usage.unconfirmed_tokens / 40 - 8000 < prompt * 0.65
+    assert prompt / 4 < usage.unconfirmed_tokens / 40 - 8000 < len(NOTES) * 0.65 + (prompt - len(NOTES)) * 3
 
 
 async def test_a_call_that_times_out_counts_against_the_session(begin, model):

@@ -263,7 +263,7 @@ async def test_a_model_that_takes_no_tools_on_this_api_is_refused_only_at_first(
         if call.offered:
             return error(400, "Function tools with reasoning_effort are not supported. Use /v1/responses.")
         if call.kind == "calls":
-            return {"calls": [] if "Your tool calls" in call.prompt else [{"tool": "stock", "arguments": ASK_STOCK[1]}]}
+            return {"calls": [] if model.of("calls")[1:] else [{"tool": "stock", "arguments": ASK_STOCK[1]}]}
         return None
 
     model.script = script

@@ -11,7 +11,7 @@ ADA, BO, CY = AGENTS
 
 
 def planning(*subtasks):
-    return lambda call: {"subtasks": subtasks} if call.kind == "plan" and "Results:" not in call.prompt else None
+    return lambda call: {"subtasks": subtasks} if (call.kind, call.round) == ("plan", 1) else None
 
 
 async def test_workers_see_only_what_they_need_and_the_lead_only_summaries(begin, model):

@@ -39,7 +39,7 @@ async def test_independent_stages_run_together_and_go_on_while_one_waits_for_app
     assert state.status == "waiting" and sorted(speakers(state)) == ["Ada", "Bo"]
     await actions.act(session, "send_back", ANN, request=state.approvals.holds[0].seq, note="Use euros")
     state = await rest(session)
-    assert "Use euros" in model.calls[-1].prompt and "Your last version" in model.calls[-1].prompt
+    assert "Use euros" in model.calls[-1].prompt and "All of Ada's work" in model.calls[-1].prompt
     await actions.act(session, "approve", ANN, request=state.approvals.holds[0].seq)
     assert (await rest(session)).verdict.outcome == "3 of 3 stages done"
 

@@ -101,4 +101,7 @@ async def test_long_memories_lose_their_summaries_before_a_question_fails_to_fit
     for number in range(4):
         session = await begin(again=number > 0, models={"default": {"context_window": 4096}}, max_rounds=1)
         await actions.act(session, "approve", ANN, request=(await rest(session)).approvals.request)
-    assert model.of("turn")[-1].prompt.count("DECISION") == 3 and session.state.turns[0].payload.compacted
+    assert (
+        model.of("turn")[-1].prompt.count("Run billing on one managed database.") == 3
+        and session.state.turns[0].payload.compacted
+    )

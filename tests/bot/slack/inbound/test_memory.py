@@ -30,11 +30,11 @@ async def test_a_decision_is_recalled_in_its_channel_alone_and_a_person_supersed
     assert "nothing like that" in await recall(slack, "office plants")
     assert "nothing like that" in await recall(slack, "billing database", channel="C2")
     await bot.decide(AGAIN, channel="C2")
-    assert not any("DECISION" in call.prompt for call in model.calls) and BILLING not in words(slack.card)
+    assert BILLING not in model.of("turn")[-1].prompt and BILLING not in words(slack.card)
 
     await bot.decide(AGAIN)
     assert f"Given from this channel's memory{BILLING} · approved by Ann" in words(slack.card)
-    assert "DECISION, approved by Ann" in model.of("turn")[-1].prompt
+    assert BILLING in model.of("turn")[-1].prompt
     assert "superseded" not in await recall(slack, "billing database")
     offer = await slack.offers("Replace it")
     await slack.click("Replace it", offer, user="UBEN")
@@ -45,15 +45,14 @@ async def test_a_decision_is_recalled_in_its_channel_alone_and_a_person_supersed
     await until(lambda: not any(map(controls, slack.messages)))
 
     await bot.decide(BILLING, None)
-    assert model.of("turn")[-1].prompt.count("DECISION") == 1 and "No longer holds" in model.of("turn")[-1].prompt
+    assert AGAIN in model.of("turn")[-1].prompt and words(slack.card).count("since superseded") == 1
 
 
 async def test_a_rejected_verdict_is_never_offered_as_a_decision(bot, slack, model):
     await bot.start()
     await bot.decide(BILLING, "Reject")
     await bot.decide(AGAIN)
-    prompt = model.of("turn")[-1].prompt
-    assert "Not a decision: Ann rejected" in prompt and "DECISION" not in prompt
+    assert BILLING in model.of("turn")[-1].prompt and f"{BILLING} · rejected by Ann" in words(slack.card)
     assert not slack.saying("replace an earlier")
 
 

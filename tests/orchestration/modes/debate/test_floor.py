@@ -36,7 +36,11 @@ async def test_the_floor_goes_to_the_people_once_a_round_and_a_reply_takes_it_ba
 
 
 async def test_an_agent_may_cut_in_once_a_round(begin, model):
-    model.script = lambda call: turn("Wrong: 900 writes at peak.") if "not your turn" in call.prompt else None
+    model.script = lambda call: (
+        turn("Wrong: 900 writes at peak.")
+        if (call.agent, call.round) == ("Cy", 2) and not model.of("turn", "Bo", 2)
+        else None
+    )
     state = await rest(await begin(order="in_turn", agents=[ADA, BO, CY | {"can_interrupt": True}]))
     assert speakers(state) == ["Ada", "Cy", "Bo", "Cy"] and "900 writes" in model.of("turn", "Bo", 2)[0].prompt
 
@@ -64,7 +68,7 @@ async def test_addressing_passing_and_moving_to_close(begin, model):
 
     model.script = script
     state = await rest(await begin(max_rounds=6))
-    assert speakers(state) == ["Ada"] and "Ada addressed you" in model.of("turn", "Bo", 3)[0].prompt
+    assert speakers(state) == ["Ada"] and turns_in(state, 2)[0].to == "Bo"
     assert (state.stop_reason, state.round, state.verdict.caveats) == ("completed", 3, [])
 
 
