@@ -34,7 +34,12 @@ def definition_from(
         agents.append(agent)
     unseen = {key: value for key, value in base.items() if key not in _SHOWN}
     definition = unseen | {key: values[key] for key in _SHOWN if key in values} | {"agents": agents}
-    return without_foreign_keys(definition), slots
+    definition = without_foreign_keys(definition)
+    # A change of mode drops the old one's keys. Skills that were just typed stay, to be refused with the reason.
+    for slot, kept, agent in zip(slots, definition["agents"], agents, strict=True):
+        if agent["skills"] and not (slot < len(before) and before[slot].get("skills")):
+            kept["skills"] = agent["skills"]
+    return definition, slots
 
 
 def _follow(names: list[str], renamed: dict[str, str | None]) -> list[str]:

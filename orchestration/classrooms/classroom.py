@@ -19,9 +19,8 @@ class Snapshot(BaseModel):
     model_config = ConfigDict(frozen=True, extra="allow")
 
     def own(self, keys: type[K]) -> K:
-        """The keys that one mode has declared."""
-        given = self.model_extra or {}
-        return keys.model_validate({name: given[name] for name in keys.model_fields if name in given})
+        """The keys that one mode has declared, as they were stored: they were checked when they were written."""
+        return keys.model_construct(**self.model_extra or {})
 
 
 class Memory(Snapshot):

@@ -11,9 +11,8 @@ def next_steps(state: State) -> list[Step]:
         for child in state.children
         if child.open and child.relayed_seq < state.control_seq and (child.relayed_seq or not state.failure)
     ]
-    told = [each.standing for each in state.payloads(Told)[-1:]] or ["running"]
-    standing = _standing(state) if state.start.above else "running"
-    if told[0] not in ("done", standing):
+    told, standing = state.last(Told), _standing(state) if state.start.above else "running"
+    if (told.standing if told else "running") not in ("done", standing):
         steps.append(Tell(key=f"tell:{standing}", standing=standing, after_shown=0))
     return steps
 

@@ -63,14 +63,14 @@ class Form:
         return Request(payer, model, messages, self.name, self.schema, self.own_schema, **more)
 
 
-def form(name: str, *fields: Field | None) -> Form:
+def form(name: str, *fields: Field | None, needs_any: Sequence[str] = ()) -> Form:
+    """`needs_any` is for a form in which every field may be empty, so that an unrelated reply is still noticed."""
     present = [*filter(None, fields)]
 
     def read(reply: Fields) -> Fields:
-        found = {field.name: field.read(reply) for field in present}
-        if not found.keys() & reply.keys():
-            raise ValueError(f"it has none of the keys {', '.join(found)}")
-        return found
+        if needs_any and not reply.keys() & needs_any:
+            raise ValueError(f"it has none of the keys {', '.join(needs_any)}")
+        return {field.name: field.read(reply) for field in present}
 
     lines = ["Reply with a JSON object:", *(f"- {field.described}" for field in present)]
     return Form(name, "\n".join(lines), lambda bounded: _object(name, present, bounded), read)

@@ -8,11 +8,13 @@ import hashlib
 import importlib
 import sys
 from functools import partial
-from importlib.machinery import FileFinder, ModuleSpec, SourceFileLoader
+from importlib.machinery import FileFinder, ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import module_from_spec
 from pathlib import Path
 from types import ModuleType
 from typing import Any
+
+_HOMEROOMS = ("bot", "orchestration", "storage")
 
 
 def import_module(name: str, folder: Path) -> ModuleType:
@@ -36,7 +38,7 @@ def _package(folder: Path) -> str:
 
 
 class _Finder:
-    """Has those modules find each other first too, as a script in that folder would."""
+    """Has those modules find each other before Homeroom's own, though not before a library."""
 
     def __init__(self, package: str, folder: Path) -> None:
         self._package, self._folder = package, folder
@@ -49,9 +51,17 @@ class _Finder:
 
     def _import(self, name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0) -> Any:
         wanted = [name, *(f"{name}.{inner}" for inner in fromlist or ())]
-        if level or not any(_is_in(self._folder, each) for each in wanted):
+        if (
+            level
+            or not any(_is_in(self._folder, each) for each in wanted)
+            or self._is_a_library(name.partition(".")[0])
+        ):
             return __import__(name, globals, locals, fromlist, level)
         return __import__(name, {"__package__": self._package}, locals, fromlist, 1)
+
+    def _is_a_library(self, name: str) -> bool:
+        elsewhere = [entry for entry in sys.path if Path(entry).absolute() != self._folder]
+        return name not in _HOMEROOMS and bool(name in sys.stdlib_module_names or PathFinder.find_spec(name, elsewhere))
 
 
 class _Loader(SourceFileLoader):

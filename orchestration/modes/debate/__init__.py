@@ -3,7 +3,7 @@
 from orchestration.classrooms.classroom import Classroom
 from orchestration.classrooms.definition import check_names
 from orchestration.modes.debate import flow, hearing, prompts, steps, tally, tasks, verdict
-from orchestration.modes.debate.state import Debate, DebateKeys, DebaterKeys
+from orchestration.modes.debate.state import Debate, DebateKeys, DebaterKeys, subscription_of
 from orchestration.modes.debate.workload import workload
 from orchestration.modes.mode import Mode
 
@@ -12,7 +12,7 @@ def _check(classroom: Classroom) -> None:
     if not classroom.speakers:
         raise ValueError("Every agent has `can_speak: false`. Let at least one speak")
     for agent in classroom.agents:
-        if subscription := agent.own(DebaterKeys).subscribe:
+        if subscription := subscription_of(agent):
             check_names(agent.name, subscription.senders, [member.name for member in classroom.members])
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from orchestration.classrooms.classroom import Member
 from orchestration.log.events import Answered, Spoke, Summarized
 from orchestration.log.state import State
-from orchestration.modes.debate.state import DebateKeys, DebaterKeys, Subscription
+from orchestration.modes.debate.state import DebateKeys, Subscription, subscription_of
 from orchestration.modes.debate.steps import BLIND
 from orchestration.prompts.talk import Talk, View
 
@@ -17,7 +17,7 @@ class Hearing(Talk):
     rebuts: bool = False
 
     def views(self) -> Iterator[View]:
-        subscription = self.member.own(DebaterKeys).subscribe
+        subscription = subscription_of(self.member)
         if subscription is None:
             yield from self._remembered()
             return

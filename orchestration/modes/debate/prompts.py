@@ -39,6 +39,7 @@ def frame_form(state: State) -> Form:
         Field("kind", kind, forms.one_of(["choice", "open"])) if outcome == "auto" else None,
         Field("options", options, forms.items(PHRASE, 5, kept=6)) if outcome != "ideas" else None,
         Field("questions", questions, forms.items(SENTENCE, 3, kept=3)),
+        needs_any=("options", "questions"),
     )
 
 
@@ -119,6 +120,7 @@ def choice_form(step: Choose, names: list[str]) -> Form:
         "floor",
         Field("next", f"one of {', '.join(map(quote, step.among))}{people}", forms.one_of(names)),
         Field("question", "what you want to hear from them, in one sentence", SENTENCE_OR_NONE),
+        needs_any=["next"],
     )
 
 

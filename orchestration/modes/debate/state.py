@@ -9,8 +9,9 @@ from pydantic import Field
 
 from orchestration.base import limits
 from orchestration.base.definitions import Definition
+from orchestration.classrooms.classroom import Member
 from orchestration.classrooms.definition import NEEDS_A_MODEL, Name
-from orchestration.log.events import Compacted, Event, FloorGiven, Passed, RoundOpened, Spoke, Summarized
+from orchestration.log.events import Compacted, Event, FloorGiven, OutOfBudget, Passed, RoundOpened, Spoke, Summarized
 from orchestration.log.state import State
 from orchestration.modes.shared.rounds import RoundKeys
 
@@ -34,6 +35,11 @@ class DebaterKeys(Definition):
     can_interrupt: Annotated[bool, NEEDS_A_MODEL] = False
     max_consecutive: Annotated[int, Field(ge=1, le=limits.AGENTS)] = 2
     subscribe: Annotated[Subscription | None, NEEDS_A_MODEL] = None
+
+
+def subscription_of(member: Member) -> Subscription | None:
+    stored = member.own(DebaterKeys).subscribe
+    return None if stored is None else Subscription.model_construct(**dict(stored))
 
 
 @dataclass(frozen=True)
@@ -80,12 +86,12 @@ class Debate:
         """The moderator's last call on an agent, until that agent has taken its turn or lost it."""
         state = self.state
         given, given_at = state.last(FloorGiven), state.last_seq(FloorGiven)
-        if not (given and given.to) or given_at < state.round_seq or given.to in state.sitting_out:
+        if not (given and given.to) or given_at < state.round_seq:
             return None
         passes = (each for each in state.logged(Passed) if each.payload.task in ("turn", "pass"))
-        return (
-            None if any(each.seq > given_at and each.sender == given.to for each in (*self.turns, *passes)) else given
-        )
+        done = [each.sender for each in (*self.turns, *passes) if each.seq > given_at]
+        done += [e.payload.member for e in state.logged(OutOfBudget) if e.seq > given_at and e.payload.scope == "agent"]
+        return None if given.to in done else given
 
     @property
     def summarized_round(self) -> int:

@@ -4,7 +4,7 @@ from graphlib import TopologicalSorter
 from itertools import pairwise
 
 from orchestration.base.graphs import find_cycle
-from orchestration.classrooms.classroom import Agent, Classroom
+from orchestration.classrooms.classroom import Classroom
 from orchestration.classrooms.definition import Name
 from orchestration.log.events import Decided
 from orchestration.log.state import State
@@ -34,7 +34,7 @@ def next_steps(state: State) -> list[Step]:
 
 def walk(state: State) -> tuple[dict[str, Done], list[Step]]:
     """The stages that are done, and the steps of those that can go on."""
-    needs = graph(state.classroom)
+    needs, (sent_back_at, redone) = graph(state.classroom), sent_back(state)
     done: dict[str, Done] = {}
     upstream: dict[str, list[str]] = {}
     steps: dict[str, list[Step]] = {}
@@ -44,7 +44,9 @@ def walk(state: State) -> tuple[dict[str, Done], list[Step]]:
             continue
         inputs = [done[need] for need in needs[name]]
         earlier = [done[each] for each in upstream[name] if each not in needs[name]]
-        standing = assignments.progress(state, _assignment(state, state.classroom.agent(name), inputs, earlier))
+        standing = assignments.progress(
+            state, _assignment(state, name, inputs, earlier, sent_back_at * (name in redone))
+        )
         if isinstance(standing, Done):
             done[name] = standing
         elif name not in state.sitting_out:
@@ -73,16 +75,16 @@ def sent_back(state: State) -> tuple[int, list[str]]:
     return 0, []
 
 
-def _assignment(state: State, agent: Agent, inputs: list[Done], earlier: list[Done]) -> Assignment:
-    keys, (sent_back_at, redone) = agent.own(StageKeys), sent_back(state)
+def _assignment(state: State, name: str, inputs: list[Done], earlier: list[Done], sent_back_at: int) -> Assignment:
+    keys = state.classroom.agent(name).own(StageKeys)
     return Assignment(
-        id=agent.name,
-        agent=agent.name,
-        title=agent.name,
+        id=name,
+        agent=name,
+        title=name,
         instruction="Do what your role says for the question, and nothing that is another's part.",
         inputs=assignments.usable(inputs),
         earlier=assignments.usable(earlier),
         output=keys.output,
-        since=max([sent_back_at if agent.name in redone else 0, *(each.product.seq for each in inputs)]),
+        since=max([sent_back_at, *(each.product.seq for each in inputs)]),
         needs_approval=keys.approval or state.classroom.approval == "every_round",
     )

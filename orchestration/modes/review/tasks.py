@@ -21,14 +21,9 @@ from orchestration.prompts.values import Fields
 from orchestration.text import words
 
 MOST_CHANGES = 5
-_DECISIONS = {
-    "pass": "pass",
-    "passed": "pass",
-    "通过": "pass",
-    "reject": "reject",
-    "rejected": "reject",
-    "不通过": "reject",
-}
+_DECISIONS = dict.fromkeys(("pass", "passed", "通过"), "pass") | dict.fromkeys(
+    ("reject", "rejected", "不通过"), "reject"
+)
 
 _TASK = "Review the draft from your role. Reject it only for faults that must be mended before it is used."
 _FORM = forms.form(

@@ -1,6 +1,8 @@
 import pytest
 
+from orchestration.classrooms.classroom import Classroom
 from orchestration.log import events
+from orchestration.modes.pipeline import flow
 from orchestration.modes.pipeline.flow import graph
 from orchestration.modes.registry import define
 from orchestration.people import actions
@@ -78,3 +80,9 @@ async def test_inputs_that_do_not_fit_are_never_cut(begin, model):
 def test_a_stage_may_be_listed_before_what_it_waits_for():
     room = define({"mode": "pipeline", "agents": [ADA | {"after": ["Bo"]}, BO, CY]})
     assert graph(room) == {"Ada": ("Bo",), "Bo": (), "Cy": ("Bo",)}
+
+
+def test_a_stored_classroom_opens_with_keys_and_values_that_the_config_would_refuse():
+    stored = define({"mode": "pipeline", "agents": [ADA, BO]}).model_dump(mode="json")
+    stored["agents"][1] |= {"role": "x" * 9000, "renamed": True, "output": {"type": "nothing"}}
+    assert flow.graph(Classroom.model_validate(stored | {"gone": 1})) == {"Ada": (), "Bo": ("Ada",)}

@@ -48,3 +48,11 @@ async def test_a_file_classroom_is_copied_without_its_briefings(bot, slack, conf
     copy, original = (await classrooms(bot))["test-copy"], (await classrooms(bot))["test"]
     assert "Layoffs" not in copy.model_dump_json() and original.agents[0].briefing
     assert (copy.agents[1].after, copy.approvers) == (["Ida"], ("UBEN",))
+
+
+async def test_skills_typed_for_another_mode_are_refused_and_those_of_the_old_mode_go(bot, slack):
+    await bot.start()
+    await slack.command("edit decision")
+    assert "belongs to `mode: coordinator`" in (await slack.submit(**{"1.skills": "law"}))["1.skills"]
+    await slack.command("edit project")
+    assert not await slack.submit(mode="debate")

@@ -161,3 +161,8 @@ async def test_the_moderator_offers_no_guesses_at_a_figure(begin, question, offe
 async def test_a_claims_label_is_not_copied_into_a_turn(begin, model):
     model.script = turns(lambda call: turn("Writes peak at 900. [fact, by Ada, source: the dashboard]"))
     assert (await rest(await begin(max_rounds=1))).turns[0].payload.text == "Writes peak at 900."
+
+
+async def test_a_framing_under_other_keys_is_asked_for_again(begin, model):
+    model.script = lambda call: {"kind": "choice", "answers": ["A", "B"]} if len(model.calls) == 1 else None
+    assert (await rest(await begin("Which store?"))).last(events.Framed).options == ["Postgres", "DynamoDB"]

@@ -35,6 +35,11 @@ async def test_the_floor_goes_to_the_people_once_a_round_and_a_reply_takes_it_ba
     assert (await rest(session)).verdict and "Nine million" in model.of("turn", round=2)[0].prompt
 
 
+async def test_a_speaker_that_is_named_under_another_key_still_gets_the_floor(begin, model):
+    model.script = lambda call: {"speaker": "Cy", "question": "Why?"} if call.kind == "floor" else None
+    assert speakers(await rest(await begin(order="chosen")))[0] == "Cy"
+
+
 async def test_an_agent_may_cut_in_once_a_round(begin, model):
     model.script = lambda call: (
         turn("Wrong: 900 writes at peak.")
