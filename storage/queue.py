@@ -65,7 +65,8 @@ class SharedQueue:
         if not wanted:
             return
         try:
-            await asyncio.wait_for(self._joined.wait(), STALL_SECONDS)
+            async with asyncio.timeout(STALL_SECONDS):
+                await self._joined.wait()
         except TimeoutError:
             raise self._backend.unusable(TimeoutError("its queue cannot be joined")) from None
         app = self._app
@@ -86,9 +87,11 @@ class SharedQueue:
             try:
                 await asyncio.wait([working])
             finally:
-                working.cancel()
+                while not working.done():  # A library that it waits for can swallow a cancellation.
+                    working.cancel()
+                    await asyncio.wait([working], timeout=STALL_SECONDS)
                 with suppress(Exception, asyncio.CancelledError):
-                    await working
+                    working.result()
             try:
                 working.result()
             except* (ProcrastinateException, psycopg.Error, StorageError, TimeoutError):

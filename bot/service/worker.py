@@ -121,7 +121,8 @@ async def _keep_sweeping(homeroom: Homeroom, queue: Queue, due: dict[str, str], 
                 del due[name]
             await asyncio.sleep(poll_seconds(len(unsettled)) - POLL_SECONDS)
         with suppress(TimeoutError):
-            await asyncio.wait_for(arrived.wait(), POLL_SECONDS)
+            async with asyncio.timeout(POLL_SECONDS):
+                await arrived.wait()
 
 
 def _queue(homeroom: Homeroom, perform: Callable[[str], Awaitable[None]], queues: list[str]) -> Queue:

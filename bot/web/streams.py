@@ -39,4 +39,5 @@ async def changes(homeroom: Homeroom, session: Session) -> AsyncIterator[str]:
                 return
             drafted = drafts
             with suppress(TimeoutError):
-                await asyncio.wait_for(change.wait(), DRAFT_SECONDS if busy else HEARTBEAT_SECONDS)
+                async with asyncio.timeout(DRAFT_SECONDS if busy else HEARTBEAT_SECONDS):
+                    await change.wait()

@@ -119,7 +119,8 @@ class Server:
                 self._client = None
 
         self._keeper = asyncio.create_task(keep())
-        return await asyncio.wait_for(ready, self._source.timeout)
+        async with asyncio.timeout(self._source.timeout):
+            return await ready
 
     async def _open(self, stack: AsyncExitStack, complaints: TextIO) -> Client:
         source = self._source

@@ -74,7 +74,8 @@ class Socket:
             finally:
                 connecting.cancel()
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(handler.close_async(), self._timing.socket_grace)
+                    async with asyncio.timeout(self._timing.socket_grace):
+                        await handler.close_async()
                 await http.close()
 
     async def _lasting_problem(self) -> str:

@@ -25,7 +25,8 @@ class CatchUp:
 
     async def first(self) -> None:
         with suppress(TimeoutError):
-            await asyncio.wait_for(self._done_once.wait(), self._workspace.timing.catch_up)
+            async with asyncio.timeout(self._workspace.timing.catch_up):
+                await self._done_once.wait()
 
     async def run(self) -> None:
         """At once, and then at each request, until cancelled."""

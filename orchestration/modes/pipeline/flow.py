@@ -57,7 +57,7 @@ def walk(state: State) -> tuple[dict[str, Done], list[Step]]:
 def graph(classroom: Classroom) -> dict[str, tuple[str, ...]]:
     """A stage without `after` follows the one listed before it, unless that one waits for it."""
     written = {agent.name: agent.own(StageKeys).after for agent in classroom.agents}
-    needs = {name: after or () for name, after in written.items()}
+    needs = {name: tuple(after or ()) for name, after in written.items()}
     for before, name in pairwise(written):
         if written[name] is None and not find_cycle(needs | {name: (before,)}):
             needs[name] = (before,)
