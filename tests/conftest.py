@@ -16,6 +16,8 @@ from sqlmodel import SQLModel
 from bot.app.settings import Settings
 from bot.app.wiring import open_homeroom
 from orchestration.models import door
+from tests import forked
+from tests.fakes.loopback import until
 from tests.fakes.model import KEY, FakeModel
 from tests.fakes.slack import FakeSlack
 from tests.postgres import running_postgres
@@ -175,14 +177,24 @@ async def spawn():
 
 
 @pytest.fixture
-def cli(spawn, monkeypatch):
+def cli(monkeypatch, tmp_path_factory):
     """Run `homeroom` to its end. Returns the exit code, stdout and stderr."""
     monkeypatch.setenv("COLUMNS", "200")
 
     async def run(*arguments, typed=""):
-        process = await spawn(*arguments)
-        out, err = await asyncio.wait_for(process.communicate(typed.encode()), 600)
-        assert b"Traceback" not in err, err.decode()
-        return process.returncode, out.decode(), err.decode()
+        place = tmp_path_factory.mktemp("streams")
+        streams = [place / name for name in ("in", "out", "err")]
+        for file, text in zip(streams, (typed, "", ""), strict=True):
+            file.write_text(text, encoding="utf-8")
+        given = ([*map(str, arguments)], dict(os.environ), Path.cwd(), streams)
+        process = forked.FORKS.Process(target=forked.command, args=given)
+        await asyncio.to_thread(process.start)
+        try:
+            await until(lambda: not process.is_alive(), 600)
+        finally:
+            process.kill()
+        out, err = (file.read_bytes().decode() for file in streams[1:])
+        assert "Traceback" not in err, err
+        return process.exitcode, out, err
 
     return run

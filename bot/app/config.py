@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from typing import Annotated
@@ -52,9 +53,14 @@ class Config(Definition):
     slack: SlackOptions = SlackOptions()
 
 
+@cache
+def _builtin() -> tuple[ConfigFile, Config]:
+    file = ConfigFile(Path(str(files("orchestration.classrooms") / "builtin.yaml")))
+    return file, file.validate(Config)
+
+
 def load_config(path: Path | None) -> Config:
-    builtin_file = ConfigFile(Path(str(files("orchestration.classrooms") / "builtin.yaml")))
-    builtin = builtin_file.validate(Config)
+    builtin_file, builtin = _builtin()
     if path is None:
         return builtin
     file = ConfigFile(path)

@@ -1,7 +1,6 @@
 """The one place where settings, storage and orchestration are put together."""
 
 import asyncio
-import gc
 import logging
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
@@ -9,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING
 
-from bot.app import own_classrooms
+from bot.app import collect_garbage_less_often, own_classrooms
 from bot.app.config import Config, load_config
 from bot.app.settings import CONFIG_FILE, Settings
 from orchestration.base.errors import Refusal
@@ -90,8 +89,7 @@ def open_telemetry(settings: Settings) -> "Telemetry | None":
 @asynccontextmanager
 async def open_homeroom(settings: Settings, announce: Callable[[str], None]) -> AsyncIterator[Homeroom]:
     """`announce` is given what the operator should know, such as a download."""
-    # Each call leaves cycles behind. At the default threshold, collecting them takes a third of the CPU under load.
-    gc.set_threshold(10_000)
+    collect_garbage_less_often()
     config, telemetry = load_config(settings.config_file), open_telemetry(settings)
     database = Database(settings.database_url)
     sessions = Sessions(database)

@@ -6,8 +6,11 @@ from typing import Annotated
 
 import typer
 
+from bot.app import collect_garbage_less_often
+
 app = typer.Typer(
     help="Classrooms of AI agents that debate your team's questions, in Slack or right here.",
+    callback=collect_garbage_less_often,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

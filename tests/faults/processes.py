@@ -1,6 +1,5 @@
-"""Real `serve` and `worker` processes. They are forked with the code imported, which saves seconds at each start."""
+"""Real `serve` and `worker` processes."""
 
-import multiprocessing
 import os
 import signal
 from functools import partial
@@ -10,18 +9,16 @@ from bot.service import server
 from bot.service.worker import worker
 from bot.slack.client.outbox import Outbox
 from bot.slack.client.timing import Timing
+from tests.forked import FORKS
 
 # Slack's waits are shortened. Those of a takeover are not.
 TIMING = Timing(request=3, settle=0.3, first_retry=0.1, edit=0.02, catch_up=0.2, socket_grace=1, tick=1)
-
-_FORKS = multiprocessing.get_context("forkserver")
-_FORKS.set_forkserver_preload([__name__, "storage.queue", "procrastinate.worker"])
 
 
 class Process:
     def __init__(self, role, folder, variables, broken):
         self.role = role
-        self._start = partial(_FORKS.Process, target=_main, args=(role, folder, variables, broken), daemon=True)
+        self._start = partial(FORKS.Process, target=_main, args=(role, folder, variables, broken), daemon=True)
         self._process = None
 
     @property

@@ -44,6 +44,7 @@ def bolt_app(workspace: Workspace) -> AsyncApp:
     # Bolt warns that it ignores SLACK_BOT_TOKEN, which is what we want of it.
     logging.getLogger("slack_bolt").setLevel(logging.ERROR)
     app = AsyncApp(
+        name="homeroom",  # Or Bolt reads the source of the whole call stack to find one.
         logger=logging.getLogger("slack_bolt"),
         client=AsyncWebClient(),
         authorize=authorize,

@@ -2,6 +2,7 @@ import asyncio
 import os
 from pathlib import Path
 
+import psutil
 import pytest
 
 from orchestration.tools.sandbox import Sandbox
@@ -86,7 +87,7 @@ async def test_limits(run, code, options, kind):
 @jail_only
 async def test_nothing_outlives_its_run(run):
     def alive():
-        return [p for p in Path("/proc").glob("[0-9]*/comm") if p.exists() and p.read_text() == "outlived\n"]
+        return [each for each in psutil.process_iter(["name"]) if each.info["name"] == "outlived"]
 
     code = "import ctypes, signal, time\nctypes.CDLL(None).prctl(15, b'outlived')\n"
     code += "signal.signal(15, signal.SIG_IGN)\ntime.sleep(600)"
