@@ -12,7 +12,7 @@ from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 from ruamel.yaml.reader import ReaderError
 
 from orchestration.base.definitions import KeyPath
-from orchestration.base.errors import Refusal
+from orchestration.base.errors import Refusal, suggest
 
 MOST_BYTES = 256 * 1024
 MOST_VALUES = 20_000
@@ -56,6 +56,7 @@ class ConfigFile:
         """With `content`, the path is only its name."""
         self._path = path
         self._lines: dict[KeyPath, int] = {}
+        self._blank_keys: list[KeyPath] = []
         try:
             if content is None:
                 with path.open("rb") as file:
@@ -79,10 +80,25 @@ class ConfigFile:
 
     def validate(self, shape: type[M]) -> M:
         try:
-            return shape.model_validate(self.data)
+            valid = shape.model_validate(self.data)
         except ValidationError as invalid:
             problems = (self.describe(error["loc"], explain_error(error)) for error in invalid.errors()[:MOST_ERRORS])
             raise Refusal("\n".join(problems)) from None
+        for key in self._blank_keys:
+            self._check_is_known(key, valid)
+        return valid
+
+    def _check_is_known(self, key: KeyPath, valid: BaseModel) -> None:
+        """Validation never sees a key with no value. In braces, that is what YAML makes of the text after a comma."""
+        owner: Any = valid
+        for step in key[:-1]:
+            if isinstance(step, str):  # Validation has stripped the names.
+                owner = dict(owner).get(step.strip(), {})
+            else:
+                owner = owner[step]
+        if isinstance(owner, BaseModel) and key[-1] not in (known := type(owner).model_fields):
+            fix = "If it is the rest of a text that holds a comma, put that text in quotes."
+            raise Refusal(self.describe(key, f"Unknown key. {fix} {suggest(str(key[-1]), known)}"))
 
     def describe(self, key: KeyPath, problem: str) -> str:
         found: KeyPath = ()
@@ -108,6 +124,8 @@ class ConfigFile:
             # A key with nothing after it, as when its lines are commented out, is as good as absent.
             if child is not None or isinstance(node, list):
                 children[at[-1]] = self._plain(child, at)
+            else:
+                self._blank_keys.append(at)
         return children if isinstance(node, dict) else list(children.values())
 
 
@@ -131,7 +149,7 @@ def _syntax_problem(error: MarkedYAMLError) -> str:
         return f"{problem}. Put a Windows path in single quotes, or write it with forward slashes."
     if "mapping values" in problem:
         return 'a colon is out of place. Put text that holds one in quotes, as in ":owl:", and check the spaces above.'
-    return f"{problem}. Indent with plain spaces, not tabs, and put text that starts with a symbol in quotes."
+    return f"{problem}. Use plain spaces, not tabs, and put text that starts with a symbol in quotes."
 
 
 def explain_error(error: Mapping[str, Any]) -> str:

@@ -47,6 +47,23 @@ def test_an_empty_config_is_no_config(content):
 @pytest.mark.parametrize(
     ("content", "said"),
     [
+        ("classrooms:\n  a:\n    agents:\n      - {name: A, role: Writes, briefly.}", "line 4: .*briefly.*comma"),
+        ("classrooms:\n  decision:\n    max_ronuds:", "line 3: .*Did you mean “max_rounds”"),
+        ("clasrooms:", "line 1: .*Did you mean “classrooms”"),
+    ],
+)
+def test_an_unknown_key_with_no_value_is_refused(content, said):
+    with pytest.raises(Refusal, match=said):
+        load(content)
+
+
+def test_a_known_key_with_no_value_is_absent():
+    assert load(CLEAN + "        briefing:\n    order:\n") == load(CLEAN)
+
+
+@pytest.mark.parametrize(
+    ("content", "said"),
+    [
         (
             CLEAN.replace("max_rounds", "max_round"),
             "line 3: classrooms.review.max_round: Unknown key. Did you mean “max_rounds”?",
