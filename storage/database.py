@@ -17,6 +17,7 @@ from sqlalchemy import URL, Connection, exc, make_url
 from sqlmodel import Session as Transaction
 
 from storage.backend import Backend, StorageError, TakenOver, current_job
+from storage.extras import install_command
 from storage.sqlite import Sqlite
 
 __all__ = ["Database", "StorageError", "TakenOver", "Transaction", "mark_erasure"]
@@ -219,7 +220,7 @@ def _backend(url: str) -> Backend:
         if "@" in f"{parsed.host}{parsed.database}":  # The rest of the password would be shown as the host.
             raise StorageError(f"{fix} In a password, write @ as %40.")
         if not (find_spec("psycopg") and find_spec("procrastinate")):
-            raise StorageError('PostgreSQL is an extra. In the clone of Homeroom, run: pip install ".[postgres]"')
+            raise StorageError(f"PostgreSQL needs the extra “postgres”. Run: {install_command('postgres')}")
         from storage.postgres import Postgres  # The driver is slow to import.
 
         return Postgres(parsed)

@@ -40,10 +40,13 @@ async def test_the_wheel_debates_and_names_each_extra_that_it_lacks(command, mod
 
     report = json.loads(await run("ask", "Postgres or DynamoDB?", "--classroom", "decision", "--yes", "--json"))
     assert (report["status"], report["verdict"]["option"]) == ("finished", "Postgres")
-    assert 'pip install ".[postgres]"' in await run("sessions", HOMEROOM_DATABASE_URL="postgresql://127.0.0.1/none")
-    assert 'pip install ".[otel]"' in await run("sessions", OTEL_EXPORTER_OTLP_ENDPOINT=model.url)
+    install = f"uv pip install --python {command.with_name('python')}"
+    said = await run("sessions", HOMEROOM_DATABASE_URL="postgresql://127.0.0.1/none", COLUMNS="500")
+    assert install in said and "psycopg[binary]" in said and "matplotlib" not in said
+    said = await run("sessions", OTEL_EXPORTER_OTLP_ENDPOINT=model.url, COLUMNS="500")
+    assert install in said and "opentelemetry-sdk" in said
     assert shutil.which("bwrap"), "Charts need bubblewrap. Install it."
     configure(mode="pipeline", agents=[AGENTS[0] | {"tools": ["python"]}])
     model.script = lambda call: None if call.results else calling(("python", {"code": "import matplotlib.pyplot"}))
     report = json.loads(await run("ask", "Chart it", "--yes", "--json"))
-    assert any('pip install ".[charts]"' in caveat for caveat in report["verdict"]["caveats"])
+    assert any("uv pip install" in caveat and "'matplotlib" in caveat for caveat in report["verdict"]["caveats"])

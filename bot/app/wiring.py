@@ -25,6 +25,7 @@ from orchestration.sessions.live import Live
 from orchestration.sessions.store import Sessions
 from orchestration.tools.toolbox import Toolbox
 from storage.database import Database
+from storage.extras import install_command
 
 if TYPE_CHECKING:
     from bot.app.telemetry import Telemetry
@@ -80,8 +81,8 @@ def open_telemetry(settings: Settings) -> "Telemetry | None":
         from bot.app.telemetry import Telemetry
     except ModuleNotFoundError as error:
         raise Refusal(
-            "OTEL_EXPORTER_OTLP_ENDPOINT asks for traces, which are an extra. In the clone of Homeroom, run: "
-            'pip install ".[otel]". Or unset the variable.'
+            "OTEL_EXPORTER_OTLP_ENDPOINT asks for traces, which need the extra “otel”. "
+            f"Unset the variable, or run: {install_command('otel')}"
         ) from error
     return Telemetry(settings.traces_endpoint, settings.variables)
 

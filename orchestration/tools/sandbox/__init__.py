@@ -6,6 +6,7 @@ from orchestration.tools.sandbox import bubblewrap, monty
 from orchestration.tools.sandbox.job import Job
 from orchestration.tools.sources import PYTHON, SandboxOptions
 from orchestration.tools.tool import Output, Tool, ToolError
+from storage.extras import install_command
 
 AT_ONCE = 2
 _SCHEMA = {
@@ -19,7 +20,7 @@ _DESCRIPTION = (
     "The attached files are in the working folder, and files that it saves there go to the team. "
     "call_tool(name, **arguments) calls one of your other tools that needs no approval, and returns its text. "
 )
-NO_CHARTS = 'Charts with matplotlib are an extra. In the clone of Homeroom, run: pip install ".[charts]"'
+NO_CHARTS = f"Charts with matplotlib need the extra “charts”. The operator can run: {install_command('charts')}"
 _MONTY = "Only plain Python with json, re, math and pathlib: no other packages, so write a chart as SVG text."
 
 
