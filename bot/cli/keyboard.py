@@ -1,6 +1,7 @@
 """The line at the foot of a live debate: steer, interrupt and decide by typing."""
 
 import re
+import textwrap
 from functools import partial
 
 from prompt_toolkit import PromptSession
@@ -10,11 +11,11 @@ from prompt_toolkit.patch_stdout import patch_stdout
 from bot.cli import writing
 from bot.cli.family import Family
 from bot.cli.shell import out
-from bot.narration.standing import describe
+from bot.narration.standing import describe, when_heard
 from orchestration.base.errors import Refusal, suggest
 from orchestration.engine.schedule import agents_at_work
 from orchestration.log import positions
-from orchestration.log.events import Person
+from orchestration.log.events import Person, Steered
 from orchestration.log.state import State
 from orchestration.people import actions
 from orchestration.people.offers import ACTIONS, offered
@@ -52,7 +53,9 @@ def _foot(family: Family, person: Person) -> StyleAndTextTuples:
     state, lines = _facing(family).state, writing.lines(family, out.width)
     drafts: StyleAndTextTuples = [part for name, text in lines for part in (("bold", name), ("", f"{text}\n"))]
     situation = describe(state) if drafts else _situation(state)
-    return [*drafts, ("fg:ansibrightblack", f"{situation}\n{hints(state, person)}\n"), ("bold", "> ")]
+    # The prompt cuts, and does not wrap, the lines above its last.
+    wrapped = textwrap.fill(hints(state, person), out.width - 1)
+    return [*drafts, ("fg:ansibrightblack", f"{situation}\n{wrapped}\n"), ("bold", "> ")]
 
 
 def _facing(family: Family) -> Session:
@@ -74,6 +77,9 @@ async def obey(session: Session, person: Person, line: str) -> None:
         raise Refusal(f"Type /{line.lower()} to do that. Any other text goes to the agents.")
     if not line.startswith("/"):
         await actions.steer(session, person, line)
+        reply = session.state.last(Steered)
+        if line and reply and (later := when_heard(reply, session.state)):
+            out.print(later, style="dim")
         return
     # The buttons' full names work too.
     line = re.sub(r"(?i)^/send[ -]?back\b", "/back", re.sub(r"(?i)^/wrap[ -]?up\b", "/wrap", line))
@@ -87,9 +93,11 @@ async def obey(session: Session, person: Person, line: str) -> None:
     action, waiting, options = _COMMANDS[word], state.approvals.open_requests, positions.options(state)
     if action.outcome and not waiting:
         raise Refusal(f"Nothing is waiting for a decision. {hints(state, person)}")
+    if rest and action.outcome == "approved" and (not options or state.approvals.held_at(waiting[0])):
+        raise Refusal("There are no options to choose from here. Type /approve alone.")
     option, note = (match_option(rest, options), "") if rest and action.outcome == "approved" else (None, rest)
     if rest and not (option or note):
-        raise Refusal(f"“{rest}” is not one of the options. {suggest(rest, options or ['/approve'])}")
+        raise Refusal(f"“{rest}” is not one of the options. {suggest(rest, options)}")
     await actions.act(session, action.name, person, admin=True, request=[*waiting, 0][0], option=option, note=note)
 
 
@@ -102,8 +110,10 @@ def hints(state: State, person: Person) -> str:
     """Of several decisions that wait, the commands answer the oldest."""
     request = [*state.approvals.open_requests, 0][0]
     held = state.approvals.held_at(request)
+    has_options = not held and bool(positions.options(state))
     commands = [
-        offer.action.usage + ("" if offer.label == offer.action.label else f" ({offer.label.lower()})")
+        offer.action.usage.removesuffix("" if has_options else " [OPTION]")
+        + ("" if offer.label == offer.action.label else f" ({offer.label.lower()})")
         for offer in offered(state, person)
         if offer.request in (0, request)
     ]
@@ -111,4 +121,11 @@ def hints(state: State, person: Person) -> str:
         return (f"For “{held.title}”: " if held else "") + " · ".join([*commands, "Ctrl-D decides later"])
     if state.is_chat:
         return " · ".join(["Type to talk", *commands, "Ctrl-D ends the chat"])
-    return " · ".join(["Type to steer or to question an agent", *commands, "Ctrl-D leaves"])
+    return " · ".join(
+        [
+            "Type to steer or to question an agent",
+            *commands,
+            *([] if state.halted else ["Ctrl-C pauses"]),
+            "Ctrl-D leaves",
+        ]
+    )

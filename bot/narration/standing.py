@@ -67,3 +67,12 @@ def _waiting(state: State) -> str:
 
 def came_from(state: State) -> str:
     return "Slack" if state.start.channel else "terminal" if state.start.by.id == "terminal" else "web"
+
+
+def when_heard(reply: events.Steered, state: State) -> str:
+    """Empty if the agents take it up at once."""
+    if reply.named or not (state.halted or state.approvals.open_requests):
+        return ""
+    button = "Resume" if state.halted else "Send back" if state.verdict else "Approve"
+    hint = " A reply decides nothing; the buttons do." if state.approvals.open_requests else ""
+    return f"The agents take this up after {button}.{hint}"

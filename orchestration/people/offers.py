@@ -185,7 +185,7 @@ _ACTIONS = [
     Action(
         name="interrupt",
         label="Interrupt",
-        usage="/interrupt or Ctrl-C",
+        usage="/interrupt",
         check=_check_interrupt,
         event=lambda _, attempt: events.Interrupted(by=attempt.by),
         needless=lambda state: state.is_chat,

@@ -29,7 +29,9 @@ async def offers_everywhere(api, session):
         *(row for hold in state.approvals.holds for row in buttons.for_hold(state, hold.seq)),
     ]
     assert controls({"blocks": rows}).keys() - {"Approve another option"} == on_the_web
-    assert {action.label for action in ACTIONS.values() if action.usage in hints(state, OPERATOR)} == on_the_web
+    assert {
+        action.label for action in ACTIONS.values() if action.usage.split()[0] in hints(state, OPERATOR)
+    } == on_the_web
     return on_the_web
 
 

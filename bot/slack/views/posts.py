@@ -6,6 +6,7 @@ from typing import Literal
 
 from bot.narration import spending
 from bot.narration.passages import Passage, narrate
+from bot.narration.standing import when_heard
 from bot.slack.client.api import Json
 from bot.slack.views import blocks, buttons, rich_text
 from orchestration.log import events
@@ -203,8 +204,5 @@ def _acknowledge(steered: events.Steered, state: State) -> list[Act]:
     name, key = steered.by.name, f"{state.seq}.noted"
     if not steered.message:  # Typed elsewhere, so the thread has not seen it.
         return [Post(key, [blocks.line(blocks.text(f"{name} replied: ", bold=True), blocks.text(steered.text))])]
-    if steered.named or not (state.halted or state.approvals.open_requests):
-        return [React(steered.message, Post(key, [blocks.line(blocks.text(f"Noted, {name}."))]))]
-    button = "Resume" if state.halted else "Send back" if state.verdict else "Approve"
-    hint = " A reply decides nothing; the buttons do." if state.approvals.open_requests else ""
-    return [Post(key, [blocks.line(blocks.text(f"Noted, {name}. The agents take this up after {button}.{hint}"))])]
+    noted = Post(key, [blocks.line(blocks.text(f"Noted, {name}. {when_heard(steered, state)}".strip()))])
+    return [noted if when_heard(steered, state) else React(steered.message, noted)]
