@@ -1,6 +1,9 @@
 """Reading a YAML file that a person wrote, with errors that name the file, the line, the key and the fix."""
 
 from collections.abc import Mapping
+from copy import deepcopy
+from functools import reduce
+from operator import getitem
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -11,8 +14,8 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 from ruamel.yaml.reader import ReaderError
 
-from orchestration.base.definitions import KeyPath
-from orchestration.base.errors import Refusal, suggest
+from orchestration.base.definitions import UNKNOWN_KEY, KeyPath
+from orchestration.base.errors import Refusal
 
 MOST_BYTES = 256 * 1024
 MOST_VALUES = 20_000
@@ -84,21 +87,22 @@ class ConfigFile:
         except ValidationError as invalid:
             problems = (self.describe(error["loc"], explain_error(error)) for error in invalid.errors()[:MOST_ERRORS])
             raise Refusal("\n".join(problems)) from None
-        for key in self._blank_keys:
-            self._check_is_known(key, valid)
+        if self._blank_keys:
+            self._check_blank_keys(shape)
         return valid
 
-    def _check_is_known(self, key: KeyPath, valid: BaseModel) -> None:
-        """Validation never sees a key with no value. In braces, that is what YAML makes of the text after a comma."""
-        owner: Any = valid
-        for step in key[:-1]:
-            if isinstance(step, str):  # Validation has stripped the names.
-                owner = dict(owner).get(step.strip(), {})
-            else:
-                owner = owner[step]
-        if isinstance(owner, BaseModel) and key[-1] not in (known := type(owner).model_fields):
-            fix = "If it is the rest of a text that holds a comma, put that text in quotes."
-            raise Refusal(self.describe(key, f"Unknown key. {fix} {suggest(str(key[-1]), known)}"))
+    def _check_blank_keys(self, shape: type[BaseModel]) -> None:
+        """A key with no value must still be a known one. In braces, YAML makes one of the text after a comma."""
+        filled = deepcopy(self.data)
+        for *above, name in self._blank_keys:
+            reduce(getitem, above, filled).setdefault(name, "")
+        try:
+            shape.model_validate(filled)
+        except ValidationError as invalid:
+            for error in invalid.errors():
+                if UNKNOWN_KEY in error["msg"]:
+                    fix = "If it is the rest of a text that holds a comma, put that text in quotes."
+                    raise Refusal(self.describe(error["loc"], f"{explain_error(error)} {fix}")) from None
 
     def describe(self, key: KeyPath, problem: str) -> str:
         found: KeyPath = ()

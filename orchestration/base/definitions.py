@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, mod
 from orchestration.base.errors import suggest
 
 KeyPath = tuple[str | int, ...]
+UNKNOWN_KEY = "Unknown key."
 
 
 class Definition(BaseModel):
@@ -23,7 +24,7 @@ class Definition(BaseModel):
             raise ValueError(f"Give `key: value` lines here, from: {', '.join(cls.model_fields)}")
         for key in given if isinstance(given, dict) else ():
             if key not in cls.model_fields:
-                raise error_at((key,), f"Unknown key. {suggest(str(key), cls.model_fields)}")
+                raise error_at((key,), f"{UNKNOWN_KEY} {suggest(str(key), cls.model_fields)}")
         return given
 
 
