@@ -4,6 +4,7 @@ import asyncio
 import logging
 import secrets
 import time
+from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -100,8 +101,10 @@ class Ledger:
         self.budgets = budgets
         self.observers: list[Callable[[Payer, CallRow], None]] = []
         self._database = database
-        # The accounts that each call in flight has charged, and an event for its end.
-        self._in_flight: dict[str, tuple[set[str], asyncio.Event]] = {}
+        # The accounts that each call in flight has charged.
+        self._in_flight: dict[str, set[str]] = {}
+        # For each account, an event that is set when any call on it ends.
+        self._next_end: defaultdict[str, asyncio.Event] = defaultdict(asyncio.Event)
         self._settling: set[asyncio.Future[None]] = set()
         self._ends = 0
         # Starts the id of each call made here.
@@ -130,7 +133,7 @@ class Ledger:
             "confirmed": False,
             **vars(worst),
         }
-        caps, ended = self._caps(payer), asyncio.Event()
+        caps = self._caps(payer)
         accounts = {cap.account for cap in caps}
         booking = Booking(call_id, worst, partial(self._end, payer, call, caps, worst))
         # Another process's call may end between the refusal and the look at what is in flight.
@@ -138,12 +141,13 @@ class Ledger:
         try:
             while True:
                 ends, call["started_at"] = self._ends, time.time()
+                next_end = {account: self._next_end[account] for account in accounts}
                 admit = partial(_admit, call=call, caps=caps, worst=worst, kept=payer.keep_back(), also=keep_request)
                 if not (full := await self._admitted(admit, booking)):
                     break
                 # Other calls' worst cases may be all that is in the way, and they shrink as those calls end.
-                if other := next((end for charged, end in self._in_flight.values() if full.account in charged), None):
-                    await other.wait()
+                if any(full.account in charged for charged in self._in_flight.values()):
+                    await next_end[full.account].wait()
                 elif await self._is_reserved_elsewhere(payer, full, timeout):
                     await asyncio.sleep(ELSEWHERE_POLL_SECONDS)
                     asks_again = True
@@ -151,11 +155,12 @@ class Ledger:
                     asks_again = False
                 else:
                     raise OverBudget(full.scope)
-            self._in_flight[call_id] = (accounts, ended)
+            self._in_flight[call_id] = accounts
             yield booking
         finally:
             self._ends += bool(self._in_flight.pop(call_id, None))
-            ended.set()
+            for account in accounts & self._next_end.keys():
+                self._next_end.pop(account).set()
 
     async def _admitted(self, admit: Callable[[Transaction], _Cap | None], booking: Booking) -> _Cap | None:
         def refund(written: asyncio.Future[_Cap | None]) -> None:
