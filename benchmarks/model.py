@@ -30,7 +30,10 @@ def reply_to(chance, prompt):
     sentences = [prose(chance, 18) for _ in range(8)]
     turn = prose(chance, 120)
     if '- "argument"' in prompt:
-        return json.dumps({"argument": turn, "position": chance.choice(["Postgres", "DynamoDB"]), "confidence": 0.7})
+        stance = {"position": chance.choice(["Postgres", "DynamoDB"]), "confidence": 0.7, "crux": sentences[0]}
+        return json.dumps({"argument": turn, "cites": [1], **stance})
+    if 'the line "Answer: "' in prompt:
+        return f"{prose(chance, 60)}\nAnswer: Postgres"
     if '- "agreed"' in prompt:
         return json.dumps(
             {"agreed": sentences[:3], "refuted": sentences[3:4], "disputed": sentences[4:7], "goal": sentences[7]}

@@ -103,6 +103,7 @@ def _broken_references(config: Config) -> Iterator[tuple[KeyPath, str]]:
     for name, classroom in config.classrooms.items():
         at = ("classrooms", name)
         references += [((*at, "model"), classroom.model), ((*at, "moderator", "model"), classroom.moderator.model)]
+        references += [((*at, "models", index), model) for index, model in enumerate(classroom.models)]
         references += [((*at, "agents", index, "model"), agent.model) for index, agent in enumerate(classroom.agents)]
     known = [DEFAULT_MODEL, *config.models]
     for key, model in references:

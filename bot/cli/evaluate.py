@@ -23,7 +23,12 @@ from orchestration.people.forgetting import forget
 from orchestration.sessions.session import Session
 from storage import calls
 
-_ARMS = {"single": "One agent", "vote": "A vote with as many calls", "classroom": "The classroom"}
+_ARMS = {
+    "single": "One agent",
+    "vote": "A vote with as many calls",
+    "informed": "One agent with all the evidence",
+    "classroom": "The classroom",
+}
 
 
 async def evaluate(homeroom: Homeroom, file: Path, ask: Ask, limit: int | None, *, as_json: bool) -> None:
@@ -54,8 +59,8 @@ async def evaluate(homeroom: Homeroom, file: Path, ask: Ask, limit: int | None, 
 
 
 def _results_file(homeroom: Homeroom, plan: Started) -> Path:
-    """Another classroom, model or limit is another experiment."""
-    experiment = plan.model_dump_json(include={"classroom", "nested", "models", "budget"})
+    """Another classroom, model, limit or set of ways is another experiment."""
+    experiment = plan.model_dump_json(include={"classroom", "nested", "models", "budget"}) + str([*_ARMS])
     folder = homeroom.database.path.with_name("evals")
     folder.mkdir(parents=True, exist_ok=True)
     return folder / f"{plan.classroom_name}-{hashlib.sha256(experiment.encode()).hexdigest()[:10]}.jsonl"

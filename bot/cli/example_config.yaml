@@ -22,6 +22,7 @@
 # classrooms:
 #   hiring:
 #     description: Weighs a hiring decision.
+#     models: [default, cheap]  # agents and ballots take these in turn; different models catch each other's slips
 #     max_rounds: 4
 #     summarize_every: 2      # 0: no summaries
 #     approval: final         # never | final | every_round

@@ -52,6 +52,9 @@ def init(public_url: str | None) -> None:
     if Settings.load().config_file is None:
         CONFIG_FILE.write_bytes((files("bot.cli") / "example_config.yaml").read_bytes())
         out.print(f"Wrote {CONFIG_FILE}, with commented examples.")
+    out.print(
+        "For better verdicts, name a second model in the config, and give a classroom `models: [default, other]`."
+    )
     out.print(f"Your answers are in {ENV_FILE}. Run `homeroom serve`, then in a Slack channel:\n")
     out.print("  /invite @Homeroom\n  /homeroom Postgres or DynamoDB for our billing service?")
 

@@ -50,9 +50,7 @@ class Transcript:
                 self._show(passage, framed=isinstance(payload, events.Summarized | events.Concluded))
 
     def _show(self, passage: Passage, *, framed: bool) -> None:
-        body = as_rich(
-            passage.markdown.replace("\n**Final vote", "  \n**Final vote"), "none" if passage.speaker else "yellow"
-        )
+        body = as_rich(passage.markdown, "none" if passage.speaker else "yellow")
         if not passage.speaker:
             self._print(Padding(body, (0, 0, 1, 0), expand=False))
             return

@@ -36,9 +36,7 @@ def document(log: list[Event[Payload]], usage: Usage) -> str:
         *([f"Brief: {start.brief}"] if start.brief else []),
     ]
     listed = "\n".join(f"- {literal(fact)}" for fact in facts)
-    # A single line break is a line break in chat, and a space in a document.
-    outcome = [part.replace("\n**Final vote", "  \n**Final vote") for part in verdict]
-    return paragraphs(f"# {literal(start.question)}", listed, *outcome, "## Transcript", *transcript) + "\n"
+    return paragraphs(f"# {literal(start.question)}", listed, *verdict, "## Transcript", *transcript) + "\n"
 
 
 def _quoted(passage: Passage) -> str:

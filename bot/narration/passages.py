@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from bot.narration import spending, tools, verdicts, work
+from bot.narration import evidence, spending, tools, verdicts, work
 from bot.narration.markdown import bullets, literal, paragraphs
 from bot.narration.standing import describe, describe_decision
 from bot.narration.written import inline, written
@@ -23,21 +23,32 @@ class Passage:
     footnote: str = ""
 
 
-def narrate(payload: events.Payload, state: State, *, alone: bool = False) -> list[Passage]:
+def narrate(
+    payload: events.Payload, state: State, *, alone: bool = False, link: evidence.Link = evidence.no_link
+) -> list[Passage]:
     """`state` is the state just after the event. `alone` is for a reader who has not seen the contributions."""
     speaker = state.classroom.member(payload.agent) if isinstance(payload, events.ByAgent) else None
     match payload:
         case events.Framed():
             return [Passage(_frame(payload), speaker)]
         case events.Contribution():
-            return [Passage(work.body(payload), speaker, work.footnote(payload, state))]
+            return [Passage(work.body(payload, state, link), speaker, work.footnote(payload, state))]
         case events.Answered():
-            footnote = " · ".join(filter(None, [f"Answering {payload.to.name}", tools.evidence_line(payload.evidence)]))
+            small = [evidence.estimates(payload.estimates), tools.evidence_line(payload.evidence)]
+            footnote = " · ".join(filter(None, [f"Answering {payload.to.name}", *small]))
             return [Passage(paragraphs(tools.warning(payload.evidence), written(payload.text)), speaker, footnote)]
         case events.Held(topic="tool" | "unknown"):
             return [*map(Passage, tools.approval(payload, state))]
         case events.Summarized():
-            return [Passage(_summary(payload), speaker)]
+            small = ["A summary of opinions, not of checked facts", evidence.estimates(payload.estimates)]
+            return [Passage(_summary(payload), speaker, " · ".join(filter(None, small)))]
+        case events.Grouped() if payload.same:
+            merged = (literal(f"“{wording}” counts as “{name}”") for wording, name in payload.same.items())
+            return [Passage(bullets("The same answer in other words", merged), speaker)]
+        # The moderator's own goal stands in the summary just above.
+        case events.RoundOpened() if payload.crux and payload.raised_by != state.classroom.moderator.name:
+            lead = f"Round {payload.round} is about one point, raised by {literal(payload.raised_by)}:"
+            return [Passage(f"**{lead}** {inline(payload.crux)}", state.classroom.moderator, "Reply if you know")]
         case events.FloorGiven() if payload.question:
             return [Passage(f"{literal(payload.to or 'To the team')}: {inline(payload.question)}", speaker)]
         case Planned():
@@ -61,12 +72,14 @@ def narrate(payload: events.Payload, state: State, *, alone: bool = False) -> li
             # A closing call writes new text. Otherwise the result is work that stands just above.
             seen = not (alone or mode_of(state.classroom).closing)
             return [
-                Passage(verdicts.result(verdict, state, whole=not seen), speaker, verdicts.footnote(verdict, state))
+                Passage(
+                    verdicts.result(verdict, state, link, whole=not seen), speaker, verdicts.footnote(verdict, state)
+                )
             ]
         case events.Concluded(verdict=verdict):
             return [
-                Passage(verdicts.headline(verdict), speaker, verdicts.footnote(verdict, state)),
-                Passage(verdicts.detail(verdict, state), speaker),
+                Passage(verdicts.headline(verdict, state, link), speaker, verdicts.footnote(verdict, state)),
+                *(Passage(detail, speaker) for detail in [verdicts.detail(verdict, state)] if detail),
             ]
     notice = _notice(payload, state)
     return [Passage(literal(notice))] if notice else []
@@ -112,7 +125,7 @@ def _notice(payload: events.Payload, state: State) -> str | None:
             return f"Stopped by {payload.by.name}."
         case events.OutOfBudget(scope="agent"):
             return f"{payload.member} has used up its own budget and sits out."
-        case events.OutOfBudget() if state.contributions:
+        case events.OutOfBudget() if state.last_work:
             return f"Wrapping up. {explain(payload.scope)}"
         case events.Extended():
             return f"{payload.by.name} extended the budget to {spending.cap(payload.budget)}."
@@ -129,6 +142,8 @@ def _notice(payload: events.Payload, state: State) -> str | None:
 
 
 def _frame(framed: events.Framed) -> str:
+    if framed.checkable:
+        return "This has one right answer, so blind ballots will work it out."
     if framed.open_ended:
         ballot = "This is an open question, so the agents will offer ideas and rank them."
     else:

@@ -42,7 +42,7 @@ def outcome(returned: events.ToolReturned, state: State) -> str | None:
     return f"{use.call.tool} ({use.call.id}) {how}: {clip(returned.text, 300)}"
 
 
-def evidence_line(evidence: events.Evidence | None) -> str:
+def evidence_line(evidence: events.ToolEvidence | None) -> str:
     if not evidence:
         return ""
     ran = [record(call) for call in evidence.calls if call.ran]
@@ -51,12 +51,10 @@ def evidence_line(evidence: events.Evidence | None) -> str:
     return " · ".join([*parts, *(f"{name}: {why}" for name, why in evidence.withheld.items())])
 
 
-def warning(evidence: events.Evidence | None) -> str:
+def warning(evidence: events.ToolEvidence | None) -> str:
     if not (evidence and evidence.false_citations):
         return ""
-    return (
-        f"⚠️ **This cites {literal(', '.join(evidence.false_citations))}, which never ran. It does not count as fact.**"
-    )
+    return f"⚠️ **This cites {literal(', '.join(evidence.false_citations))}, which never ran.**"
 
 
 def record(call: ToolRecord) -> str:

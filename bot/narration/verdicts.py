@@ -2,18 +2,22 @@
 
 from collections import Counter
 
+from bot.narration import evidence
 from bot.narration.markdown import bullets, count, literal, paragraphs
 from bot.narration.spending import spent
 from bot.narration.tools import made
 from bot.narration.work import claim
 from bot.narration.written import inline, written
+from orchestration.log.ballots import is_clear
+from orchestration.log.evidence import pooled
 from orchestration.log.state import State
-from orchestration.log.verdict import Dissent, IdeaGroup, StopReason, Verdict, Vote
+from orchestration.log.verdict import Dissent, IdeaGroup, StopReason, Tally, Verdict, Vote
 from orchestration.modes.registry import mode_of
 from orchestration.text.words import clip
 
 STOP_REASONS: dict[StopReason, str] = {
-    "consensus": "the agents reached consensus",
+    "consensus": "no agent disputes the answer",
+    "clear_count": "the count was settled",
     "no_new_points": "a round brought nothing new",
     "stalemate": "two summaries in a row had the same disputes",
     "completed": "the work is done",
@@ -30,6 +34,8 @@ LINE = 200
 
 def title(verdict: Verdict) -> str:
     """The outcome as a line of plain text. Only a count with no dissent is called consensus."""
+    if verdict.count:
+        return _counted(verdict, verdict.count)
     counts = [len(agents) for agents in verdict.final_vote.values()]
     score = "–".join(map(str, counts))
     match verdict.standing:
@@ -51,29 +57,59 @@ def title(verdict: Verdict) -> str:
     return "No agent took a position"
 
 
-def headline(verdict: Verdict) -> str:
+def _counted(verdict: Verdict, tally: Tally) -> str:
+    if not tally.lead:
+        score = "–".join(map(str, tally.votes.values()))
+        return f"The ballots tie {score}" + (f"; the moderator leans to {verdict.option}" if verdict.option else "")
+    return f"{verdict.option} ({max(tally.votes.values())} of {count(tally.cast, 'blind ballot')}: {_sureness(tally)})"
+
+
+def _sureness(tally: Tally) -> str:
+    """A lead that took many ballots to reach is less often right, and can be luck."""
+    if not is_clear(tally):
+        return "too close to be sure" if len(tally.votes) > 1 else "too few to be sure"
+    against = tally.cast - max(tally.votes.values())
+    return "clear" if not against else "fairly clear" if against == 1 else "only a lean"
+
+
+def _rests_on(verdict: Verdict, state: State, link: evidence.Link) -> str:
+    if lines := evidence.cited(state, verdict.cites, link):
+        return bullets("Rests on", lines)
+    return (
+        "It cites none of the evidence." if pooled(state) else "It rests on the question and the models' own knowledge."
+    )
+
+
+def headline(verdict: Verdict, state: State, link: evidence.Link = evidence.no_link) -> str:
     dissent = [_dissent(entry, clip(entry.argument, LINE)) for entry in _one_per_option(verdict.dissent)[:TOP]]
     ranked = [f"{place}. {_group(group)}" for place, group in enumerate(verdict.ideas[: TOP + 2], start=1)]
-    vote = f"**Opening vote:** {_score(verdict.opening_vote)}\n**Final vote:** {_score(verdict.final_vote)}"
+    dissent += [f"The moderator doubts the count: {inline(clip(verdict.objection, LINE))}"] * bool(verdict.objection)
+    ballots = [f"{literal(option)} {votes}" for option, votes in (verdict.count.votes if verdict.count else {}).items()]
+    votes = [f"Blind ballots: {' · '.join(ballots)}"] if ballots else []
+    votes += [f"The agents: {_score(verdict.final_vote)}"] if verdict.final_vote else []
     return paragraphs(
         f"## Verdict: {literal(title(verdict))}",
         inline(clip(verdict.recommendation, 2 * LINE)),
         "\n".join(ranked),
         bullets("Why", (inline(clip(reason, LINE)) for reason in verdict.reasons[:TOP])),
-        vote if verdict.final_vote else None,
+        _rests_on(verdict, state, link),
+        literal(evidence.estimates(verdict.estimates)),
+        bullets("Votes", votes),
         bullets("Dissent", dissent),
         verdict.would_overturn and f"**Would overturn it:** {inline(clip(verdict.would_overturn, LINE))}",
         f"⚠️ {literal(clip(' '.join(verdict.caveats), 2 * LINE))}" if verdict.caveats else None,
     )
 
 
-def result(verdict: Verdict, state: State, *, whole: bool) -> str:
+def result(verdict: Verdict, state: State, link: evidence.Link, *, whole: bool) -> str:
     """For a mode with no vote. Unless `whole`, the work itself stands just above."""
-    unsure = {c.text: c for each in verdict.conclusions for c in each.claims if c.mark != "fact" and not c.key}
+    unsure = {c.text: c for each in verdict.conclusions for c in each.claims if not (c.checked or c.key)}
     return paragraphs(
         f"## Verdict: {literal(title(verdict))}",
         inline(verdict.recommendation) if verdict.data is None else None,
         bullets("⚠️ Caveats", map(literal, verdict.caveats)),
+        bullets("Rests on", evidence.cited(state, verdict.cites, link)),
+        literal(evidence.estimates(verdict.estimates)),
         bullets("Risks", map(inline, verdict.risks)),
         bullets("Not yet confirmed", map(claim, unsure.values())),
         _whiteboard(verdict),
@@ -96,8 +132,7 @@ def detail(verdict: Verdict, state: State) -> str:
     dissent_clipped = len(_one_per_option(verdict.dissent)[:TOP]) < len(verdict.dissent) or any(
         len(entry.argument) > LINE for entry in verdict.dissent
     )
-    return paragraphs(
-        "## Detail",
+    parts = paragraphs(
         inline(verdict.recommendation) if len(verdict.recommendation) > 2 * LINE else None,
         bullets("All reasons", map(inline, verdict.reasons)) if reasons_clipped else None,
         bullets("All ideas", ideas),
@@ -106,7 +141,10 @@ def detail(verdict: Verdict, state: State) -> str:
         bullets("Alternatives", map(inline, verdict.alternatives)),
         f"**Would overturn it:** {inline(verdict.would_overturn)}" if len(verdict.would_overturn) > LINE else None,
         bullets("Dissent in full", (_dissent(d, d.argument) for d in verdict.dissent)) if dissent_clipped else None,
-        bullets("Votes", [f"Opening: {_roll(verdict.opening_vote)}", f"Final: {_roll(verdict.final_vote)}"])
+        f"**The moderator's doubt:** {inline(verdict.objection)}" if len(verdict.objection) > LINE else None,
+        bullets(
+            "The agents' positions", [f"Opening: {_roll(verdict.opening_vote)}", f"Final: {_roll(verdict.final_vote)}"]
+        )
         if verdict.final_vote
         else None,
         bullets("Changed position", changes) or ("Nobody changed position." if verdict.final_vote else None),
@@ -114,10 +152,13 @@ def detail(verdict: Verdict, state: State) -> str:
         _made(state),
         bullets("All caveats", map(literal, verdict.caveats)) if len(" ".join(verdict.caveats)) > 2 * LINE else None,
     )
+    return parts and paragraphs("## Detail", parts)
 
 
 def footnote(verdict: Verdict, state: State) -> str:
-    after = f" after {count(state.last_round, 'round')}" if mode_of(state.classroom).has_rounds else ""
+    after = (
+        f" after {count(state.last_round, 'round')}" if mode_of(state.classroom).has_rounds and state.last_round else ""
+    )
     verb = "Ended" if verdict.stop_reason == "completed" else "Stopped"
     return f"{verb}{after}: {why_it_stopped(verdict, state)} · {spent(verdict.usage)}"
 

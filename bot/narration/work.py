@@ -1,6 +1,6 @@
 """What members contribute, in words."""
 
-from bot.narration import tools
+from bot.narration import evidence, tools
 from bot.narration.markdown import bullets, literal, paragraphs
 from bot.narration.written import inline, written
 from orchestration.log import claims, events, positions
@@ -15,7 +15,7 @@ def claim(made: Claim, version: int = 0) -> str:
     return f"{key}{inline(made.text)} *({literal(claims.label(made))})*"
 
 
-def body(said: events.Contribution) -> str:
+def body(said: events.Contribution, state: State, link: evidence.Link) -> str:
     parts = [written(said.text)]
     match said:
         case events.Spoke(ideas=[_, *_]):
@@ -25,8 +25,9 @@ def body(said: events.Contribution) -> str:
             parts = [f"**{'Pass' if said.passed else 'Reject'}.**{gap}{parts[0]}"]
             parts.append(_numbered("Suggestions" if said.passed else "Changes, most important first", said.changes))
         case events.Produced():
-            parts = [parts[0] or "(No result.)", bullets("Sources", map(inline, said.sources))]
-    return paragraphs(tools.warning(said.evidence), *parts, bullets("Relies on", map(claim, said.claims)))
+            parts = [parts[0] or "(No result.)"]
+    cites = bullets("Cites", evidence.cited(state, said.cites, link))
+    return paragraphs(tools.warning(said.evidence), *parts, cites, bullets("Relies on", map(claim, said.claims)))
 
 
 def footnote(said: events.Contribution, state: State) -> str:
@@ -38,13 +39,15 @@ def footnote(said: events.Contribution, state: State) -> str:
         parts += _stance(said, state)
     if said.confidence is not None:
         parts.append(f"{said.confidence:.0%} sure")
+    if isinstance(said, events.Spoke) and not (said.cites or (said.evidence and said.evidence.calls)):
+        parts.append("shares from its briefing" if said.discloses else "opinion")
     if said.affects:
         parts.append(f"affects {said.affects}")
     if said.model != state.models.get(said.agent, ""):
         parts.append(f"on {said.model}")
     if said.compacted:
         parts.append("memory compacted to fit its model")
-    return " · ".join(filter(None, [*parts, tools.evidence_line(said.evidence)]))
+    return " · ".join(filter(None, [*parts, evidence.estimates(said.estimates), tools.evidence_line(said.evidence)]))
 
 
 def plan(planned: Planned) -> str:

@@ -12,7 +12,7 @@ from weakref import WeakKeyDictionary
 from orchestration.calling.agent_tools import AgentTools
 from orchestration.classrooms.classroom import Agent
 from orchestration.files.store import Files
-from orchestration.log import events, steps
+from orchestration.log import events, evidence, steps
 from orchestration.log.state import State
 from orchestration.memory.channel import ChannelMemory
 from orchestration.models import charges, traces
@@ -20,9 +20,10 @@ from orchestration.models.door import Door
 from orchestration.models.errors import TooLong, ToolsRefused, UnusableReply
 from orchestration.models.ledger import Charge, Ledger, Payer
 from orchestration.models.messages import Message, size
-from orchestration.models.requests import Reply
+from orchestration.models.requests import Reply, Request
 from orchestration.models.structured import WantsTools, ask_for
 from orchestration.prompts.forms import Form
+from orchestration.prompts.parts import text_of
 from orchestration.prompts.prompt import Context, Prompt
 from orchestration.prompts.talk import Talk
 from orchestration.prompts.values import Fields
@@ -107,9 +108,15 @@ class Caller:
     def starter(self) -> bool:
         return bool(self._reply and self._reply.starter)
 
-    @property
-    def file_texts(self) -> list[str]:
-        return [file.text for file in self._context.files]
+    async def known(self) -> list[tuple[str, str]]:
+        """Every source that the session holds, with its words. A briefing counts for the member that was told it."""
+        lineage = await self.lineage()
+        files = self._context.files if self.step.reads_files else await self.services.files.shown(lineage)
+        known = [("the question", state.start.question) for state in lineage[:1]]
+        known += [(item.source, item.text) for state in lineage for item in evidence.pooled(state) if item.text]
+        known += [(file.name, file.text) for file in files]
+        known += [("an earlier session", text_of(background)) for background in self._context.backgrounds[:1]]
+        return [*known, (f"{self.member.name}'s briefing", self.member.briefing or "")]
 
     def signature(self) -> dict[str, Any]:
         """The fields that every contribution has."""
@@ -142,6 +149,20 @@ class Caller:
         except WantsTools as wants:
             raise NeedsTools(tools.requested(self.member, self.step.key, wants.calls, wants.echo)) from None
 
+    async def ask_in_prose(
+        self, task: str, name: str, model: str, compose: Callable[[State, Context, int], list[Message]]
+    ) -> Reply:
+        """A call that is no member's, and whose reply has no form. Raises ProviderError or OverBudget."""
+        await self._gather()
+        payer, listener = replace(self.payer(), agent=name), partial(self._listener, name)
+
+        def messages(room: int) -> list[Message]:
+            return compose(self.session.state, self._context, room)
+
+        return await self.services.door.ask(
+            Request(payer, model, messages, task, read_at=self._read_at, listener=listener)
+        )
+
     async def _gather(self) -> None:
         while self.step.reads_files and self.session.state.unread_files:
             await self.session.next_change().wait()
@@ -153,10 +174,10 @@ class Caller:
             files=await self.services.files.shown(lineage) if self.step.reads_files else [],
         )
 
-    def _listener(self) -> Callable[[str], None] | None:
+    def _listener(self, name: str = "") -> Callable[[str], None] | None:
         live = self.services.live
         return (
-            partial(live.write, self.state.id, self.step.key, self.member.name)
+            partial(live.write, self.state.id, self.step.key, name or self.member.name)
             if live.is_watched(self.state.id)
             else None
         )

@@ -66,6 +66,8 @@ class Classroom(Snapshot):
     max_tool_steps: int
     tool_approval_hours: float
     model: str
+    # The agents take these in turn.
+    models: tuple[str, ...] = ()
     budget: Budget
     moderator: Member
     agents: list[Agent]
@@ -94,7 +96,11 @@ class Classroom(Snapshot):
         return next(agent for agent in self.agents if agent.name == name)
 
     def model_of(self, member: Member) -> str:
-        return member.model or self.model
+        if member.model or not self.models:
+            return member.model or self.model
+        if member.name == self.moderator.name:
+            return self.models[0] if self.model == DEFAULT_MODEL else self.model
+        return self.models[[agent.name for agent in self.agents].index(member.name) % len(self.models)]
 
     def avatar_of(self, member: Member) -> str:
         spares = _SPARE_AVATARS.split()
@@ -102,5 +108,6 @@ class Classroom(Snapshot):
 
     def alone(self, agent: Agent, mode: str) -> Self:
         """One of its agents by itself, under the same name, avatar and limits, without the keys of its old mode."""
-        kept = agent.model_dump(include=Agent.model_fields.keys() - {"can_speak"}) | {"avatar": self.avatar_of(agent)}
+        kept = agent.model_dump(include=Agent.model_fields.keys() - {"can_speak"})
+        kept |= {"avatar": self.avatar_of(agent), "model": self.model_of(agent)}
         return self.model_copy(update={"mode": mode, "agents": [Agent.model_validate(kept)]})

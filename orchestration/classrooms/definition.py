@@ -88,6 +88,7 @@ class ClassroomDefinition(Definition):
     max_tool_steps: Annotated[int, Field(ge=1, le=30)] = 6
     tool_approval_hours: Annotated[float, Field(gt=0, le=168)] = 24
     model: str = DEFAULT_MODEL
+    models: Annotated[tuple[str, ...], Field(max_length=limits.AGENTS)] = ()
     budget: Budget = Budget.of(1)
     moderator: ModeratorDefinition = ModeratorDefinition()
     agents: list[AgentDefinition]

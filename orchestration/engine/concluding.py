@@ -8,6 +8,7 @@ from orchestration.models.embedded.builtin import STARTER_WARNING
 from orchestration.models.errors import TooLong, UnusableReply
 from orchestration.models.ledger import OverBudget
 from orchestration.modes.registry import mode_of
+from orchestration.text import figures
 
 _CUT_SHORT = ("budget", "wrapped_up")
 
@@ -20,7 +21,11 @@ async def conclude(caller: Caller, _: steps.Conclude) -> events.Payload:
     except (UnusableReply, OverBudget, TooLong) as error:
         written = str(error)
     draft = mode.verdict(state, written)
+    stated = [draft.recommendation, *draft.reasons, *draft.risks, *draft.assumptions, *draft.alternatives]
+    # The answer itself has been worked out, and the count says how sure it is.
+    known = [draft.option or "", *(text for _, text in await caller.known())]
     rest = {
+        "estimates": figures.unfounded("\n".join([*stated, *(each.argument for each in draft.dissent)]), known),
         "stop_reason": state.closed,
         "whiteboard": list(state.board.entries().values()),
         "caveats": _caveats(state, draft.caveats, starter=caller.starter),
@@ -59,7 +64,6 @@ def _caveats(state: State, own: list[str], *, starter: bool) -> list[str]:
         f"{conflict.writer} disputes the whiteboard's “{conflict.claim.key}”: {conflict.claim.text}"
         for conflict in state.board.conflicts
     ]
-    if state.newest_note > max(each.heard for each in said):
-        what = "the count does not" if state.turns and not state.children else "the result may not"
-        caveats.append(f"{state.notes[-1].by.name} replied after the last turn, so {what} reflect that.")
+    if state.newest_note > max([state.last_seq(events.CountOpened), *(each.heard for each in said)]):
+        caveats.append(f"{state.notes[-1].by.name} replied after the last turn, so the result may not reflect that.")
     return caveats

@@ -40,6 +40,7 @@ def estimate(
     tokens, cost = _total(door, usual)
     # The token cap spent wholly on the dearest model's output, fallbacks included, unless the money cap is lower.
     names = {room.model_of(member) for room in (classroom, *nested.values()) for member in room.callers}
+    names |= {name for room in (classroom, *nested.values()) for name in room.models}
     models = [model for name in names for model in door.catalog.with_fallback(name)]
     ceilings = [model.highest_cost(*split) for model in models for split in ((budget.tokens, 0), (0, budget.tokens))]
     one_round = {"max_rounds": 1}

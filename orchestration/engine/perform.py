@@ -3,8 +3,7 @@
 from orchestration.calling import citations
 from orchestration.calling.caller import Caller, NeedsCompaction, NeedsTools, Services
 from orchestration.engine import answering, attachments, concluding, conflicts, nesting, secretary, tool_runs
-from orchestration.log import claims, events, steps
-from orchestration.log.state import State
+from orchestration.log import events, steps
 from orchestration.models.ledger import OverBudget
 from orchestration.modes.mode import Task
 from orchestration.modes.registry import mode_of
@@ -40,12 +39,5 @@ async def perform(step: steps.Step, session: Session, services: Services) -> eve
     except OverBudget as over:
         return events.OutOfBudget(scope=over.scope, member=caller.member.name)
     if isinstance(result, citations.Said) and caller.member in caller.state.classroom.callers:
-        return citations.with_evidence(result, await caller.lineage(), step.key, caller.withheld, caller.file_texts)
+        return citations.grounded(result, await caller.lineage(), step.key, caller.withheld, await caller.known())
     return result
-
-
-def settle(result: events.Payload, state: State) -> events.Payload:
-    """Word a result as the log words things by the time that it is appended."""
-    if isinstance(result, events.Contribution):
-        result = result.model_copy(update={"claims": [claims.inherit(claim, state.claims) for claim in result.claims]})
-    return mode_of(state.classroom).settle(result, state)

@@ -6,12 +6,13 @@ import secrets
 from contextvars import ContextVar
 
 from orchestration.calling.caller import Services
-from orchestration.engine.perform import perform, settle
+from orchestration.engine.perform import perform
 from orchestration.engine.schedule import next_steps
 from orchestration.log import events
 from orchestration.log.state import State
 from orchestration.log.steps import Step
 from orchestration.models.errors import ProviderError
+from orchestration.modes.registry import mode_of
 from orchestration.sessions.session import Session
 from storage.database import StorageError
 
@@ -67,6 +68,6 @@ async def _run_step(session: Session, step: Step, services: Services, wanted_in:
         services.live.clear(session.id, step.key)
 
     def if_still_open(state: State) -> events.Payload | None:
-        return settle(result, state) if step.key in wanted_in(state) else None
+        return mode_of(state.classroom).settle(result, state) if step.key in wanted_in(state) else None
 
     await session.append(if_still_open, f"{step.key}#{secrets.token_hex(4)}")

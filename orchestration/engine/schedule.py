@@ -50,7 +50,7 @@ def _wanted(state: State) -> list[Step]:
     unsettled = answers or conflict_steps.to_settle(state)
     mode = mode_of(state.classroom)
     steps = (step for step in mode.next_steps(state) if not (unsettled and isinstance(step, Record)))
-    if state.wrap_up_seq and state.contributions and not (state.closed or state.out_of_budget) and state.reports_due:
+    if state.wrap_up_seq and state.last_work and not (state.closed or state.out_of_budget) and state.reports_due:
         return [*answers, *(step for step in steps if step.key in state.reports_due)]  # Nothing new is begun.
     # Reading an entry again would show an agent what another has written.
     return [*answers, *([] if mode.is_blind(state) else conflict_steps.next_steps(state)), *steps]

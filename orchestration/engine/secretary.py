@@ -1,7 +1,7 @@
 """Compacting the talk. The secretary is not shown what people said, which so stays in one erasable place."""
 
 from orchestration.calling.caller import Caller
-from orchestration.log import claims, events, steps
+from orchestration.log import events, steps
 from orchestration.models.errors import ProviderError, TooLong, UnusableReply
 from orchestration.models.messages import Message, fits
 from orchestration.models.structured import ask_for
@@ -24,7 +24,7 @@ async def compact(caller: Caller, step: steps.Compact) -> events.Payload:
         nonlocal covers
         for count in range(len(view.said), 0, -1):
             own = [View(view.record, view.said[:count]).text, [_ROLE, _FORM.instructions, language_of(question)]]
-            composed = two_messages([f"A panel is debating: {quote(words.clip(question, 300))}"], own)
+            composed = two_messages([f"A classroom of agents is debating: {quote(words.clip(question, 300))}"], own)
             if fits(composed, room):
                 covers = view.said[count - 1].seq
                 return composed
@@ -38,4 +38,4 @@ async def compact(caller: Caller, step: steps.Compact) -> events.Payload:
         if step.needed and not state.closed:  # A verdict can do without: it falls back to the count.
             raise ProviderError(f"The talk has outgrown a model, and could not be compacted. {error}") from error
         return events.Passed(agent=caller.member.name, task="compaction", number=state.round, why=str(error))
-    return events.Compacted(covers=covers, points=[claims.marked(point, state.claims) for point in reply["points"]])
+    return events.Compacted(covers=covers, points=reply["points"])

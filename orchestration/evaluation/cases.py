@@ -11,11 +11,11 @@ from typing import Any
 
 from orchestration.base import limits
 from orchestration.base.errors import Refusal
-from orchestration.text import words
+from orchestration.text import figures, words
 
 MOST_BYTES = 20 * 1024 * 1024
 _COLUMNS = {"question": ("question", "input"), "answer": ("answer", "target")}
-_BRIEFING = "briefing "
+_BRIEFING = re.compile(r"briefing ?(\d{1,3})")
 
 
 @dataclass(frozen=True)
@@ -84,6 +84,12 @@ def _is_header(line: str) -> bool:
     return all(cells.intersection(names) for names in _COLUMNS.values())
 
 
+def _briefing_cells(cells: dict[str, Any]) -> list[Any]:
+    """By their numbers, whatever the order of the columns."""
+    numbered = {int(found[1]): cell for key, cell in cells.items() if (found := _BRIEFING.fullmatch(key))}
+    return [numbered.get(number) for number in range(min([1, *numbered]), max(numbered, default=0) + 1)]
+
+
 def _case(where: str, row: dict[str, Any]) -> Case:
     cells = {str(key).strip().lower().replace("_", " "): value for key, value in row.items()}
     found = {}
@@ -94,9 +100,25 @@ def _case(where: str, row: dict[str, Any]) -> Case:
             raise Refusal(f"{where}: there is no `{column}`. Each line needs a `question` and an `answer`.")
         found[column] = text
     limits.check_length(f"question in {where}", found["question"])
-    listed = cells.get("briefings") or [cells[key] for key in cells if key.startswith(_BRIEFING)]
+    listed = cells.get("briefings") or _briefing_cells(cells)
     if not isinstance(listed, list):
         raise Refusal(
             f"{where}: `briefings` is a list of texts. In CSV, use the columns briefing_1, briefing_2 and so on."
         )
-    return Case(found["question"], found["answer"], [words.clean(str(each)) for each in listed if each])
+    # A blank one keeps its place, so that the next still goes to its own agent.
+    briefings = ["" if each is None else words.clean(str(each)) for each in listed]
+    while briefings and not briefings[-1]:
+        briefings.pop()
+    return Case(found["question"], _known_answer(where, found["answer"]), briefings)
+
+
+def _known_answer(where: str, written: str) -> str:
+    answer = written.rpartition("####")[2].strip()  # A worked answer gives its result after ####.
+    if re.fullmatch(r"-?\d[\d.]*,[\d,]*\d ?%?", answer) and not figures.alone(answer):
+        raise Refusal(
+            f"{where}: the answer “{answer}” could be a decimal or a list. Write a decimal with a point, as in 3.5, "
+            "and a list with spaces, as in 3, 5."
+        )
+    if not answer:
+        raise Refusal(f"{where}: nothing follows #### in the `answer`. Put the result there.")
+    return answer

@@ -1,44 +1,38 @@
-"""The one extractor, and the statistics."""
+"""Marking answers, with the reader that counts ballots, and the statistics."""
 
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from decimal import Decimal
+from collections.abc import Sequence
 
-from orchestration.text import words
+from orchestration.evaluation.cases import Case
+from orchestration.text import answers, figures, options
 
-_NUMBER = re.compile(r"(?<![\w.])-?(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?", re.ASCII)
-_LETTER = re.compile(r"[(\[]([a-z])[)\]]|^(?:option |answer:? )?([a-z])(?:[.):]|$)")
-_LISTED = re.compile(r"^\s*\(?([a-z])[.)] +(.+)$", re.MULTILINE)
+_LETTERED = re.compile(r"^\s*(\(?[A-Za-z][.)] +.+)$", re.MULTILINE)
+_LETTER = re.compile(r"[(\[]?([A-Za-z])[)\]]?")
 _Z = 1.96
 
 
-def extract(said: str | None, known: str, question: str = "") -> str | None:
-    """What was answered, in the form that the known answer has: a number, an option's letter, or words."""
-    text, like = _tidy(said or ""), _tidy(known)
-    if _NUMBER.fullmatch(like):
-        numbers = _NUMBER.findall(text)
-        return f"{Decimal(numbers[-1].replace(',', '')).normalize():f}" if numbers else None
-    if _LETTER.fullmatch(like):
-        letters = {first or second for first, second in _LETTER.findall(text)} or _options_meant(text, question)
-        return letters.pop() if len(letters) == 1 else None
-    return " ".join(words.tokens(text)) or None
+def plurality(said: Sequence[str], case: Case) -> str | None:
+    """The answer most given. A tie goes to the one given first."""
+    given = filter(None, map(answers.bare, said))
+    return next(iter(answers.count(given, _options(case), a_figure=_is_a_figure(case))), None)
 
 
-def _options_meant(text: str, question: str) -> set[str]:
-    """The letters of the listed options that the text quotes, or is a part of."""
-
-    def spaced(phrase: str) -> str:
-        return f" {' '.join(words.tokens(phrase))} "
-
-    listed = {letter: spaced(option) for letter, option in _LISTED.findall(question.lower())}
-    return {letter for letter, option in listed.items() if option in spaced(text) or spaced(text) in option}
+def is_right(answer: str | None, case: Case) -> bool:
+    known = options.match_option(case.answer, _options(case)) or case.answer
+    if answer and (letter := _LETTER.fullmatch(known)):  # The question's options are not on lines of their own.
+        named = {found.lower() for found in re.findall(r"[(\[]([A-Za-z])[)\]]", answer)} or {answer.lower()}
+        return named == {letter[1].lower()}
+    return answer is not None and answers.same(answer, known, a_figure=_is_a_figure(case))
 
 
-def plurality(answers: Iterable[str | None]) -> str | None:
-    """A tie goes to the one given first."""
-    return next((answer for answer, _ in Counter(filter(None, answers)).most_common(1)), None)
+def _options(case: Case) -> list[str]:
+    return options.listed_under_heading(case.question) or _LETTERED.findall(case.question)
+
+
+def _is_a_figure(case: Case) -> bool:
+    return figures.alone(case.answer) is not None
 
 
 def interval(right: int, total: int) -> tuple[float, float]:
@@ -57,8 +51,3 @@ def paired_difference(these: Sequence[bool], those: Sequence[bool]) -> tuple[flo
     wins, losses = ((pairs[pair] + 1) / (total + 2) for pair in ((True, False), (False, True)))
     half = _Z * math.sqrt((wins + losses - (wins - losses) ** 2) / (total + 2))
     return (sum(these) - sum(those)) / total, max(wins - losses - half, -1), min(wins - losses + half, 1)
-
-
-def _tidy(text: str) -> str:
-    # A worked answer gives its result after ####.
-    return re.sub(r"[$€£¥%*]", "", words.fold_case(text.rpartition("####")[2])).replace("−", "-").strip().rstrip(".")

@@ -1,4 +1,4 @@
-"""One question put three ways, and what many such add up to."""
+"""One question put four ways, and what many such add up to."""
 
 import asyncio
 
@@ -11,24 +11,22 @@ from orchestration.evaluation.cases import Case
 from orchestration.log.state import State
 from orchestration.log.verdict import Usage
 from orchestration.models.door import Door
-from orchestration.models.errors import UnusableReply
 from orchestration.models.ledger import Ledger, Payer, total
-from orchestration.models.structured import ask_for
+from orchestration.models.messages import Message
+from orchestration.models.requests import Request
 from orchestration.modes.debate import tally
-from orchestration.prompts import forms, values
-from orchestration.prompts.parts import quote, two_messages
+from orchestration.prompts.parts import section, two_messages
+from orchestration.text import answers
+from orchestration.text.replies import without_reasoning
 from storage.tables import CallRow
 
-_ANSWER_ALONE = "Give the answer alone: a number, an option's letter in brackets, or a few words."
-_FORM = forms.form(
-    "solution",
-    forms.Field("working", "your steps, in at most 120 words", forms.text(forms.SPEECH_CHARACTERS)),
-    forms.Field("solution", _ANSWER_ALONE, forms.text(values.PHRASE_CHARACTERS, least=1), required=True),
-)
+_ANSWER_ALONE = "Give the answer alone: a number, an option, or a few words."
+_SOLVE = f'Work it out step by step, briefly. End with the line "Answer: " and your answer. {_ANSWER_ALONE}'
+_INFORMED = "informed"
 
 
 class Arm(BaseModel):
-    # What `answer` was extracted from: one reply, or each ballot.
+    # What `answer` was read from: one reply, or each ballot.
     said: list[str]
     answer: str | None
     right: bool
@@ -70,11 +68,9 @@ def prepared(classroom: Classroom, case: Case) -> Classroom:
     """Briefed for this question, set to give one answer, and waiting for nobody."""
     clues = dict(zip((agent.name for agent in _solvers(classroom)), case.briefings, strict=False))
     agents = [
-        a.model_copy(update={"briefing": clues.get(a.name, a.briefing), "approval": False}) for a in classroom.agents
+        a.model_copy(update={"briefing": clues.get(a.name) or a.briefing, "approval": False}) for a in classroom.agents
     ]
-    instructions = (
-        f"{classroom.instructions} The question has one right answer. For a position or a conclusion: {_ANSWER_ALONE}"
-    )
+    instructions = f"{classroom.instructions} The question has one right answer."
     changes = {"agents": agents, "approval": "never", "outcome": "vote", "instructions": instructions.strip()}
     return classroom.model_copy(update=changes)
 
@@ -87,26 +83,31 @@ async def compare(door: Door, ledger: Ledger, case: Case, state: State, paid: li
         agents[index % len(agents)] for index in range(max(sum(not (call.retry or call.error) for call in paid), 1))
     ]
     costs: dict[str, list[CallRow]] = {f"ballot:{number}": [] for number in range(len(voters))}
+    informed_costs: list[CallRow] = []
 
     def observer(payer: Payer, call: CallRow) -> None:
-        costs.get(payer.step, []).append(call)
+        (informed_costs if payer.step == _INFORMED else costs.get(payer.step, [])).append(call)
 
     ledger.observers.append(observer)
     try:
-        asked = (_solve(door, classroom, agent, case, step) for agent, step in zip(voters, costs, strict=True))
-        ballots = await asyncio.gather(*asked)
+        asked = [
+            _solve(door, Payer(step, agent.name), classroom, agent, _as_itself(agent, case))
+            for agent, step in zip(voters, costs, strict=True)
+        ]
+        told_all = _solve(door, Payer(_INFORMED, agents[0].name), classroom, agents[0], _with_everything(agents, case))
+        *ballots, informed = await asyncio.gather(*asked, told_all)
     finally:
         ledger.observers.remove(observer)
 
     def arm(said: list[str], rows: list[CallRow]) -> Arm:
-        answer = scoring.plurality(scoring.extract(each, case.answer, case.question) for each in said)
-        right = answer is not None and answer == scoring.extract(case.answer, case.answer)
-        return Arm(said=said, answer=answer, right=right, usage=total(rows))
+        answer = scoring.plurality(said, case)
+        return Arm(said=said, answer=answer, right=scoring.is_right(answer, case), usage=total(rows))
 
     opening = [option for option, held in tally.opening_vote(state).items() for _ in held]
     arms = {
         "single": arm(ballots[:1], costs["ballot:0"]),
         "vote": arm(ballots, [row for rows in costs.values() for row in rows]),
+        _INFORMED: arm([informed], informed_costs),
         "classroom": arm([verdict.option or verdict.recommendation] if verdict else [], paid),
     }
     return Result(case=case.key, arms=arms, opening_right=arm(opening, []).right if opening else None)
@@ -126,7 +127,7 @@ def sum_up(results: list[Result]) -> Summary:
             for name, marks in right.items()
         },
         classroom_minus={
-            name: scoring.paired_difference(right["classroom"], right[name]) for name in ("single", "vote")
+            name: scoring.paired_difference(right["classroom"], right[name]) for name in right if name != "classroom"
         },
         turned_right=turns.count((False, True)),
         turned_wrong=turns.count((True, False)),
@@ -137,23 +138,21 @@ def _solvers(classroom: Classroom) -> list[Agent]:
     return [agent for agent in classroom.speakers if not agent.classroom]
 
 
-async def _solve(door: Door, classroom: Classroom, agent: Agent, case: Case, step: str) -> str:
-    """Alone, with its own role, model and briefing, and as many words as a turn has."""
-    own = [
-        f"You are {agent.name}. Your role: {agent.role}",
-        agent.briefing and f"You have been told: {agent.briefing}",
-        _FORM.instructions,
-    ]
-    messages = two_messages([f"The question has one right answer: {quote(case.question)}"], own)
-    payer, model = Payer(step, agent.name), classroom.model_of(agent)
-    try:
-        reply, _ = await ask_for(
-            door, _FORM.request(payer, model, lambda _: messages, temperature=agent.temperature), _FORM.read
-        )
-        said = str(reply["solution"])
-    except UnusableReply as error:
-        said = error.prose
-    return said
+def _as_itself(agent: Agent, case: Case) -> list[Message]:
+    told = agent.briefing and f"You have been told: {agent.briefing}"
+    return two_messages([_SOLVE], [case.question, f"You are {agent.name}. Your role: {agent.role}", told])
+
+
+def _with_everything(agents: list[Agent], case: Case) -> list[Message]:
+    """What a person would do without a classroom: paste all the facts into one assistant."""
+    facts = section("What else is known:", (f"- {agent.briefing}" for agent in agents if agent.briefing))
+    return two_messages([_SOLVE], [case.question, facts])
+
+
+async def _solve(door: Door, payer: Payer, classroom: Classroom, agent: Agent, messages: list[Message]) -> str:
+    request = Request(payer, classroom.model_of(agent), lambda _: messages, "solution", temperature=agent.temperature)
+    text = without_reasoning((await door.ask(request)).text).strip()
+    return answers.last_line(text) or answers.bare(text.rpartition("\n")[2])
 
 
 def _added(usages: list[Usage]) -> Usage:

@@ -1,13 +1,12 @@
-"""Claims keep their mark and their source, whoever repeats them and however the talk is summed up."""
+"""What a claim is called. Code decides that, from the evidence that it holds, and never a model."""
 
 import json
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from orchestration.log.verdict import Claim
+from orchestration.text import figures
 from orchestration.text.novelty import echoes
-
-_MARKS = {"fact": "fact", "guess": "guess", "to_confirm": "to confirm"}
 
 
 def has_expired(claim: Claim) -> bool:
@@ -15,23 +14,20 @@ def has_expired(claim: Claim) -> bool:
 
 
 def label(claim: Claim) -> str:
-    parts = ["expired, to confirm" if has_expired(claim) else _MARKS[claim.mark], f"by {claim.author}"]
-    return ", ".join([*parts, *([f"source: {claim.source}"] if claim.source else [])])
+    if has_expired(claim):
+        return f"expired, by {claim.author}"
+    if claim.checked:
+        return f"fact, from {claim.source}"
+    return f"{claim.author}'s {'estimate' if claim.mark == 'estimate' else 'opinion'}"
 
 
 def for_prompt(claim: Claim) -> str:
     return json.dumps(f"{claim.text} [{label(claim)}]", ensure_ascii=False)
 
 
-def inherit(claim: Claim, earlier: Sequence[Claim]) -> Claim:
-    """Repeating a guess does not make it a fact."""
-    first = next((old for old in earlier if not has_expired(old) and echoes(claim.text, old.text)), None)
-    if first is None or claim.checked or (first.mark == "fact" and claim.mark != "fact"):
-        return claim
-    return first.model_copy(update={"text": claim.text, "key": claim.key, "base": claim.base})
-
-
-def marked(sentence: str, claims: Iterable[Claim]) -> str:
-    """The sentence, with the mark of a claim that it rests on."""
-    source = next((claim for claim in claims if echoes(sentence, claim.text) or echoes(claim.text, sentence)), None)
-    return f"{sentence} [{label(source)}]" if source and f"by {source.author}" not in sentence else sentence
+def judged(claim: Claim, evidence: Sequence[tuple[str, str]]) -> Claim:
+    """`evidence` is each source with its words. A fact says what one of them does, in much the same words."""
+    if source := next((source for source, text in evidence if echoes(claim.text, text)), None):
+        return claim.model_copy(update={"mark": "fact", "source": source, "checked": True})
+    estimated = figures.unfounded(claim.text, (text for _, text in evidence))
+    return claim.model_copy(update={"mark": "estimate" if estimated else "opinion", "source": "", "checked": False})

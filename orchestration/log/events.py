@@ -125,6 +125,8 @@ class Framed(ByAgent):
     open_ended: bool
     options: list[str]
     questions: list[str]
+    # It has one right answer that can be worked out, such as a sum.
+    checkable: bool = False
 
 
 class RoundOpened(Payload):
@@ -132,6 +134,40 @@ class RoundOpened(Payload):
 
     kind: Literal["round_opened"] = "round_opened"
     round: int
+    # The one point that it is about.
+    crux: str = ""
+    raised_by: str = ""
+
+
+class CountOpened(Payload):
+    """A count of blind ballots began, on the evidence so far."""
+
+    kind: Literal["count_opened"] = "count_opened"
+    options: list[str]
+    # The count before was close, so these ballots also read the points that were made.
+    with_points: bool
+
+
+class Balloted(Payload):
+    """One blind ballot was cast."""
+
+    kind: Literal["balloted"] = "balloted"
+    # The seq at which its count was opened.
+    count: int
+    index: int
+    model: str
+    # As it was written. None if there was none, and then `problem` says why.
+    answer: str | None
+    reasoning: str = ""
+    problem: str = ""
+
+
+class Grouped(ByAgent):
+    """The moderator said which wordings are one answer."""
+
+    kind: Literal["grouped"] = "grouped"
+    # From a wording to the one that it counts under.
+    same: dict[str, str]
 
 
 class Chose(Payload):
@@ -215,7 +251,7 @@ class ToolReturned(Payload):
     inner: list[str] = []
 
 
-class Evidence(Fact):
+class ToolEvidence(Fact):
     calls: list[ToolRecord]
     # Granted tools that could not be used, and why.
     withheld: dict[str, str]
@@ -231,7 +267,10 @@ class Contribution(ByAgent):
     confidence: float | None = None
     affects: str = ""
     claims: list[Claim] = []
-    evidence: Evidence | None = None
+    # The numbers of the evidence that it cites, and its figures that are in none.
+    cites: list[int] = []
+    estimates: list[str] = []
+    evidence: ToolEvidence | None = None
     # The seq of the newest note from a person that was in the prompt.
     heard: int = 0
     model: str
@@ -250,6 +289,10 @@ class Spoke(Contribution):
     to: str | None = None
     cut_in: bool = False
     moves_to_close: bool = False
+    # The point on which its position turns.
+    crux: str = ""
+    # Passages of its briefing, copied by code.
+    discloses: list[str] = []
 
 
 class Produced(Contribution):
@@ -259,6 +302,7 @@ class Produced(Contribution):
     task: str
     title: str
     conclusion: str
+    # Named by a model, in format 1.
     sources: list[str] = []
     data: JsonValue = None
     # Why it cannot be used as it is.
@@ -369,7 +413,8 @@ class Answered(ByAgent):
     note: int
     to: Person
     text: str
-    evidence: Evidence | None = None
+    estimates: list[str] = []
+    evidence: ToolEvidence | None = None
 
 
 class Summarized(ByAgent):
@@ -382,6 +427,7 @@ class Summarized(ByAgent):
     refuted: list[str]
     disputed: list[str]
     goal: str
+    estimates: list[str] = []
     # The seq up to which its prompt held the talk.
     covers: int = 0
 

@@ -191,7 +191,8 @@ def _with_note(state: State, by: events.Person, text: str) -> State:
 
 def _steered(state: State, steered: events.Steered) -> State:
     # Until the verdict is written, news from a person reopens talk that had only run dry.
-    if state.turns and state.closed in ("consensus", "no_new_points", "stalemate") and not state.verdict:
+    ran_dry = state.closed in ("consensus", "clear_count", "no_new_points", "stalemate")
+    if ran_dry and state.last(events.Framed) and not state.verdict:
         state = state.but(closed=None)
     if state.asks_the_team:
         state = state.but(paused_seq=None)

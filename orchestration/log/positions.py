@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from orchestration.log import ballots
 from orchestration.log.events import Framed, Spoke
 from orchestration.log.state import State
 from orchestration.log.verdict import Vote
@@ -14,13 +15,14 @@ def is_open_ended(state: State) -> bool:
 
 
 def options(state: State, up_to: int | None = None) -> list[str]:
-    """The moderator's options, then those that agents added in turns up to a seq."""
+    """The moderator's options, then those that agents added in turns up to a seq, then any of the verdict's ballots."""
     frame = state.last(Framed)
     if frame is None or frame.open_ended:
         return []
     up_to = up_to or state.seq
     held = [turn.payload.position for turn in state.turns if turn.seq <= up_to]
-    return list(dict.fromkeys([*frame.options, *filter(None, held)]))
+    decided = state.verdict.count.votes if state.verdict and state.verdict.count else ()
+    return list(dict.fromkeys([*frame.options, *filter(None, held), *decided]))
 
 
 def latest(state: State) -> dict[str, Spoke]:
@@ -32,7 +34,8 @@ def latest(state: State) -> dict[str, Spoke]:
 def vote(state: State, turns: Iterable[Spoke] | None = None) -> Vote:
     """Of these turns, or else as it stands now."""
     held: Vote = {}
+    same = ballots.regrouped(state)
     for turn in latest(state).values() if turns is None else turns:
         if turn.position and not is_open_ended(state):
-            held.setdefault(turn.position, []).append(turn.agent)
+            held.setdefault(same.get(turn.position, turn.position), []).append(turn.agent)
     return dict(sorted(held.items(), key=lambda entry: -len(entry[1])))

@@ -31,6 +31,10 @@ class Note:
     by: Person
     text: str
 
+    @property
+    def id(self) -> str:
+        return f"{self.session}:{self.seq}"
+
 
 @dataclass(frozen=True)
 class ToolUse:
@@ -119,6 +123,16 @@ class State:
     @property
     def turns(self) -> tuple[Event[events.Spoke], ...]:
         return self.logged(events.Spoke)
+
+    @property
+    def last_work(self) -> int:
+        """The seq of the newest contribution or readable ballot, or 0 while there is nothing to make a verdict of."""
+        read = (ballot.seq for ballot in reversed(self.logged(events.Balloted)) if ballot.payload.answer)
+        return max(self.last_seq(events.Contribution), next(read, 0))
+
+    @property
+    def last_revised(self) -> int:
+        return self.last_seq(events.Revised)
 
     @property
     def round_seq(self) -> int:

@@ -7,10 +7,20 @@ from pydantic import BaseModel, ConfigDict, JsonValue
 from orchestration.classrooms.budgets import Budget
 
 StopReason = Literal[
-    "consensus", "no_new_points", "stalemate", "completed", "max_rounds", "budget", "wrapped_up", "stopped", "failed"
+    "consensus",
+    "clear_count",
+    "no_new_points",
+    "stalemate",
+    "completed",
+    "max_rounds",
+    "budget",
+    "wrapped_up",
+    "stopped",
+    "failed",
 ]
 Standing = Literal["consensus", "majority", "split", "unopposed", "no_vote", "ideas", "result"]
-Mark = Literal["fact", "guess", "to_confirm"]
+# Until format 2 a model chose among "fact", "guess" and "to_confirm", so only `checked` makes a claim a fact.
+Mark = Literal["fact", "opinion", "estimate", "guess", "to_confirm"]
 # Each option with the agents who hold it, the most held first.
 Vote = dict[str, list[str]]
 
@@ -42,15 +52,14 @@ class Estimate(Fact):
 
 class Claim(Fact):
     text: str
-    mark: Mark
-    source: str
-    # Who first made it.
+    mark: Mark = "opinion"
+    source: str = ""
     author: str
     # For a write to the whiteboard: the entry's name, and the version of it that the writer had been shown.
     key: str = ""
     base: int = 0
     expires_at: float | None = None
-    # Its source is a tool call that succeeded.
+    # Code has found it in the evidence.
     checked: bool = False
 
 
@@ -113,6 +122,23 @@ class IdeaGroup(Fact):
     points: int
 
 
+class Tally(Fact):
+    """The blind ballots of one count."""
+
+    # The most first.
+    votes: dict[str, int]
+    unread: int
+
+    @property
+    def cast(self) -> int:
+        return sum(self.votes.values())
+
+    @property
+    def lead(self) -> int:
+        first, second, *_ = [*self.votes.values(), 0, 0]
+        return first - second
+
+
 class Reasoning(Fact):
     option: str | None = None
     recommendation: str = ""
@@ -121,12 +147,19 @@ class Reasoning(Fact):
     risks: list[str] = []
     alternatives: list[str] = []
     would_overturn: str = ""
+    # The numbers of the evidence that it rests on.
+    cites: list[int] = []
+    # Why the moderator thinks that the count is wrong, if it does.
+    objection: str = ""
 
 
 class DraftVerdict(Reasoning):
     """A mode's part of the verdict."""
 
     standing: Standing
+    # None where no ballot was cast or could be read.
+    count: Tally | None = None
+    # The agents' own positions.
     opening_vote: Vote = {}
     final_vote: Vote = {}
     dissent: list[Dissent] = []
@@ -139,8 +172,14 @@ class DraftVerdict(Reasoning):
     conclusions: list[Conclusion]
     caveats: list[str]
 
+    @property
+    def upshot(self) -> str:
+        return ": ".join(filter(None, [self.option, self.recommendation])) or self.outcome
+
 
 class Verdict(DraftVerdict):
     stop_reason: StopReason
     whiteboard: list[Entry]
+    # Its figures that are in no evidence.
+    estimates: list[str] = []
     usage: Usage

@@ -54,7 +54,7 @@ def roll_up(sources: list[MemoryRow], room: int) -> list[Message]:
     # Every session is in it; in a busy period each is shorter. Their own summaries stay whole beside the roll-up.
     for length in (1200, 600, 300, 150, 75):
         listed = [quote(clip(f"{source.title} {source.summary}", length)) for source in sources]
-        messages = two_messages(["A team had a panel debate these questions."], [listed, task])
+        messages = two_messages(["A team had a classroom of agents debate these questions."], [listed, task])
         if size(messages) <= room:
             return messages
     raise TooLong

@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 
-from orchestration.log import positions
+from orchestration.log import ballots, positions
 from orchestration.log.events import Summarized
 from orchestration.log.state import State
 from orchestration.text.words import clip
@@ -79,8 +79,10 @@ def _summary(state: State) -> str:
         lines += [f"Disputed: {point}" for point in latest.disputed[:3]]
     else:
         lines += [f"{said.payload.agent}: {said.payload.text}" for said in state.contributions[-4:]]
-    if vote := positions.vote(state):
-        lines.append("Vote: " + ", ".join(f"{option} {len(agents)}" for option, agents in vote.items()))
+    count = ballots.deciding(state)
+    votes = count.tally.votes if count else {option: len(agents) for option, agents in positions.vote(state).items()}
+    if votes:
+        lines.append("Vote: " + ", ".join(f"{option} {number}" for option, number in votes.items()))
     lines += [f"{note.by.name} said: {note.text}" for note in state.notes[-MOST_NOTES:]]
     if state.approvals.decision and state.approvals.decision.note:
         lines.append(f"Rejected because: {state.approvals.decision.note}")

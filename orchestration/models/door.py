@@ -57,7 +57,7 @@ class Door:
 
     async def prepare(self, classroom: Classroom) -> None:
         """Fetch and load what a classroom's models need, so that neither a turn nor an acknowledgement waits for it."""
-        for name in dict.fromkeys(map(classroom.model_of, classroom.callers)):
+        for name in dict.fromkeys([*map(classroom.model_of, classroom.callers), *classroom.models]):
             model = self.catalog.get(name)
             await self._endpoint(model)
             model.cost(Tokens(0, 0))  # Loads the price list.

@@ -59,7 +59,7 @@ async def ask_for(door: Door, request: Request, read: Callable[[dict[str, Any]],
         if "length" in (reply.finish_reason, repair.finish_reason):
             raise UnusableReply("Its reply hit the output limit. Raise the model's `max_tokens`.") from error
         prose = next((said for said in (text, repaired) if words.tokens(said) and not OBJECT_START.search(said)), "")
-        why = "Its reply could not be read." if repaired else "Its reply was blank."
+        why = f"Its reply could not be used: {error}." if repaired else "Its reply was blank."
         raise UnusableReply(why, prose, repaired, str(error)) from error
 
 

@@ -22,7 +22,7 @@ _FORM = forms.form("agents", Field("agents", f"3 to {MOST_AGENTS}", forms.record
 async def draft_agents(door: Door, payer: Payer, description: str, mode: Mode) -> list[dict[str, str]]:
     """Raises ProviderError, UnusableReply or OverBudget."""
     task = [f"The team wants: {quote(description)}", f"Draft its agents: {mode.cast}.", _FORM.instructions]
-    messages = two_messages(["You design panels of AI agents."], [[*task, language_of(description)]])
+    messages = two_messages(["You design classrooms of AI agents."], [[*task, language_of(description)]])
     return (await ask_for(door, _FORM.request(payer, DEFAULT_MODEL, lambda _: messages), _read))[0]
 
 

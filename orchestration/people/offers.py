@@ -239,7 +239,7 @@ _ACTIONS = [
         usage="/wrap",
         check=_check_wrap_up,
         event=lambda _, attempt: events.WrappedUp(by=attempt.by),
-        needless=lambda state: state.halted and not state.contributions,
+        needless=lambda state: state.halted and not state.last_work,
     ),
     Action(
         name="stop",

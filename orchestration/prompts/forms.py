@@ -1,5 +1,6 @@
 """The form of a reply. Each field is declared once, and gives its line of the prompt, its schema and its reader."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -110,6 +111,16 @@ def listing(item: Shape, most: int, least: int, read: Callable[[Any], Any], insi
 def items(item: Shape, most: int, *, kept: int, least: int = 0) -> Shape:
     """Distinct lines of text. A model that is not bounded may give more than `most`, of which `kept` are read."""
     return listing(item, most, least, lambda value: [*filter(None, map(item.read, values.items(value, kept)))])
+
+
+def numbers_among(known: Sequence[int], most: int) -> Shape:
+    """Any other number is dropped. They are listed as texts, since Gemini takes no other kind of list."""
+
+    def read(value: Any) -> list[int]:
+        said = map(int, re.findall(r"\d{1,6}", values.text(value)))
+        return [number for number in dict.fromkeys(said) if number in known][:most]
+
+    return listing(one_of(map(str, known)), min(most, len(known)), 0, read)
 
 
 def records(name: str, *fields: Field, most: int, least: int = 0) -> Shape:

@@ -63,7 +63,7 @@ def quote(text: str) -> str:
 
 def quoting(lead: str, note: Note) -> Owned:
     """The one way in which a person's words enter a prompt."""
-    return Owned(f"{lead} {quote(note.text)}", f"{note.session}:{note.seq}")
+    return Owned(f"{lead} {quote(note.text)}", note.id)
 
 
 def language_of(question: str) -> str:

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import ClassVar
 
 from orchestration.classrooms.classroom import Member
 from orchestration.log import claims
 from orchestration.log.events import Answered, Compacted, Event, Produced, Spoke, Summarized
 from orchestration.log.state import State
 from orchestration.prompts.parts import Line, paragraphs, quote, section
+from orchestration.text.words import without_names
 
 Said = Event[Spoke | Answered]
 
@@ -21,9 +23,15 @@ class View:
 
     record: str
     said: list[Said]
+    # With these names taken out, it gives the points alone: no speakers, and no positions to count.
+    hidden: tuple[str, ...] = ()
 
     @property
     def text(self) -> str:
+        if self.hidden:
+            points = (f"- {quote(event.payload.text)}{_estimates(event.payload)}" for event in self.said)
+            text = paragraphs(self.record, section("Points that agents made. They are opinions, not evidence:", points))
+            return without_names(text, list(self.hidden), "an agent")
         return paragraphs(self.record, section("The debate:", (_line(event.payload) for event in self.said)))
 
 
@@ -33,6 +41,8 @@ class Talk:
     member: Member
     # It may read what agents said up to this seq. What people said is never hidden.
     reads_to: int
+
+    named: ClassVar[bool] = True
 
     def views(self) -> Iterator[View]:
         """What its memory strategy asks for, and then whatever is shorter."""
@@ -60,8 +70,7 @@ class Talk:
 
 
 def summed_up(product: Produced) -> str:
-    sources = f" Sources: {', '.join(map(quote, product.sources))}" if product.sources else ""
-    return f"{quote(product.title)}, by {product.agent}: {quote(product.conclusion)}{_findings(product)}{sources}"
+    return f"{quote(product.title)}, by {product.agent}: {quote(product.conclusion)}{_findings(product)}"
 
 
 def _summary(summary: Summarized) -> list[Line]:
@@ -79,9 +88,20 @@ def _line(said: Spoke | Answered) -> str:
     return f"{said.agent}, round {said.round}{stance}{to}: {quote(said.text)}{ideas}{_findings(said)}"
 
 
+def _estimates(said: Spoke | Produced | Answered) -> str:
+    return f" (Estimates, in no evidence: {', '.join(said.estimates)})" if said.estimates else ""
+
+
 def _findings(said: Spoke | Produced) -> str:
     sure = "" if said.confidence is None else f" ({said.confidence:.0%} sure)"
     affects = f" Affects: {quote(said.affects)}" if said.affects else ""
     if said.evidence and said.evidence.false_citations:
-        sure += " (It cites a tool call that never ran, so none of it counts as fact.)"
-    return sure + affects + (f" Claims: {', '.join(map(claims.for_prompt, said.claims))}" if said.claims else "")
+        sure += " (It cites a tool call that never ran.)"
+    cites = f" Cites {''.join(f'[{number}]' for number in said.cites)}." if said.cites else ""
+    return (
+        sure
+        + cites
+        + _estimates(said)
+        + affects
+        + (f" Claims: {', '.join(map(claims.for_prompt, said.claims))}" if said.claims else "")
+    )

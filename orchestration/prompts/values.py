@@ -42,8 +42,9 @@ def unescaped(value: Any) -> str:
 
 
 def items(value: Any, most: int) -> list[str]:
-    lines = map(line, value if isinstance(value, list) else [value])
-    return list(dict.fromkeys(each for each in lines if not NOTHING.fullmatch(each)))[:most]
+    """By itself "None" stands for an empty list. Among others it is an item, such as an option."""
+    lines = list(dict.fromkeys(filter(words.has_words, map(line, value if isinstance(value, list) else [value]))))
+    return [] if all(map(NOTHING.fullmatch, lines)) else lines[:most]
 
 
 def records(value: Any) -> list[Fields]:

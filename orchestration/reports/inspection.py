@@ -7,10 +7,11 @@ from typing import Any
 from pydantic import BaseModel
 
 from orchestration.base.errors import NotFound
-from orchestration.log import events
+from orchestration.log import events, evidence
 from orchestration.models import traces
 from orchestration.sessions.session import Session
 from orchestration.sessions.store import Sessions
+from orchestration.text import words
 from storage import calls
 from storage.database import Database
 from storage.tables import CallRow
@@ -66,6 +67,9 @@ async def open_event(database: Database, sessions: Sessions, session: Session, s
     agent = event.payload.agent
     rooms = (session.state.classroom, session.state.start.classroom)
     briefing = next((m.briefing for room in rooms for m in room.members if m.name == agent and m.briefing), None)
+    # Whoever has read a disclosed passage may repeat it in a raw reply.
+    disclosed = [item.text for item in evidence.pooled(session.state) if item.kind == "briefing" and item.seq < seq]
+    briefing = "\n".join(filter(None, [briefing, *words.sentences(briefing or ""), *disclosed]))
     own = (f"{session.id}:", *(file.id for file in session.state.attachments))
     attempts, load = [], partial(traces.load, withheld=lambda owner: not (private or owner.startswith(own)))
     for row in rows:
@@ -100,6 +104,8 @@ def _attempt(row: CallRow, exchange: traces.Exchange, secret: str | None) -> Att
 
 def _without(secret: str, text: str) -> str:
     """Line by line, since one of its lines may have been erased."""
-    for line in sorted(filter(str.strip, secret.split("\n")), key=len, reverse=True):
+    # Prompts hold it on one line; those that were stored in format 1 hold it as it was typed.
+    lines = {form for line in secret.split("\n") if line.strip() for form in (line.strip(), words.one_line(line))}
+    for line in sorted(lines, key=len, reverse=True):
         text = text.replace(line, WITHHELD)
     return text

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, GetJsonSchemaHandler, GetPydanticSchema, SerializeAsAny
 
 from orchestration.classrooms.budgets import Budget
+from orchestration.log import ballots, evidence
 from orchestration.log.events import KINDS, Chose, Event, Outcome, Payload, Person
 from orchestration.log.state import State, Status
 from orchestration.log.verdict import Conclusion, MadeFile, StopReason, ToolRecord, Usage, Verdict
@@ -31,6 +32,22 @@ class Waiting(BaseModel):
     title: str
 
 
+class Ballot(BaseModel):
+    # Which count it is of, from 1.
+    count: int
+    model: str
+    answer: str | None
+    reasoning: str
+    problem: str
+
+
+class Evidence(BaseModel):
+    number: int
+    kind: evidence.Kind
+    source: str
+    text: str
+
+
 class Report(BaseModel):
     id: str
     question: str
@@ -48,6 +65,8 @@ class Report(BaseModel):
     rounds: int
     waiting_for: list[Waiting]
     conclusions: list[Conclusion]
+    evidence: list[Evidence]
+    ballots: list[Ballot]
     verdict: Verdict | None
     decision: Decision | None
     lapsed: bool
@@ -100,6 +119,12 @@ def report(state: State, usage: Usage) -> Report:
         rounds=state.last_round,
         waiting_for=waiting,
         conclusions=state.verdict.conclusions if state.verdict else [],
+        evidence=[Evidence.model_validate(item, from_attributes=True) for item in evidence.pooled(state)],
+        ballots=[
+            Ballot.model_validate(dict(ballot) | {"count": number})
+            for number, count in enumerate(ballots.counts(state), start=1)
+            for ballot in count.ballots
+        ],
         verdict=state.verdict,
         decision=Decision.model_validate(state.approvals.decision, from_attributes=True)
         if state.approvals.decision

@@ -23,14 +23,16 @@ believe appreciate insight insights insightful helpful thoughtful everyone every
 position view opinion stand stands remain remains unchanged keep hold change changed previous earlier above
 argument arguments convinced convincing persuaded support second majority consensus go going along choice best
 sharing raised raising comment comments analysis perspective discussion spot sounds love like n
+noted understood ditto lgtm got likewise seconded
 """
 _EMPTY_WORDS = frozenset(_EMPTY_ENGLISH.split())
 _EMPTY_CHINESE = re.compile(
     "没有?(?:什么)?(?:新的?|其他|更多|别的)?(?:要|可|需要)?(?:补充|意见|观点|异议|内容)|不变|不错|没错"
-    "|同意|赞同|赞成|支持|附议|认同|楼上|上面|以上|前面|谢谢|感谢|分享|大家|各位|我们|你们|观点|看法|意见|立场|分析|道理"
+    "|收到|明白|了解|同意|赞同|赞成|支持|附议|认同|楼上|上面|以上|前面|谢谢|感谢|分享|大家|各位|我们|你们|观点|看法|意见|立场|分析|道理"
     "|完全|非常|十分|确实|的确|正确|认为|觉得|保持|维持|坚持|仍然|依然|补充|说服|选择|这个|一点|精彩|到位"
     "|[我你您他她它的得地了是很也都对好说讲啊呀吧呢吗嗯有太棒和与]"
 )
+_PLUS_ONE = re.compile(r"(?<![\w$€£])[+＋] ?(?:1|100|10086)(?![\d%]|[.,]\d| (?!to\b|on\b|for\b|from\b)\w)")
 # Like a figure, one such word can turn a sentence around while the rest of it stays.
 _PIVOTS = re.compile(
     r"\b(?:two|three|four|five|six|seven|eight|nine|ten|twelve|twenty|fifty|hundred|thousand|million|billion|half|twice"
@@ -75,6 +77,12 @@ def echoes(text: str, earlier: str) -> bool:
     return says_something_new(text, []) and not says_something_new(text, [earlier])
 
 
+def share_in(text: str, other: str) -> float:
+    """How much of a text's terms the other has."""
+    own = {term for claim in _claims(text) for term in claim.terms}
+    return len(own.intersection(term for claim in _claims(other) for term in claim.terms)) / max(len(own), 1)
+
+
 def same_points(these: Sequence[str], those: Sequence[str]) -> bool:
     pairs = ((these, those), (those, these))
     return bool(these and those) and all(
@@ -96,7 +104,7 @@ def _claims(text: str) -> tuple[_Claim, ...]:
 
 def _terms(text: str) -> tuple[str, ...]:
     terms: list[str] = []
-    for token in words.tokens(text):
+    for token in words.tokens(_PLUS_ONE.sub("", text)):
         if words.is_unspaced(token):
             run = _EMPTY_CHINESE.sub("", token)
             terms.extend(run[start : start + 2] for start in range(len(run) - 1))

@@ -4,25 +4,30 @@ import re
 from collections.abc import Sequence
 from itertools import takewhile
 
-from orchestration.text import words
+from orchestration.text import figures, words
 
 _PADDING = frozenset(
     {"the", "a", "an", "use", "using", "choose", "pick", "prefer", "go", "with", "for", "option", "i", "we", "should"}
-    | {"amazon", "aws", "apache"}
 )
+# A maker's name may be left off a product's, but two makers' products are two.
+_MAKERS = {"amazon": "aws", "aws": "aws", "apache": "apache"}
 _CHINESE_PADDING = re.compile("^我?们?(?:应该|建议)?(?:选择|选用|使用|采用|支持|选|用)|(?:方案|数据库)$")
 # Endings that people add to a product's name or leave off it: Postgres(QL), Dynamo(DB), Node(.js).
 _OPTIONAL_ENDING = re.compile(r"(?<=[a-z]{4})(?:ql|db|js)$")
-_QUALIFIER = re.compile(r"[,(，（]|\s(?:on|for|with|in)\s")
-_REMARK = re.compile(r"[,(:;，（：；]|\s[-–—]\s|\s(?:because|since)\s|因为")
+_QUALIFIER = re.compile(r"[(，（]|,(?!\d)|\s(?:on|for|with|in)\s")
+_REMARK = re.compile(r"[(:;，（：；]|,(?!\d)|\s[-–—]\s|\s(?:because|since)\s|因为")
 _NAME = r"[A-Za-z][A-Za-z0-9+#.-]*(?<!\.)"
 _OR = r"(?:\bor\b|\bvs\b\.?|\bversus\b|还是)"
 _FIGURE = re.compile(r"\bhow (?:many|much|long|old|far)\b|\bcalculate\b|多少|多久", re.IGNORECASE)
+_WANTS_IDEAS = re.compile(r"(?i)\b(?:what|how|why|ideas?|suggest\w*|ways|list|brainstorm|names)\b|哪些|如何|怎")
 _LISTED = re.compile(
     rf"(?:[^A-Za-z]*|Should (?:we|I) (?:use|pick|choose) )({_NAME}(?:\s*[,、，]\s*{_NAME})*,?\s*{_OR}\s*{_NAME})"
     r"(?:\s*[?？]|\s*$|\s(?:for|as|in|on|to)\s)"
 )
-_LIST_HEADING = re.compile(r"(?im)(?:^|(?<=[?？.。]))[ \t*_]*(?:options|choices|选项)[*_]*[:：][*_ \t]*\r?$")
+_LIST_HEADING = re.compile(
+    r"(?im)(?:^|(?<=[?？.。]))[ \t*_]*(?:options|choices|选项)[*_]*[:：][*_ \t]*\r?$"
+    r"|^#+ (?:considered )?options:?[ \t]*\r?$"
+)
 # A letter stays with its option, since people answer by it.
 _LETTERED = re.compile(r"\(?([A-Za-z])[.)]\s+(.+)")
 _LIST_ITEM = re.compile(rf"(?:[-*•◦]|\(?\d[.)])\s+(.+)|({_LETTERED.pattern})")
@@ -39,6 +44,10 @@ def match_option(position: str, options: Sequence[str]) -> str | None:
         return lettered[0][0] if len(lettered) == 1 else None
     if same := same_option(position, options):
         return same
+    if told_apart := _by_what_differs(position, options):
+        return told_apart
+    if figures.alone(position):  # Its comma starts no remark: "70,000" is not "70".
+        return None
     if len([option for option in options if _is_within(option, position)]) > 1:
         return None  # "Postgres, with DynamoDB for events" is a third way.
     choice, *remark = _REMARK.split(position, maxsplit=1)
@@ -50,11 +59,23 @@ def match_option(position: str, options: Sequence[str]) -> str | None:
     return longer[0] if len(longer) == 1 else None
 
 
+def _by_what_differs(position: str, options: Sequence[str]) -> str | None:
+    """Among "Build it on Postgres" and "Build it on DynamoDB", each goes by its last word."""
+    worded = [option.split() for option in options]
+    shared = sum(1 for _ in takewhile(lambda column: len(set(column)) == 1, zip(*worded, strict=False)))
+    if len(options) < 2 or not shared:
+        return None
+    endings = {" ".join(each[shared:]): option for each, option in zip(worded, options, strict=True) if each[shared:]}
+    return endings.get(same_option(position, list(endings)) or "")
+
+
 def same_option(wording: str, options: Sequence[str]) -> str | None:
-    """The option that differs from `wording` only in case, markup, padding or a product name's ending."""
+    """The option that differs from `wording` only in case, markup, padding, a name's ending or a figure's form."""
     exact = (option for option in options if words.fold_case(option) == words.fold_case(wording))
-    alike = (option for option in options if _sequence(wording) and _sequence(option) == _sequence(wording))
-    return next(exact, None) or next(alike, None)
+    if found := next(exact, None):
+        return found
+    alike = [option for option in options if _is_alike(wording, option)]
+    return alike[0] if alike and all(_is_alike(alike[0], other) for other in alike[1:]) else None
 
 
 def named_in(question: str) -> list[str]:
@@ -78,15 +99,15 @@ def listed_under_heading(question: str) -> list[str]:
     return items if 2 <= len(items) == sum(map(bool, found)) <= MOST_LISTED else []
 
 
-def each_has_its_own(names: Sequence[str], options: Sequence[str]) -> bool:
-    """An option such as "Weigh Postgres against DynamoDB" stands for neither."""
-    mentions = [[name for name in names if _is_within(name, option)] for option in options]
-    return all([name] in mentions for name in names)
+def is_either_or(question: str) -> bool:
+    """As in "Order pizza or go out?", and not in "What should we cook or order?"."""
+    asked = [question, *words.sentences(question)][-1]
+    return bool(re.search(_OR, asked)) and not _WANTS_IDEAS.search(asked)
 
 
 def asks_for_a_figure(question: str) -> bool:
     """And lists none to choose from."""
-    asked = words.sentences(question)[-1]
+    asked = [question, *words.sentences(question)][-1]
     return _FIGURE.search(asked) is not None and not re.search(_OR, asked)
 
 
@@ -102,6 +123,14 @@ def distinct(wordings: Sequence[str]) -> list[str]:
     return kept
 
 
+def _is_alike(one: str, other: str) -> bool:
+    first, second = figures.alone(one), figures.alone(other)
+    if first and second:
+        return first.agrees(second)
+    makers = {_MAKERS[token] for text in (one, other) for token in words.tokens(text)[:-1] if token in _MAKERS}
+    return len(makers) <= 1 and bool(_sequence(one)) and _sequence(one) == _sequence(other)
+
+
 def _is_within(short: str, long: str) -> bool:
     """Order counts: "from Slack to Teams" is not within "from Teams to Slack"."""
     wanted, remaining = _sequence(short), iter(_sequence(long))
@@ -111,7 +140,7 @@ def _is_within(short: str, long: str) -> bool:
 def _sequence(text: str) -> list[str]:
     tokens = words.tokens(re.sub(r"(?i)(?<=[a-z]{4})[ ._](?=(?:db|js)\b)", "", text))
     # Padding is dropped only before the name: in "Plan A" and "Use Go" the last word is the name.
-    kept = [token for token in tokens[:-1] if token not in _PADDING] + tokens[-1:]
+    kept = [token for token in tokens[:-1] if token not in _PADDING and token not in _MAKERS] + tokens[-1:]
     parts = [
         _CHINESE_PADDING.sub("", token) if words.is_unspaced(token) else _OPTIONAL_ENDING.sub("", token)
         for token in kept

@@ -68,6 +68,13 @@ def is_marked_aside(text: str) -> bool:
     return text.lstrip().startswith(("//", "／／"))
 
 
+def without_names(text: str, names: list[str], instead: str) -> str:
+    """Only as they are spelt, since a name may be an ordinary word too."""
+    letter = rf"[^\W_{UNSPACED}]"
+    listed = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+    return re.sub(rf"(?<!{letter})(?:[Tt]he )?(?:{listed})(?!{letter})", lambda _: instead, text)
+
+
 def names_in(text: str, names: list[str]) -> list[str]:
     """The names that occur in the text as whole words. "Senior Engineer" does not also name "Engineer"."""
     rest, found = fold_case(text), set()

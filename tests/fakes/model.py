@@ -7,6 +7,7 @@ import re
 import zlib
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import cycle
 from urllib.parse import parse_qsl
 
 from aiohttp import web
@@ -63,6 +64,10 @@ def turn(argument, position="Postgres", confidence=0.7, **more):
     return {"argument": argument, "position": position, "confidence": confidence, **more}
 
 
+def ballot(answer):
+    return f"I have weighed each option.\nAnswer: {answer}"
+
+
 def work(result, confidence=0.9, **more):
     return {"result": result, "confidence": confidence, **more}
 
@@ -76,12 +81,16 @@ def point(agent, round_number):
 
 
 def default_reply(call):
-    """A debate that goes on to its limit: each turn has a new number, and Cy holds out."""
+    """The ballots are all for Postgres. Each turn has a new number, and Cy holds out."""
     match call.kind:
         case "frame":
             return {"kind": "choice", "options": ["Postgres", "DynamoDB"], "questions": ["How many invoices a day?"]}
         case "turn":
             return turn(point(call.agent, call.round), "DynamoDB" if call.agent == "Cy" else "Postgres")
+        case "ballot":
+            return ballot("Postgres")
+        case "grouping":
+            return {"groups": []}
         case "answer":
             return {"answer": f"{call.agent} answers directly."}
         case "compaction" | "roll_up":
@@ -117,6 +126,22 @@ def default_reply(call):
     }
 
 
+def usual_text(call):
+    reply = default_reply(call)
+    return reply if isinstance(reply, str) else json.dumps(reply)
+
+
+def evenly_split(script=lambda call: None):
+    """A script whose ballots go to each option in turn, so that no count is ever clear."""
+    answers = cycle(["Postgres", "DynamoDB"])
+    return lambda call: ballot(next(answers)) if call.kind == "ballot" else script(call)
+
+
+def without_ballots(script=lambda call: None):
+    """A script whose ballots give no answer, so that the agents' positions decide."""
+    return lambda call: "Hard to say." if call.kind == "ballot" else script(call)
+
+
 def error(status, message="No.", headers=None, **fields):
     return web.json_response({"error": {"message": message, **fields}}, status=status, headers=headers)
 
@@ -132,7 +157,7 @@ def completion(content, finish_reason="stop", usage=(100, 20), **message):
 
 
 def billed_as(*usage):
-    return lambda call: completion(json.dumps(default_reply(call)), usage=usage)
+    return lambda call: completion(usual_text(call), usage=usage)
 
 
 def calling(*calls):

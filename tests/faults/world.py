@@ -1,14 +1,13 @@
 """A Slack and a model that misbehave at random."""
 
 import asyncio
-import json
 import re
 from collections import Counter
 from contextlib import suppress
 
 from aiohttp import web
 
-from tests.fakes.model import calling, completion, default_reply, error
+from tests.fakes.model import calling, completion, error, usual_text
 from tests.fakes.slack import FakeSlack, NotAcknowledged
 from tests.fakes.slack_api import Fault
 
@@ -112,4 +111,4 @@ class MoodyModel:
             return self._chance.choice(junk)
         if call.offered and not call.results:
             return calling(("refund", {"order": int(number[1])}))
-        return completion(json.dumps(default_reply(call)), usage=usage)
+        return completion(usual_text(call), usage=usage)

@@ -53,7 +53,7 @@ async def test_its_running_session_goes_on(expected, model, configure, open_app)
     task = attend(homeroom, session := await homeroom.sessions.get(running))
     state = await rest(session)
     task.cancel()
-    assert len(state.turns) == 9 and state.verdict
+    assert len(state.turns) == 6 and state.verdict.count.votes == {"Postgres": 3}
     assert all(text in model.of("turn")[0].prompt for text in ("Mind the audit", "day,writes"))
 
 

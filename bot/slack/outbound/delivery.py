@@ -15,6 +15,7 @@ from bot.slack.views.posts import Act, AskToReconcile, MarkSuperseded, Post, Rea
 from bot.slack.workspace import Workspace
 from orchestration.engine.schedule import next_steps
 from orchestration.log import events
+from orchestration.log.evidence import Item
 from orchestration.log.fold import replay
 from orchestration.sessions.session import Session
 from storage import threads
@@ -33,7 +34,8 @@ class Delivery:
         self._workspace = workspace
         self._session = session
         self._thread = thread
-        self._shown = Shown(replay(session.events[:1]), thread.display)
+        self._card_ts: str | None = None
+        self._shown = Shown(replay(session.events[:1]), thread.display, self._link)
         # Posts that are to lose their buttons, each with the seq that made them stale.
         self._retiring: list[tuple[int, Post]] = []
         for event in session.events[1 : thread.delivered_seq]:
@@ -41,7 +43,6 @@ class Delivery:
             if event.seq > thread.edited_seq:
                 self._retiring += [(event.seq, act.post) for act in acts if isinstance(act, Retire)]
         self._edited_seq = thread.edited_seq
-        self._card_ts: str | None = None
         # What the card says and the seq that it was last compared with, if this process has set it.
         self._card: Json | None = None
         self._card_seq = 0
@@ -59,6 +60,11 @@ class Delivery:
                 await self._session.next_change().wait()  # The session above is still to be told.
             return self._session.state.seq
         return self._shown.state.seq
+
+    def _link(self, item: Item) -> str | None:
+        """To the reply, or to the card, which links to each earlier session that was given."""
+        ts = item.message or (self._card_ts if item.kind == "memory" else None)
+        return ts and self._workspace.identity.link(self._thread.channel, ts)
 
     async def _open(self) -> None:
         session, channel = self._session, self._thread.channel

@@ -97,7 +97,7 @@ def _progress(state: State) -> str:
     if state.verdict:
         parts += [f"Stopped because {verdicts.why_it_stopped(state.verdict, state)}"] * (state.closed != "completed")
     elif vote := positions.vote(state):
-        parts.append(", ".join(f"{option} {len(agents)}" for option, agents in vote.items()))
+        parts.append("The agents: " + ", ".join(f"{option} {len(agents)}" for option, agents in vote.items()))
     return " · ".join(parts)
 
 

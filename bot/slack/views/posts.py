@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Literal
 
-from bot.narration import spending
+from bot.narration import evidence, spending
 from bot.narration.passages import Passage, narrate
 from bot.narration.standing import when_heard
 from bot.slack.client.api import Json
@@ -76,6 +76,7 @@ class Shown:
 
     state: State
     display: str
+    link: evidence.Link = evidence.no_link
     live_buttons: Post | None = None
     # The posts whose buttons answer a hold, by its seq.
     hold_posts: tuple[tuple[int, Post], ...] = ()
@@ -102,7 +103,7 @@ class Shown:
         if isinstance(payload, events.Reconciled):
             return after, _reconciled(payload, state)
         quiet = self.display == "quiet"
-        passages = [] if quiet and _is_chatter(payload) else narrate(payload, state, alone=quiet)
+        passages = [] if quiet and _is_chatter(payload) else narrate(payload, state, alone=quiet, link=self.link)
         pressed = isinstance(payload, events.ByPerson) and not isinstance(payload, events.Steered | events.Forked)
         if not (floor_moved or pressed or isinstance(payload, (*_OFFER_BUTTONS, events.Held))):
             return after, [*acts, *self._posts(passages, state)]
@@ -153,7 +154,7 @@ def _is_chatter(payload: Payload) -> bool:
         return payload.task in ("turn", "pass")
     if isinstance(payload, events.FloorGiven):
         return payload.to is not None
-    return payload.routine
+    return payload.routine or isinstance(payload, events.RoundOpened)
 
 
 def _needs_a_person(payload: Payload, state: State) -> bool:

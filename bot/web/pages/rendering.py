@@ -1,6 +1,7 @@
 """Templates, and Markdown as HTML that cannot run or fetch anything."""
 
 import json
+import re
 import secrets
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -27,6 +28,8 @@ class _Inert(RendererHTML):
 
     def link_open(self, tokens: Sequence[Token], idx: int, *_: Any) -> str:
         address = str(tokens[idx].attrs.get("href", ""))
+        if re.fullmatch(r"#entry-\d+", address):
+            return f'<a href="{address}">'
         web = address.lower().startswith(("https://", "http://"))
         return f'<a href="{escape(address)}" title="{escape(address)}" rel="nofollow noreferrer">' if web else "<a>"
 

@@ -6,6 +6,7 @@ from bot.narration.markdown import literal
 from bot.narration.passages import narrate
 from orchestration.log import events
 from orchestration.log.events import Event, Payload
+from orchestration.log.evidence import Item
 from orchestration.log.fold import fold, replay
 from orchestration.log.state import State
 from orchestration.log.verdict import MadeFile
@@ -42,10 +43,16 @@ def colour_of(name: str, state: State) -> int | None:
     return names.index(name) % COLOURS if name in names else None
 
 
+def _place_on_the_page(item: Item) -> str | None:
+    """A reply, a tool's result and the turn that shared a briefing each have an entry."""
+    return f"#entry-{item.seq}" if item.kind in ("reply", "tool", "briefing") else None
+
+
 def _entries(event: Event[Payload], state: State) -> list[Entry]:
     payload, seq = event.payload, event.seq
     if isinstance(payload, events.RoundOpened):
-        return [Entry(seq, "round", f"Round {payload.round}")]
+        crux = [Entry(seq, "notice", each.markdown) for each in narrate(payload, state) if payload.crux]
+        return [Entry(seq, "round", f"Round {payload.round}"), *crux]
     if isinstance(payload, events.Steered):
         said = "\n".join(map(literal, payload.text.splitlines())) or "*Deleted.*"
         return [Entry(seq, "person", said, payload.by.name)]
@@ -54,7 +61,7 @@ def _entries(event: Event[Payload], state: State) -> list[Entry]:
         Entry(seq, kind, each.markdown, each.speaker.name, colour_of(each.speaker.name, state), each.footnote)
         if each.speaker
         else Entry(seq, "notice", each.markdown)
-        for each in narrate(payload, state)
+        for each in narrate(payload, state, link=_place_on_the_page)
     ]
     made = payload.files if isinstance(payload, events.ToolReturned) else []
     return [*entries, *([Entry(seq, "notice", "Made by code:", files=made)] if made else [])]

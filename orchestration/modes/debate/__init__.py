@@ -1,11 +1,14 @@
-"""The moderated debate: the framing, rounds with summaries, and the verdict."""
+"""The debate: agents argue in the open, blind ballots decide, and the moderator explains."""
 
 from orchestration.classrooms.classroom import Classroom
 from orchestration.classrooms.definition import check_names
-from orchestration.modes.debate import flow, hearing, prompts, steps, tally, tasks, verdict
+from orchestration.log import ballots
+from orchestration.log.state import State
+from orchestration.modes.debate import flow, hearing, prompts, steps, tally, tasks, verdict, voting
 from orchestration.modes.debate.state import Debate, DebateKeys, DebaterKeys, subscription_of
 from orchestration.modes.debate.workload import workload
 from orchestration.modes.mode import Mode
+from orchestration.modes.shared import rounds
 
 
 def _check(classroom: Classroom) -> None:
@@ -14,6 +17,25 @@ def _check(classroom: Classroom) -> None:
     for agent in classroom.agents:
         if subscription := subscription_of(agent):
             check_names(agent.name, subscription.senders, [member.name for member in classroom.members])
+
+
+def _activity(state: State) -> str:
+    count = Debate(state).count
+    if count and not count.finished and not (state.round and Debate(state).waiting):
+        return "Counting blind ballots"
+    return "Debating" if state.round else "Framing the question"
+
+
+def _progress(state: State) -> str:
+    """With the lean, as soon as there is one."""
+    count = next((each for each in reversed(ballots.counts(state)) if each.tally.votes), None)
+    if count is None or state.verdict:
+        return rounds.progress(state)
+    leader, votes = next(iter(count.tally.votes.items()))
+    lean = (
+        f"Leaning to {leader} ({votes} of {count.tally.cast} ballots)" if count.tally.lead else "The ballots are tied"
+    )
+    return " · ".join(filter(None, [rounds.progress(state), lean]))
 
 
 MODE = Mode(
@@ -30,6 +52,8 @@ MODE = Mode(
         steps.Choose: tasks.choose,
         steps.Speak: tasks.speak,
         steps.Summarize: tasks.summarize,
+        steps.Cast: voting.cast,
+        steps.Group: voting.group,
     },
     settle=tally.in_known_words,
     is_blind=lambda state: state.round == 1 and bool(Debate(state).waiting),
@@ -37,6 +61,7 @@ MODE = Mode(
     answers_from=hearing.for_an_answer,
     closing=tasks.closing,
     verdict=verdict.verdict,
-    activity=lambda state: "Debating" if state.round else "Framing the question",
+    activity=_activity,
+    progress=_progress,
     stop_reasons={"completed": "most agents moved to close"},
 )

@@ -43,6 +43,16 @@ class Hearing(Talk):
         return View(view.record, [event for event in view.said if wanted(event.payload)])
 
 
+class Nameless(Talk):
+    """For the moderator and for ballots, which must weigh the points and not count heads."""
+
+    named = False
+
+    def views(self) -> Iterator[View]:
+        names = tuple(agent.name for agent in self.state.classroom.agents)
+        return (View(view.record, view.said, names) for view in super().views())
+
+
 def for_an_answer(state: State, member: Member) -> Talk:
     """Until the blind round is over, not even an answer may read the others."""
     opening = state.round <= 1 and not state.closed and len(state.turns) < len(state.classroom.speakers)

@@ -2,22 +2,25 @@
 
 import re
 from functools import partial
+from itertools import islice
 
-from orchestration.log import positions
+from orchestration.log import ballots, evidence, positions
+from orchestration.log.events import Framed, RoundOpened, Spoke
 from orchestration.log.state import State
 from orchestration.modes.debate import tally
-from orchestration.modes.debate.hearing import Hearing
+from orchestration.modes.debate.hearing import Hearing, Nameless
 from orchestration.modes.debate.state import Debate, DebateKeys
 from orchestration.modes.debate.steps import Choose, Speak, Summarize
 from orchestration.modes.shared import findings
 from orchestration.prompts import forms, values
 from orchestration.prompts.forms import PHRASE, SENTENCE, SENTENCE_OR_NONE, SPEECH_CHARACTERS, Field, Form
-from orchestration.prompts.parts import Part, quote, quoting
+from orchestration.prompts.parts import Line, Part, quote, quoting
 from orchestration.prompts.prompt import Prompt
 from orchestration.prompts.talk import Talk
-from orchestration.text.options import match_option
+from orchestration.text.answers import same
+from orchestration.text.options import distinct, listed_under_heading, match_option, named_in
 
-SETTING = "A team has asked a panel to debate its question, and will act on the result."
+SETTING = "A team has asked a classroom of agents to debate its question, and will act on the result."
 OTHER, PEOPLE, NOBODY = "Other", "the team", "nobody"
 
 
@@ -26,18 +29,25 @@ def _for_moderator(state: State, task: Part) -> Prompt:
 
 
 def frame(state: State) -> Prompt:
-    return _for_moderator(state, "Frame the question for the panel. Do not answer it.")
+    return _for_moderator(state, "Frame the question for the agents. Do not answer it.")
+
+
+def spelt_out(question: str) -> list[str]:
+    """The asker's own alternatives. They are the ballot: a moderator's rewording would only split the vote."""
+    return distinct([*filter(None, map(values.phrase, listed_under_heading(question)))]) or named_in(question)
 
 
 def frame_form(state: State) -> Form:
-    outcome = state.classroom.own(DebateKeys).outcome
+    outcome, named = state.classroom.own(DebateKeys).outcome, spelt_out(state.start.question)
     kind = '"choice" if the question asks to pick one answer or to say yes or no, "open" if it asks for a list of ideas'
+    checkable = "true if it is a sum or a puzzle with one right answer, false if it is a matter of judgement"
     options = "the 2 to 5 possible answers, a few words each, in the question's own words"
     questions = "up to 3 short questions to the team about its situation, whose answers would matter most"
     return forms.form(
         "frame",
-        Field("kind", kind, forms.one_of(["choice", "open"])) if outcome == "auto" else None,
-        Field("options", options, forms.items(PHRASE, 5, kept=6)) if outcome != "ideas" else None,
+        Field("kind", kind, forms.one_of(["choice", "open"])) if outcome == "auto" and not named else None,
+        Field("checkable", checkable, forms.YES_OR_NO) if outcome != "ideas" else None,
+        Field("options", options, forms.items(PHRASE, 5, kept=6)) if outcome != "ideas" and not named else None,
         Field("questions", questions, forms.items(SENTENCE, 3, kept=3)),
         needs_any=("options", "questions"),
     )
@@ -45,25 +55,27 @@ def frame_form(state: State) -> Form:
 
 def turn(step: Speak, state: State) -> Prompt:
     agent, held = state.classroom.member(step.agent), positions.latest(state).get(step.agent)
-    personal = 'Take your turn in that role, saying "I" for yourself.'
-    if step.round == 1:
-        task = "Open the debate. Give your own answer, with the two strongest reasons that your role sees."
-    elif step.cuts_in_on:
-        task = (
+    personal, opened = 'Take your turn in that role, saying "I" for yourself.', state.last(RoundOpened)
+    task: list[Line] = ["Open the debate. Give your own answer, with the two strongest reasons that your role sees."]
+    if step.cuts_in_on:
+        task = [
             f"This is round {step.round}, and not your turn. Cut in only to correct something just said that would "
             'mislead the others. You may do so once a round. Otherwise your move is "pass".'
-        )
-    else:
-        task = (
-            f"This is round {step.round}. Take one specific point that another member made, say who made it, "
-            "and rebut it or build on it with something not yet said. "
-            'If you have nothing to add, your argument is just "Nothing new."'
-        )
+        ]
+    elif step.round > 1:
+        about = f" It is about one point: {quote(opened.crux)}" if opened and opened.crux else ""
+        task = [
+            f"This is round {step.round}.{about}",
+            "Check it against the evidence, or with a tool if you have one, or say what the team must find out. "
+            'Say only what has not been said. If you agree or have nothing new, your move is "pass".',
+        ]
         personal += _put_to(state, step)
     if held and not positions.is_open_ended(state):
-        personal += f" You hold {quote(held.position or '')}. Change that for a better argument, never to fit in."
-    newest = [quoting("Take into account what the team said last:", note) for note in state.notes[-1:]]
-    return Prompt(state, agent, [task, *newest], Hearing(state, agent, step.reads_to, rebuts=True), personal)
+        personal += (
+            f" You hold {quote(held.position or '')}. Change that for evidence or a better argument, never to fit in."
+        )
+    task += [quoting("Take into account what the team said last:", note) for note in state.notes[-1:]]
+    return Prompt(state, agent, task, Hearing(state, agent, step.reads_to, rebuts=True), personal)
 
 
 def _put_to(state: State, step: Speak) -> str:
@@ -75,19 +87,37 @@ def _put_to(state: State, step: Speak) -> str:
 
 
 def turn_form(state: State, step: Speak) -> Form:
-    has_spoken = step.agent in positions.latest(state)
-    speech = forms.text(SPEECH_CHARACTERS, least=0 if has_spoken else 80)
-    # The argument comes first, so that the position follows from it.
-    fields = [Field("argument", "what you say to the panel, in the first person, at most 120 words", speech)]
-    fields += _stance(state, step, has_spoken)
+    has_spoken, undisclosed = step.agent in positions.latest(state), kept_back(state, step.agent)
+    speech = forms.text(SPEECH_CHARACTERS, least=0 if step.round > 1 else 80)
+    fields: list[Field | None] = []
+    if undisclosed:
+        asks = "the numbers of all the things that only you were told (B1 is 1) and that bear on the question"
+        fields.append(Field("share", asks, forms.numbers_among(list(undisclosed), len(undisclosed))))
+    # Passing comes before the argument, so that none is written in vain; the position follows from the argument.
+    if step.round > 1:
+        move = '"speak"; "pass" to say nothing; or "close" if the debate is ready for its verdict'
+        fields.append(Field("move", move, forms.one_of(["speak", "pass", "close"], lambda v: values.phrase(v).lower())))
+    fields.append(Field("argument", "what you say to the others, in the first person, at most 70 words", speech))
+    fields += [findings.citing(state, up_to=step.reads_to), *_stance(state, step, has_spoken), findings.CONFIDENCE]
     if step.round > 1:
         others = [agent.name for agent in state.classroom.speakers if agent.name != step.agent]
         to = forms.one_of([NOBODY, *others], partial(values.name_among, names=others))
-        move = '"speak"; "pass" to say nothing; or "close" if the debate is ready for its verdict'
-        fields.append(Field("to", f'the member who should answer you, or "{NOBODY}"', to))
-        fields.append(Field("move", move, forms.one_of(["speak", "pass", "close"], lambda v: values.phrase(v).lower())))
+        fields.append(Field("to", f'the agent who should answer you, or "{NOBODY}"', to))
+    elif not positions.is_open_ended(state):
+        fields.append(
+            Field("crux", "the one short question to the team whose answer would settle the choice", SENTENCE)
+        )
     # Debaters are there to disagree, and settling each clash on a whiteboard would cost calls.
-    return forms.form("turn", *fields, *findings.fields(whiteboard=state.classroom.whiteboard is not None))
+    return forms.form("turn", *fields, *(findings.claiming() if state.classroom.whiteboard is not None else ()))
+
+
+def kept_back(state: State, agent: str) -> dict[int, str]:
+    """The passages of its briefing that it has not disclosed, by their numbers."""
+    passages = evidence.briefing_passages(state.classroom.member(agent))
+    disclosed = (
+        {text for turn in state.payloads(Spoke) if turn.agent == agent for text in turn.discloses} if passages else ()
+    )
+    return {number: text for number, text in enumerate(passages, start=1) if text not in disclosed}
 
 
 def _stance(state: State, step: Speak, has_spoken: bool) -> list[Field]:
@@ -127,9 +157,9 @@ def choice_form(step: Choose, names: list[str]) -> Form:
 def summary(step: Summarize, state: State) -> Prompt:
     task = (
         f"Sum up the debate after round {step.round}. Your summary replaces the older turns, so keep the figures "
-        "and say who holds what. Use at most 4 one-sentence items a list; a list may be empty."
+        "and name no agent. Use at most 3 one-sentence items a list; a list may be empty."
     )
-    return _for_moderator(state, task)
+    return Prompt(state, state.classroom.moderator, task, Nameless(state, state.classroom.moderator, state.seq))
 
 
 _POINTS = forms.items(SENTENCE, 3, kept=6)
@@ -142,7 +172,7 @@ SUMMARY = forms.form(
     ),
     Field(
         "goal",
-        "the one thing that the next rounds must settle. If the talk has drifted from the question, "
+        "the one question of fact that the next round must settle. If the talk has drifted from the question, "
         "say so and lead it back",
         SENTENCE,
         required=True,
@@ -151,32 +181,49 @@ SUMMARY = forms.form(
 
 
 def verdict(state: State) -> Prompt:
-    vote = positions.vote(state)
-    count = "; ".join(f"{quote(option)}: {', '.join(agents)}" for option, agents in vote.items())
-    split = " The panel is split, so do not say that it agrees." if len(vote) > 1 else ""
-    situation = [f"The final vote: {count or 'nobody took a position'}.{split}"]
+    count, votes = ballots.deciding(state), tally.deciding_votes(state)
+    listed = "; ".join(f"{quote(option)}: {number}" for option, number in votes.items()) or "nobody took a position"
+    situation: list[Line] = [f"The {'blind ballots' if count else 'agents'} voted: {listed}."]
+    # A ballot's working may repeat evidence that is private or is erased later, so it is given only without any.
+    if count and not evidence.pooled(state):
+        leader = tally.leaders(state)[0]
+        reasoned = (
+            each.reasoning for each in count.ballots if each.reasoning and each.answer and same(each.answer, leader)
+        )
+        situation += [f"One ballot reasoned: {quote(reasoning)}" for reasoning in islice(reasoned, 1)]
+    if len({*votes, *positions.vote(state)}) > 1:
+        situation.append("There is dissent, so do not say that all agree.")
     if positions.is_open_ended(state):
         situation = ["The ideas:", *(f"{n}. {quote(idea)}" for n, idea in enumerate(tally.all_ideas(state), start=1))]
-    return _for_moderator(state, [*situation, "Write the verdict from what was argued, one sentence an item."])
+    task = "Explain this result from the evidence and the points made, in one short sentence an item. Name no agent."
+    return Prompt(
+        state, state.classroom.moderator, [*situation, task], Nameless(state, state.classroom.moderator, state.seq)
+    )
 
 
 def verdict_form(state: State) -> Form:
-    points, advice = forms.items(SENTENCE, 3, kept=5, least=1), forms.text(SPEECH_CHARACTERS, 12, values.line)
+    advice, frame = forms.text(SPEECH_CHARACTERS, 12, values.line), state.last(Framed)
+    points, few = forms.items(SENTENCE, 3, kept=5, least=1), forms.items(SENTENCE, 2, kept=5)
     overturn = "the one fact that the team can check and that, if true, would overturn the recommendation"
+    judgement = [
+        Field("assumptions", "up to 2 things that this takes for granted", few),
+        Field("risks", "up to 2 ways in which it could go wrong", few),
+        Field("alternatives", "up to 2 other courses, and when each would be better", few),
+        Field("would_overturn", overturn, SENTENCE),
+    ]
+    doubt = [
+        Field("count_is_wrong", "true only if the evidence shows that the vote is wrong", forms.YES_OR_NO),
+        Field("objection", 'if so, why; otherwise ""', SENTENCE_OR_NONE),
+    ]
     return forms.form(
         "verdict",
         _themes() if positions.is_open_ended(state) else _option(tally.leaders(state)),
-        Field(
-            "recommendation",
-            "what the team should do, naming the choice, in one or two sentences",
-            advice,
-            required=True,
-        ),
-        Field("reasons", "up to 3 reasons from the debate", points),
-        Field("assumptions", "up to 3 things that this takes for granted", points),
-        Field("risks", "up to 3 ways in which it could go wrong", points),
-        Field("alternatives", "up to 3 other courses, and when each would be better", points),
-        Field("would_overturn", overturn, SENTENCE),
+        Field("recommendation", "what the team should do, naming the choice, in one sentence", advice, required=True),
+        Field("reasons", "up to 3 reasons", points),
+        findings.citing(state, "it rests on"),
+        # A sum that needed no debate has no risks or alternatives.
+        *(() if frame and frame.checkable and not state.turns else judgement),
+        *(doubt if tally.leaders(state) else ()),
     )
 
 

@@ -11,7 +11,19 @@ from orchestration.base import limits
 from orchestration.base.definitions import Definition
 from orchestration.classrooms.classroom import Member
 from orchestration.classrooms.definition import NEEDS_A_MODEL, Name
-from orchestration.log.events import Compacted, Event, FloorGiven, OutOfBudget, Passed, RoundOpened, Spoke, Summarized
+from orchestration.log import positions
+from orchestration.log.ballots import Count, is_for
+from orchestration.log.events import (
+    Compacted,
+    CountOpened,
+    Event,
+    FloorGiven,
+    OutOfBudget,
+    Passed,
+    RoundOpened,
+    Spoke,
+    Summarized,
+)
 from orchestration.log.state import State
 from orchestration.modes.shared.rounds import RoundKeys
 
@@ -57,6 +69,21 @@ class Debate:
         return list(
             self.state.turns[bisect_left(self.state.turns, self.state.round, key=lambda turn: turn.payload.round) :]
         )
+
+    @cached_property
+    def count(self) -> Count | None:
+        """The newest, finished or not."""
+        opened = self.state.logged(CountOpened)
+        return Count(self.state, opened[-1]) if opened else None
+
+    @cached_property
+    def opponents(self) -> list[str]:
+        """The agents who hold something other than what leads the count."""
+        leader = next(iter(self.count.tally.votes), None) if self.count else None
+        against = (
+            agents for option, agents in positions.vote(self.state).items() if not is_for(self.state, option, leader)
+        )
+        return [agent for agents in against for agent in agents]
 
     @cached_property
     def passed(self) -> list[str]:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from orchestration.log.events import CountOpened, Event
 from orchestration.log.steps import Step, Turn
 
 # Reading up to the first event is reading nothing that an agent has said.
@@ -37,3 +38,20 @@ class Summarize(Step):
     """Sum up the talk so far."""
 
     round: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cast(Step):
+    """Cast one blind ballot. Its index picks the model, and the order of the options."""
+
+    count: Event[CountOpened]
+    index: int
+
+    reads_files = True
+
+
+@dataclass(frozen=True, kw_only=True)
+class Group(Step):
+    """Say which of the ballots' wordings are one answer."""
+
+    wordings: tuple[str, ...]

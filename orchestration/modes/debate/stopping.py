@@ -7,7 +7,7 @@ from orchestration.modes.debate import tally
 from orchestration.modes.debate.state import Debate
 from orchestration.text.novelty import same_points, says_something_new
 
-# Agreement in the blind round goes unchallenged only if every agent is at least this sure.
+# Where there are no ballots, agreement in the first round goes unchallenged only if every agent is this sure.
 SURE = 0.8
 
 
@@ -17,11 +17,11 @@ def reason_to_stop(debate: Debate) -> StopReason | None:
     if state.wrap_up_seq:
         return "wrapped_up"
     if _may_stop_early(debate):
-        if _is_consensus(debate):
-            return "consensus"
+        if reason := _is_settled(debate):
+            return reason
         if 2 * len({turn.sender for turn in debate.turns if turn.payload.moves_to_close}) > len(state.available):
             return "completed"
-        if state.round > 1 and not _brought_news(debate):
+        if state.round > 1 and not brought_news(debate):
             return "no_new_points"
     return "max_rounds" if state.round >= state.round_limit else None
 
@@ -45,9 +45,19 @@ def _may_stop_early(debate: Debate) -> bool:
     return debate.keys.stop_early and everyone_heard_people
 
 
-def _is_consensus(debate: Debate) -> bool:
+def _is_settled(debate: Debate) -> StopReason | None:
+    """A clear count that an agent opposes gets one round, in which evidence could overturn it."""
+    count = debate.count
+    if not (count and count.tally.votes):
+        return "consensus" if _agents_agree(debate) else None
+    if count.clear and not debate.opponents:
+        return "consensus" if len(positions.latest(debate.state)) > 1 else "clear_count"
+    return "clear_count" if count.clear and debate.state.round > 1 else None
+
+
+def _agents_agree(debate: Debate) -> bool:
     state, turns = debate.state, [turn.payload for turn in debate.turns]
-    if tally.standing(state) != "consensus":
+    if len(positions.vote(state)) != 1 or len(positions.latest(state)) < 2:
         return False
     silenced = state.sitting_out.union(debate.missed)
     if silenced & positions.latest(state).keys() or not all(turn.position for turn in turns):
@@ -57,7 +67,7 @@ def _is_consensus(debate: Debate) -> bool:
     return True
 
 
-def _brought_news(debate: Debate) -> bool:
+def brought_news(debate: Debate) -> bool:
     state = debate.state
     if any(change.round == state.round and change.reason for change in tally.changes(state)):
         return True

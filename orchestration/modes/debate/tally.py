@@ -1,6 +1,6 @@
-"""The count: who holds what, who moved, and how ideas rank. No model has a say in it."""
+"""What leads, who holds what, who moved, and how ideas rank. No model has a say in it."""
 
-from orchestration.log import positions
+from orchestration.log import ballots, positions
 from orchestration.log.events import Payload, Spoke
 from orchestration.log.state import State
 from orchestration.log.verdict import Change, Dissent, IdeaGroup, Standing, Vote
@@ -36,16 +36,21 @@ def opening_vote(state: State) -> Vote:
     return positions.vote(state, sorted(opening, key=lambda turn: order.index(turn.agent)))
 
 
+def deciding_votes(state: State) -> dict[str, int]:
+    """The ballots' or, if none could be read, the agents'."""
+    count = ballots.deciding(state)
+    return count.tally.votes if count else {option: len(agents) for option, agents in positions.vote(state).items()}
+
+
 def leaders(state: State) -> list[str]:
-    vote = positions.vote(state)
-    most = max(map(len, vote.values()), default=0)
-    return [option for option, agents in vote.items() if len(agents) == most]
+    votes = deciding_votes(state)
+    return [option for option, number in votes.items() if number == max(votes.values())]
 
 
 def standing(state: State) -> Standing:
     if positions.is_open_ended(state):
         return "ideas"
-    counts = [len(agents) for agents in positions.vote(state).values()]
+    counts = list(deciding_votes(state).values())
     if not counts:
         return "no_vote"
     if len(counts) == 1:
@@ -60,7 +65,7 @@ def changes(state: State) -> list[Change]:
         if not turn.position or positions.is_open_ended(state):
             continue
         before = held.get(turn.agent, turn.position)
-        if before != turn.position:
+        if not (ballots.is_for(state, before, turn.position) or ballots.is_for(state, turn.position, before)):
             reason = turn.change_reason if has_substance(turn.change_reason, state) else None
             found.append(Change(agent=turn.agent, round=turn.round, before=before, after=turn.position, reason=reason))
         held[turn.agent] = turn.position
@@ -71,7 +76,7 @@ def dissent(state: State, recommended: str | None) -> list[Dissent]:
     """Everyone who does not hold the recommended option, with their last real argument for their own."""
     found = []
     for agent, last in positions.latest(state).items():
-        if positions.is_open_ended(state) or not last.position or last.position == recommended:
+        if positions.is_open_ended(state) or not last.position or ballots.is_for(state, last.position, recommended):
             continue
         own = [t.payload.text for t in state.turns if (t.payload.agent, t.payload.position) == (agent, last.position)]
         argument = next((text for text in reversed(own) if has_substance(text, state)), last.text)

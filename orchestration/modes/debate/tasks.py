@@ -1,9 +1,10 @@
 """A debate's calls, and the event that each reply becomes."""
 
+import re
 from functools import partial
 
 from orchestration.calling.caller import Caller, Question
-from orchestration.log import claims, positions
+from orchestration.log import positions
 from orchestration.log.events import FloorGiven, Framed, Passed, Payload, Spoke, Summarized
 from orchestration.log.state import State
 from orchestration.log.verdict import Verdict
@@ -14,7 +15,12 @@ from orchestration.modes.debate.state import DebateKeys
 from orchestration.modes.shared import delegation, findings
 from orchestration.prompts import values
 from orchestration.prompts.values import Fields
-from orchestration.text import options, words
+from orchestration.text import figures, options, words
+from orchestration.text.novelty import share_in
+
+_SUMMARY_LISTS = ("agreed", "refuted", "disputed")
+# The share of a point's words that a turn must hold.
+SAID_IT = 0.6
 
 
 async def frame(caller: Caller, _: steps.Frame) -> Payload:
@@ -27,20 +33,21 @@ async def frame(caller: Caller, _: steps.Frame) -> Payload:
 
 def framed(state: State, reply: Fields) -> Framed:
     question, outcome = state.start.question, state.classroom.own(DebateKeys).outcome
-    listed = options.distinct([*filter(None, map(values.phrase, options.listed_under_heading(question)))])
-    named, offered = listed or options.named_in(question), options.distinct(reply.get("options", []))
-    # The alternatives that the asker spelt out are on the ballot, whatever the moderator made of them.
-    if listed or not options.each_has_its_own(named, offered):
+    named, offered = prompts.spelt_out(question), options.distinct(reply.get("options", []))
+    if named:
         offered = named
     # The moderator has not worked the figure out, and its guesses would anchor the blind round.
     elif options.asks_for_a_figure(question):
         offered = []
-    open_ended = outcome == "ideas" or (not named and reply.get("kind") == "open")
+    # Small models call "order pizza or go out?" an open question, and then give its two answers.
+    either_or = options.is_either_or(question) and len(offered) > 1
+    open_ended = outcome == "ideas" or (not (named or either_or) and reply.get("kind") == "open")
     return Framed(
         agent=state.classroom.moderator.name,
         open_ended=open_ended,
         options=[] if open_ended else [option for option in offered if option.lower() != prompts.OTHER.lower()],
         questions=reply.get("questions", []),
+        checkable=not open_ended and reply.get("checkable", False),
     )
 
 
@@ -85,14 +92,18 @@ async def speak(caller: Caller, step: steps.Speak) -> Payload:
 
 def spoken(state: State, step: steps.Speak, reply: Fields) -> Fields | None:
     """The fields of a `Spoke` that the model supplies, or None if it passes."""
-    move, argument = reply.get("move"), reply["argument"]
-    if move == "pass" and step.cuts_in_on:
+    move, argument, undisclosed = reply.get("move"), reply["argument"], prompts.kept_back(state, step.agent)
+    discloses = [undisclosed[number] for number in sorted(reply.get("share", []))]
+    # An agent that has just run a tool or shares something has news, whatever it calls its move.
+    has_news = discloses or any(use.step == step.key for use in state.tool_uses)
+    if move == "pass" and not (has_news and words.has_words(argument)):
         return None
-    if (move == "pass" or step.cuts_in_on) and not tally.has_substance(argument, state):
+    if step.cuts_in_on and not tally.has_substance(argument, state):
         return None
     if not words.has_words(argument):
         raise ValueError('"argument" is missing or empty')
     said = {"text": findings.without_labels(argument), "to": reply.get("to"), "moves_to_close": move == "close"}
+    said |= {"discloses": discloses, "crux": reply.get("crux", "")}
     if not positions.is_open_ended(state):
         return said | {"position": _position(state, reply), "change_reason": reply.get("change_reason", "")}
     if not reply["ideas"]:
@@ -106,14 +117,14 @@ def _position(state: State, reply: Fields) -> str:
         position = reply.get("other_option", "")
     else:
         position = options.match_option(position, known) or position
-    # "None" can be an answer, but only where the moderator offered it.
-    if values.NOTHING.fullmatch(position) and position not in known:
+    # "None" is a real answer to "Which cache do we need?".
+    if not words.has_words(position) or position.lower() in ("null", "n/a"):
         raise ValueError('"position" names no option')
     return position
 
 
 def _from_report(state: State, verdict: Verdict, said: Fields) -> Payload:
-    upshot, known = delegation.upshot(verdict), positions.options(state)
+    upshot, known = verdict.upshot, positions.options(state)
     if positions.is_open_ended(state):
         ideas = [group.title for group in verdict.ideas[: tally.IDEAS_PER_TURN]] or [values.phrase(upshot)]
         return Spoke(**said, ideas=ideas, position=ideas[0])
@@ -122,20 +133,30 @@ def _from_report(state: State, verdict: Verdict, said: Fields) -> Payload:
 
 
 async def summarize(caller: Caller, step: steps.Summarize) -> Payload:
-    def marked(reply: Fields) -> Fields:
-        lists = {
-            name: [claims.marked(item, caller.state.claims) for item in reply[name]]
-            for name in ("agreed", "refuted", "disputed")
-        }
+    def attributed(reply: Fields) -> Fields:
+        lists = {name: [_with_speakers(item, caller.state) for item in reply[name]] for name in _SUMMARY_LISTS}
         if not any(lists.values()):  # It would replace the older turns with nothing.
             raise ValueError('"agreed", "refuted" and "disputed" are all empty')
         return reply | lists
 
     try:
-        summary = await caller.ask(Question(partial(prompts.summary, step), prompts.SUMMARY, marked))
+        summary = await caller.ask(Question(partial(prompts.summary, step), prompts.SUMMARY, attributed))
     except (ProviderError, UnusableReply) as error:
         return Passed(agent=caller.member.name, task="summary", number=step.round, why=str(error))
-    return Summarized(**summary, agent=caller.member.name, round=step.round, covers=caller.state.seq)
+    stated = "\n".join(item for name in _SUMMARY_LISTS for item in summary[name])
+    estimates = figures.unfounded(stated, [text for _, text in await caller.known()])
+    return Summarized(
+        **summary, estimates=estimates, agent=caller.member.name, round=step.round, covers=caller.state.seq
+    )
+
+
+def _with_speakers(point: str, state: State) -> str:
+    """Code does the naming: those whose turns hold most of the point's words."""
+    names = [agent.name for agent in state.classroom.agents]
+    point, since = words.without_names(point, names, "an agent"), state.last_seq(Summarized)
+    said = {turn.sender for turn in state.turns if turn.seq > since and share_in(point, turn.payload.text) >= SAID_IT}
+    speakers = ", ".join(name for name in names if name in said)
+    return re.sub("^an agent", "An agent", point) + (f" ({speakers})" if speakers else "")
 
 
 def closing(state: State) -> Question[Fields]:

@@ -2,11 +2,14 @@
 
 import re
 
-from orchestration.log import claims, positions
+from orchestration.log import ballots, positions
+from orchestration.log.ballots import Count
+from orchestration.log.events import Balloted, Framed
 from orchestration.log.state import State
-from orchestration.log.verdict import Conclusion, DraftVerdict, Reasoning
-from orchestration.modes.debate import tally
+from orchestration.log.verdict import DraftVerdict, Reasoning
+from orchestration.modes.debate import counting, prompts, tally
 from orchestration.modes.debate.state import Debate
+from orchestration.modes.shared import findings
 from orchestration.prompts.values import Fields
 from orchestration.text import options, words
 
@@ -22,9 +25,12 @@ _CLAIMS_AGREEMENT = re.compile(
 
 def verdict(state: State, written: Fields | str) -> DraftVerdict:
     """`written` is the moderator's reasoning and themes, or why there are none. The count still stands."""
-    caveats, vote, themes = _caveats(state), positions.vote(state), []
+    count, vote, themes = ballots.deciding(state), positions.vote(state), []
+    caveats = [*_about_the_count(state, count), *_about_the_agents(state)]
     if not isinstance(written, str):
-        reasoning = Reasoning(**written)
+        reasoning = Reasoning.model_validate(
+            written | {"objection": written["objection"] if written.get("count_is_wrong") else ""}
+        )
         themes = [(theme["title"], theme["ideas"]) for theme in written.get("themes", []) if theme["title"]]
     elif state.shelved_verdict:
         caveats.append(f"The debate could not go on, so this is the earlier verdict. {written}")
@@ -33,33 +39,59 @@ def verdict(state: State, written: Fields | str) -> DraftVerdict:
         caveats.append(f"The moderator gave no reasons, so this is the count alone. {written}")
         leaders = tally.leaders(state)
         reasoning = Reasoning(option=leaders[0] if len(leaders) == 1 else None)
-    if len(vote) > 1:
+    dissent = tally.dissent(state, reasoning.option)
+    if dissent or len(tally.deciding_votes(state)) > 1:
         reasoning = _without_claims_of_agreement(reasoning)
-    if _advises_another_option(reasoning, state):
-        reasoning = reasoning.model_copy(update={"recommendation": ""})
-        caveats.append("The moderator's advice named another option than the count does, and is left out.")
+    if _advises_another_option(reasoning, state):  # The moderator explains, and never overrides.
+        reasoning = reasoning.model_copy(update={"recommendation": "", "objection": reasoning.recommendation})
     return DraftVerdict(
-        **reasoning.model_dump(exclude={"reasons"}),
-        reasons=[claims.marked(reason, state.claims) for reason in reasoning.reasons],
+        **dict(reasoning),
         standing=tally.standing(state),
+        count=count.tally if count else None,
         opening_vote=tally.opening_vote(state),
         final_vote=vote,
-        dissent=tally.dissent(state, reasoning.option),
+        dissent=dissent,
         changes=tally.changes(state),
         ideas=tally.rank_ideas(state, themes),
         conclusions=[
-            Conclusion(title=turn.position or "", **turn.model_dump(include=set(Conclusion.model_fields)))
+            findings.conclusion(state, turn, turn.position or "", turn.text)
             for turn in positions.latest(state).values()
         ],
         caveats=caveats,
     )
 
 
+def _about_the_count(state: State, count: Count | None) -> list[str]:
+    if positions.is_open_ended(state):
+        return []
+    if count is None:
+        problems = list(dict.fromkeys(ballot.problem for ballot in state.payloads(Balloted)))
+        cause = "No ballot could be counted" if problems else "No ballots were cast"
+        return [" ".join([f"{cause}, so the agents' positions decide.", *problems[:2]])]
+    caveats = [] if count.finished else ["The count was cut short."]
+    if count.tally.unread:
+        caveats.append(f"Of the ballots, {count.tally.unread} gave no answer.")
+    if counting.is_stale(count):
+        caveats.append("Evidence came after the count, and the ballots did not see it.")
+    if count.opened.payload.with_points:
+        caveats.append("An earlier count was close, so these ballots were cast after the agents had argued.")
+    for agent in state.classroom.speakers:
+        if prompts.kept_back(state, agent.name):
+            caveats.append(f"Not all of {agent.name}'s briefing was shared, so the ballots did not see it all.")
+    return caveats
+
+
 def _advises_another_option(reasoning: Reasoning, state: State) -> bool:
     advice = reasoning.recommendation
     # "Yes" and "No" turn up in any sentence, and "do not use X" is no advice for X.
     named = [o for o in positions.options(state) if o.lower() not in ("yes", "no") and options.mentioned(o, [advice])]
-    return bool(reasoning.option and named) and reasoning.option not in named and not words.negations(advice)
+    # In doubt it does not: "Choose Postgres over DynamoDB" is advice for "Stay on Postgres".
+    own_words = {word for word in words.tokens(reasoning.option or "") if len(word) > 3}
+    own_words -= {word for option in named for word in words.tokens(option)}
+    names_the_winner = own_words.intersection(words.tokens(advice)) or any(
+        options.mentioned(option, [reasoning.option or ""]) for option in named
+    )
+    return bool(reasoning.option and named) and not names_the_winner and not words.negations(advice)
 
 
 def _claims_agreement(sentence: str) -> bool:
@@ -76,7 +108,9 @@ def _without_claims_of_agreement(reasoning: Reasoning) -> Reasoning:
     return reasoning.model_copy(update={"recommendation": honest(reasoning.recommendation), "reasons": reasons})
 
 
-def _caveats(state: State) -> list[str]:
+def _about_the_agents(state: State) -> list[str]:
+    if not state.turns:
+        return []
     caveats = []
     held, debate = positions.latest(state), Debate(state)
     last_round = state.turns[-1].payload.round
@@ -84,16 +118,18 @@ def _caveats(state: State) -> list[str]:
         missed = [str(passed.number) for passed in state.missed_turns if passed.agent == name]
         by_choice = debate.keys.order == "chosen" or any(passed.agent == name for passed in debate.passes("pass"))
         if name not in held:
-            caveats.append(f"{name} is missing from the count: it never took a position.")
+            caveats.append(f"{name} never took a position.")
         elif any(turn.payload.agent == name and turn.payload.round > held[name].round for turn in state.turns):
             caveats.append(f"{name}'s last turn cast no vote; its round {held[name].round} position may be stale.")
         elif held[name].round < last_round and (str(last_round) in missed or not by_choice):
-            caveats.append(f"{name} is missing from round {last_round}; its round {held[name].round} position counts.")
+            caveats.append(f"{name} is missing from round {last_round}; its round {held[name].round} position stands.")
         elif missed:
             caveats.append(f"{name} was missing from round {', '.join(missed)}.")
+    # Between wordings of the agents' own, code cannot tell a change of mind from a change of words.
+    listed = [option for frame in state.payloads(Framed) for option in frame.options]
     caveats += [
-        f"{change.agent} gave way to {change.after} without a reason."
+        f"{change.agent} changed to {change.after} without giving a reason."
         for change in tally.changes(state)
-        if not change.reason
+        if not change.reason and change.before in listed and change.after in listed
     ]
     return caveats

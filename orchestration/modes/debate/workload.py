@@ -8,7 +8,7 @@ from orchestration.modes.debate.state import DebateKeys
 from orchestration.modes.shared.workload import SUMMARY, TURN, Call
 
 # With early stopping.
-USUAL_ROUNDS = 4
+USUAL_ROUNDS, USUAL_BALLOTS = 3, 5
 
 
 def workload(classroom: Classroom) -> Iterator[Call]:
@@ -16,6 +16,9 @@ def workload(classroom: Classroom) -> Iterator[Call]:
     rounds = min(classroom.max_rounds, USUAL_ROUNDS) if keys.stop_early else classroom.max_rounds
     every = min(keys.summarize_every or SECRETARY_EVERY, SECRETARY_EVERY)
     yield Call(moderator, 0, TURN // 2)
+    voters: list[Member] = [agent for agent in agents if not agent.classroom] or [moderator]
+    if keys.outcome != "ideas":
+        yield from (Call(voters[index % len(voters)], 0, TURN) for index in range(min(USUAL_BALLOTS, 3 * rounds)))
     for past in range(rounds):
         yield from (Call(agent, _history(agent, past, len(agents), every), TURN) for agent in agents)
         if keys.order == "chosen" and past:

@@ -41,7 +41,8 @@ _FORM = forms.form(
         forms.one_of(["pass", "reject"], lambda value: _DECISIONS.get(values.phrase(value).lower())),
         required=True,
     ),
-    *findings.fields(),
+    findings.CONFIDENCE,
+    *findings.claiming(),
 )
 
 
@@ -88,6 +89,6 @@ def _read(caller: Caller, reply: Fields) -> Fields:
 
 
 def _from_report(verdict: Verdict, said: Fields) -> Payload:
-    upshot = delegation.upshot(verdict)
+    upshot = verdict.upshot
     passed = _DECISIONS.get(next(iter(words.tokens(verdict.option or upshot)), "")) == "pass"
     return Reviewed(**said, passed=passed, changes=[] if passed else [upshot, *verdict.reasons][:MOST_CHANGES])

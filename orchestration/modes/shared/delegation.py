@@ -46,10 +46,6 @@ def part_of(state: State, *asked: str) -> str:
     return "\n".join([*filter(None, asked), f"This is part of: {words.clip(state.start.question, 2000)}"])
 
 
-def upshot(verdict: Verdict) -> str:
-    return ": ".join(filter(None, [verdict.option, verdict.recommendation])) or verdict.outcome
-
-
 def _said(verdict: Verdict) -> Fields:
     sure = [each.confidence for each in verdict.conclusions if each.confidence is not None]
     # Its whiteboard was its own, so its claims come up without their keys.
@@ -59,7 +55,8 @@ def _said(verdict: Verdict) -> Fields:
 
 def _report_text(verdict: Verdict) -> str:
     """All that the session above ever sees. It keeps the dissent and the caveats."""
-    vote = ", ".join(f"{option} {len(agents)}" for option, agents in verdict.final_vote.items())
+    votes = verdict.count.votes if verdict.count else {option: len(held) for option, held in verdict.final_vote.items()}
+    vote = ", ".join(f"{option} {number}" for option, number in votes.items())
     points = [
         *([f"Outcome: {verdict.outcome}"] if verdict.outcome else []),
         *verdict.reasons,
@@ -69,4 +66,4 @@ def _report_text(verdict: Verdict) -> str:
         *(f"Risk: {risk}" for risk in verdict.risks),
         *(f"Caveat: {caveat}" for caveat in verdict.caveats),
     ]
-    return "\n\n".join(filter(None, [verdict.result or upshot(verdict), "\n".join(f"- {point}" for point in points)]))
+    return "\n\n".join(filter(None, [verdict.result or verdict.upshot, "\n".join(f"- {point}" for point in points)]))

@@ -16,19 +16,20 @@ from orchestration.prompts.parts import paragraphs, quote, section
 from orchestration.prompts.talk import summed_up
 from orchestration.prompts.values import Fields
 
-SETTING = "A team has asked a panel to work on its question, each member on one part, and will act on the result."
-
-WORK = forms.form(
-    "work",
-    Field("result", "the work itself, whole, in Markdown", forms.text(forms.WORK_CHARACTERS, 80), required=True),
-    Field("conclusion", "its upshot in one to three sentences, with the figures that matter", forms.SENTENCE),
-    Field(
-        "sources",
-        "what it rests on, such as an input or something that the team said. Invent none",
-        forms.items(forms.text(80), 2, kept=8),
-    ),
-    *findings.fields(),
+SETTING = (
+    "A team has asked a classroom of agents to work on its question, each on one part, and will act on the result."
 )
+
+
+def work(state: State) -> Form:
+    return forms.form(
+        "work",
+        Field("result", "the work itself, whole, in Markdown", forms.text(forms.WORK_CHARACTERS, 80), required=True),
+        Field("conclusion", "its upshot in one to three sentences, with the figures that matter", forms.SENTENCE),
+        findings.citing(state, up_to=1),
+        findings.CONFIDENCE,
+        *findings.claiming(),
+    )
 
 
 def output(schema: dict[str, Any]) -> Form:

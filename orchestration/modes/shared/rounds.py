@@ -33,11 +33,11 @@ def progress(state: State) -> str:
 
 def close(state: State, reason: StopReason) -> Step:
     # People see the last contribution before the work closes, so a reply typed until then still counts.
-    return Record(key=f"close:{reason}", payload=events.Closed(reason=reason), after_shown=state.contributions[-1].seq)
+    return Record(key=f"close:{reason}", payload=events.Closed(reason=reason), after_shown=state.last_work)
 
 
 def close_for_budget(state: State, scope: Scope) -> Step:
-    return close(state, "budget") if state.contributions else fail(explain(scope))
+    return close(state, "budget") if state.last_work else fail(explain(scope))
 
 
 def fail(why: str) -> Step:

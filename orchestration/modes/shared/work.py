@@ -44,7 +44,7 @@ async def _delegated(caller: Caller, step: Work) -> Payload:
     own = "" if assignment.id == step.agent else assignment.instruction
 
     def take(verdict: Verdict, said: Fields) -> Payload:
-        return _produced(caller, assignment, said | {"conclusion": delegation.upshot(verdict), "data": verdict.data})
+        return _produced(caller, assignment, said | {"conclusion": verdict.upshot, "data": verdict.data})
 
     def go_without(why: str) -> Payload:
         return _produced(caller, assignment, {"text": "", "problem": why})
@@ -59,12 +59,11 @@ def _question(caller: Caller, step: Work) -> Question[Fields]:
 
     if output := step.assignment.output:
         return Question(prompt, prompts.output(output), _as_data)
-    return Question(prompt, prompts.WORK, partial(_as_text, caller))
+    return Question(prompt, prompts.work(caller.state), partial(_as_text, caller))
 
 
 def _as_text(caller: Caller, reply: Fields) -> Fields:
-    sources = [words.clip(each, 200) for each in reply["sources"]]
-    made = {"text": reply["result"], "conclusion": reply["conclusion"], "sources": sources}
+    made = {"text": reply["result"], "conclusion": reply["conclusion"]}
     return made | findings.read(reply, caller.state, caller.member.name)
 
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from orchestration.log import claims
 from orchestration.log.events import Produced
 from orchestration.log.state import State
-from orchestration.log.verdict import Conclusion, DraftVerdict, Reasoning
+from orchestration.log.verdict import DraftVerdict, Reasoning
+from orchestration.modes.shared import findings
 
 
 def work_verdict(
@@ -27,17 +27,12 @@ def work_verdict(
         if ruling.held.topic == "shortfall" and ruling.decided.outcome == "approved"
     ]
     return DraftVerdict(
-        **reasoning.model_dump(exclude={"recommendation"}),
-        recommendation=claims.marked(reasoning.recommendation, (each for each in state.claims if each.mark != "fact")),
+        **reasoning.model_dump(exclude={"cites"}),
+        cites=sorted({number for product in products for number in product.cites}),
         standing="result",
         outcome=outcome,
         result=text,
         data=final[0].data if len(final) == 1 else None,
-        conclusions=[_conclusion(product) for product in products],
+        conclusions=[findings.conclusion(state, product, product.title, product.conclusion) for product in products],
         caveats=[*caveats, *let_through],
     )
-
-
-def _conclusion(product: Produced) -> Conclusion:
-    shared = product.model_dump(include={"agent", "title", "confidence", "affects", "claims", "sources"})
-    return Conclusion(text=product.conclusion, **shared)

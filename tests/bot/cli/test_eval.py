@@ -4,14 +4,14 @@ import pytest
 
 from orchestration.base.errors import Refusal
 from orchestration.evaluation.cases import Case, read_cases
-from orchestration.evaluation.scoring import extract, interval, paired_difference
-from tests.fakes.model import error, turn
+from orchestration.evaluation.scoring import interval, is_right, paired_difference, plurality
+from tests.fakes.model import ballot, error, turn
 
 
 @pytest.mark.parametrize(
     ("said", "known", "right"),
     [
-        ("She makes 9 * 2 = $1,800.00.", "Working with 9 and 2.\n#### 1,800", True),
+        ("She makes 9 * 2 = $1,800.00.", "1,800", True),
         ("答案是１８个", "18", True),
         ("-18", "18", False),
         ("180", "18", False),
@@ -23,8 +23,8 @@ from tests.fakes.model import error, turn
         ("The Gardener.", "the gardener", True),
     ],
 )
-def test_one_extractor_reads_answers_as_they_come(said, known, right):
-    assert (extract(said, known) == extract(known, known)) == right
+def test_eval_reads_answers_as_they_come(said, known, right):
+    assert is_right(plurality([said], Case("Which?", known)), Case("Which?", known)) == right
 
 
 def test_the_intervals():
@@ -50,6 +50,7 @@ def test_files_as_people_save_them(saved):
     [
         (b"question,answer\nTea, or not?,1\n", "line 2: it has more cells"),
         (b'{"question": "Tea?", "answer": 0}\n{"question": "Tea?"}', "line 2: there is no `answer`"),
+        (b"question;answer\nHow much?;3,5\n", "line 2: the answer “3,5” could be a decimal or a list"),
         (b"Tea?,1\n", "no header line"),
         (b'{\n"question": "Tea?"}', "one whole object on each line"),
         (b"question,answer\ncaf\xe9,1", "UTF-8"),
@@ -61,30 +62,41 @@ def test_a_bad_file_names_its_line(saved, cause):
         read_cases("q", saved)
 
 
-async def test_eval_compares_three_ways_and_resumes(cli, model, configure, folder):
-    rows = [{"question": "First?", "answer": 4, "briefings": ["It is even"]}, {"question": "Second?", "answer": 5}]
+async def test_eval_compares_four_ways_and_resumes(cli, model, configure, folder):
+    rows = [{"question": "First?", "answer": 4, "briefings": ["", "It is even"]}, {"question": "Second?", "answer": 5}]
     (folder / "q.jsonl").write_text("\n".join(map(json.dumps, rows)))
     down = True
 
     def script(call):
         if down and "Second?" in call.prompt:
             return error(404)
-        if call.kind == "solution":
-            return {"solution": "4" if call.agent == "Ada" else "5"}
-        return turn(f"It took {call.round}00 steps.", "5" if call.round == 1 else "4") if call.kind == "turn" else None
+        if call.kind in ("solution", "ballot"):
+            return ballot("$4" if "It is even" in call.prompt else "5")
+        return turn(f"It took {call.round}00 steps.", "5", share=[1]) if call.kind == "turn" else None
 
     model.script = script
     code, _, err = await cli("eval", "q.jsonl", "--classroom", "test")
-    assert code == 2 and "1 of 2: single right, vote wrong, classroom right" in err
-    assert {call.agent for call in model.calls if "It is even" in call.prompt} == {"Ada"}
+    assert code == 2 and "1 of 2: single wrong, vote wrong, informed right, classroom right" in err
+    assert {call.agent for call in model.of("turn", round=1) if "It is even" in call.prompt} == {"Bo"}
     down, model.calls = False, []
     summary = json.loads((await cli("eval", "q.jsonl", "--classroom", "test", "--json"))[1])
     assert not any("First?" in call.prompt for call in model.calls)
-    assert [arm["accuracy"] for arm in summary["arms"].values()] == [0.5, 0.5, 0.5]
-    assert (summary["turned_right"], summary["turned_wrong"], summary["arms"]["vote"]["usage"]["calls"]) == (1, 1, 16)
+    assert [arm["accuracy"] for arm in summary["arms"].values()] == [0.5, 0.5, 1, 1]
+    assert (summary["turned_right"], summary["turned_wrong"]) == (1, 0)
+    # The call that failed earns the vote nothing.
+    assert summary["arms"]["vote"]["usage"]["calls"] == summary["arms"]["classroom"]["usage"]["calls"] - 1
     assert "no clear difference" in (await cli("eval", "q.jsonl"))[1]
 
 
-@pytest.mark.parametrize(("said", "letter"), [("It is in the attic.", "a"), ("cellar", "b"), ("the", None), ("", None)])
-def test_an_option_given_in_words_counts_as_its_letter(said, letter):
-    assert extract(said, "(A)", "Where?\nOptions:\n(A) the attic\n(B) the cellar") == letter
+@pytest.mark.parametrize(
+    ("said", "right"),
+    [("The attic.", True), ("A", True), ("(A) the attic", True), ("cellar", False), ("the", False), ("", False)],
+)
+def test_an_option_given_in_words_counts_as_its_letter(said, right):
+    case = Case("Where?\nOptions:\n(A) the attic\n(B) the cellar", "(A)")
+    assert is_right(plurality([said], case), case) == right
+
+
+def test_a_briefing_keeps_its_agent_whatever_is_blank_or_out_of_order():
+    saved = "question,answer,briefing_3,briefing_1,briefing_2\nTea?,Sums.#### 1,Third,,Second\n"
+    assert read_cases("q", saved.encode()) == [Case("Tea?", "1", ["", "Second", "Third"])]

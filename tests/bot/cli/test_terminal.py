@@ -24,9 +24,9 @@ async def test_json_prints_only_the_report_and_a_waiting_session_can_be_resumed(
         None,
     )
     assert report["usage"] == {
-        "calls": 5,
-        "input_tokens": 500,
-        "output_tokens": 100,
+        "calls": 8,
+        "input_tokens": 800,
+        "output_tokens": 160,
         "unconfirmed_tokens": 0,
         "cost": None,
     }
@@ -34,7 +34,7 @@ async def test_json_prints_only_the_report_and_a_waiting_session_can_be_resumed(
 
     _, out, _ = await cli("resume", report["id"], "--yes", "--json")
     assert (json.loads(out)["status"], json.loads(out)["decision"]["option"]) == ("finished", "Postgres")
-    assert len(model.calls) == 5
+    assert len(model.calls) == 8
     _, out, _ = await cli("export", report["id"], "--format", "json")
     assert [event["payload"]["kind"] for event in json.loads(out)["events"]][-3:] == ["closed", "concluded", "decided"]
 
@@ -123,16 +123,18 @@ async def test_a_person_at_a_terminal_interrupts_steers_and_approves(spawn, mode
 async def test_estimate_budget_and_extend(cli, model, configure):
     _, out, _ = await cli("estimate")
     assert "At most: 200,000 tokens (price unknown)" in out and "$0.00)" not in out
-    configure(models={"default": {"price": {"input": 10, "output": 50}, "max_tokens": 100}}, max_rounds=6)
+    priced = {"default": {"price": {"input": 10, "output": 50}, "max_tokens": 100}}
+    configure(models=priced, max_rounds=6)
     plan = json.loads((await cli("estimate", QUESTION, "--budget", "$0.50", "--json"))[1])
     assert 0 < plan["expected_cost"] < plan["most_cost"] == 0.5 and not model.calls
 
     code, _, err = await cli("ask", QUESTION, "--budget", "0.13")
-    assert code == 2 and "too small for one round" in err and "`--budget 0.23` would give" in err and not model.calls
+    assert code == 2 and "too small for one round" in err and "`--budget 0.29` would give" in err and not model.calls
+    configure(models=priced, max_rounds=6, stop_early=False)
     model.script = billed_as(1000, 100)
-    code, out, err = await cli("ask", QUESTION, "--budget", "0.24", "--json")
+    code, out, err = await cli("ask", QUESTION, "--budget", "0.30", "--json")
     report = json.loads(out)
-    assert (code, report["stop_reason"]) == (0, "budget") and report["usage"]["cost"] <= 0.24 and "--extend" in err
+    assert (code, report["stop_reason"]) == (0, "budget") and report["usage"]["cost"] <= 0.30 and "--extend" in err
     report = json.loads((await cli("resume", report["id"], "--extend", "--yes", "--json"))[1])
     assert (report["stop_reason"], report["rounds"], report["budget"]["usd"]) == ("max_rounds", 6, 1)
 

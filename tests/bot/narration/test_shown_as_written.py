@@ -18,7 +18,7 @@ from bot.slack.views import blocks, rich_text
 from bot.web.pages.rendering import as_html
 from orchestration.modes.review.flow import Reviewed
 from tests.fakes import block_kit
-from tests.fakes.model import turn
+from tests.fakes.model import turn, without_ballots
 
 # Any Markdown viewer, with all that it would run or fetch left on.
 VIEWER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
@@ -188,7 +188,7 @@ def test_lists_tables_and_code_keep_their_form_and_a_link_shows_where_it_leads()
 def test_a_reviews_ruling_does_not_open_up_its_comment():
     said = "Item | Note\n--|--\nlogo | <img src=x> | extra"
     review = Reviewed.model_construct(text=said, passed=False, changes=[])
-    assert all("<img src=x> | extra" in shown for shown in everywhere(work.body(review)))
+    assert all("<img src=x> | extra" in shown for shown in everywhere(work.body(review, None, lambda _: None)))
 
 
 def test_a_narrow_terminal_cuts_no_cell():
@@ -197,7 +197,9 @@ def test_a_narrow_terminal_cuts_no_cell():
 
 async def test_a_session_shows_it_from_the_reply_to_the_export(cli, model, configure):
     said = "3*24*30 = 2160 in __main__.py"
-    model.script = lambda call: turn(f"{said}\n\n\t<img src=x>", "2**10") if call.kind == "turn" else None
+    model.script = without_ballots(
+        lambda call: turn(f"{said}\n\n\t<img src=x>", "2**10") if call.kind == "turn" else None
+    )
     _, out, _ = await cli("ask", "Is 2*3*4 right?", "--rounds", "1", "--yes")
     _, export, _ = await cli("export", re.search(r"session (\w+)", out)[1])
     for shown in (out, read(VIEWER.render(export))):

@@ -13,7 +13,7 @@ from tests.fakes.slack_api import Fault
 
 
 async def test_kills_at_every_stage_lose_and_double_nothing(restart, slack, model, configure):
-    configure(max_rounds=3)
+    configure(max_rounds=3, stop_early=False)
     slack.echo_posts = False
     jitter = random.Random(7)
 

@@ -30,7 +30,7 @@ async def upgraded(bot, slack, folder, clock, configure):
     return {words(card).partition(":")[0]: card for card in slack.cards}
 
 
-@pytest.mark.parametrize(("name", "calls"), [("Waits", 0), ("Half", 0), ("Paused", 2)])
+@pytest.mark.parametrize(("name", "calls"), [("Waits", 0), ("Half", 0), ("Paused", 5)])
 async def test_a_session_goes_on_with_no_post_lost_or_doubled(upgraded, slack, model, name, calls):
     card = upgraded[name]
     if name == "Paused":

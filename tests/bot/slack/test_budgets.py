@@ -35,25 +35,25 @@ async def test_the_form_and_the_card_show_the_estimate_and_the_spend(bot, slack,
     await slack.change(budget="5")
     assert "Only an admin" in words(slack.views[0]) and "Only an admin" in (await slack.submit(budget="5"))["text"]
     await slack.submit(text="Billing?", budget="0.5")
-    await slack.card_says("Spent: 120 tokens ($0.0020) in 1 call · Expected")
+    await slack.card_says("Spent: 480 tokens ($0.0080) in 4 calls · Expected")
     assert "($0.50)" in words(slack.card)
     release.set()
-    await slack.card_says("Spent: 600 tokens ($0.01) in 5 calls")
+    await slack.card_says("Spent: 960 tokens ($0.0160) in 8 calls")
 
 
 async def test_out_of_budget_wraps_up_and_only_an_admin_extends_past_the_classroom(bot, slack, model, priced):
     model.script = billed_as(1000, 100)
-    priced(max_rounds=50, stop_early=False, summarize_every=0, budget={"usd": 0.34, "tokens": 10**6})
+    priced(max_rounds=50, stop_early=False, summarize_every=0, budget={"usd": 0.40, "tokens": 10**6})
     await bot.start()
     assert "Only an admin" in await slack.command("Billing? --budget 2")
-    await bot.decide("Billing? --budget 0.24", None)
+    await bot.decide("Billing? --budget 0.30", None)
     assert "the budget had no room" in words(slack.card) and slack.saying("Run billing on one")
     assert list(controls(slack.card))[:3] == ["Approve", "Extend budget", "Reject"]
-    for verdicts, user, cap in ((2, "UBEN", "$0.34"), (3, "UADMIN", "$0.68")):
+    for verdicts, user, cap in ((2, "UBEN", "$0.40"), (3, "UADMIN", "$0.80")):
         turns = len((await bot.state()).turns)
         await slack.click("Extend budget", slack.card, user=user)
         await slack.says(f"extended the budget to {cap}")
-        await until(lambda verdicts=verdicts: len(slack.saying("Opening vote")) == verdicts)
+        await until(lambda verdicts=verdicts: len(slack.saying("Blind ballots:")) == verdicts)
         await slack.card_says("Waiting for a decision")
         assert len((await bot.state()).turns) > turns
         await slack.click("Extend budget", slack.card)
@@ -69,9 +69,9 @@ async def test_admins_are_warned_once_at_80_percent_and_nothing_passes_the_month
     await spend(bot, 0.8)
     for _ in range(2):
         await notices.warn_admins(bot.workspace)
-    assert sorted(message["channel"] for message in slack.saying("$0.81 of $1.00")) == ["UADMIN", "UBEN"]
+    assert sorted(message["channel"] for message in slack.saying("$0.82 of $1.00")) == ["UADMIN", "UBEN"]
 
-    await spend(bot, 0.18)
+    await spend(bot, 0.17)
     calls = len(model.calls)
     await slack.command("Search? --budget 500", user="UADMIN")
     await slack.card_says("Out of budget · The workspace's budget for this month is used up")

@@ -18,7 +18,7 @@ def speakers(messages):
 
 
 async def test_a_debate_runs_from_command_to_approved_verdict(bot, slack, configure):
-    configure(max_rounds=3)
+    configure(max_rounds=3, stop_early=False)
     await bot.start()
     assert await slack.command(QUESTION) is None
     await slack.says("waits for a decision")
@@ -45,7 +45,7 @@ async def test_a_debate_runs_from_command_to_approved_verdict(bot, slack, config
 
 
 async def test_the_card_and_each_summary_carry_the_buttons(bot, slack, model, configure):
-    configure(max_rounds=3)
+    configure(max_rounds=3, stop_early=False)
     model.hold(lambda call: (call.kind, call.round) == ("turn", 3))
     await bot.start()
     await slack.command(QUESTION)

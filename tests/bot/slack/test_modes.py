@@ -53,7 +53,7 @@ async def test_a_coordinator_with_a_weak_result(bot, slack, model, configure):
     await slack.says("T3: Part T3 · Cy, after T1")
     await slack.click("Approve", await slack.says("Its confidence is 40%, under 70%"))
     verdict = await slack.says("The parts, joined.")
-    assert "Ann let “T2: Part T2” through" in words(verdict) and len(slack.saying("A hunch")) == 2
+    assert "Ann let “T2: Part T2” through" in words(verdict) and not slack.saying("A hunch")
 
 
 async def test_a_review(bot, slack, model, configure):

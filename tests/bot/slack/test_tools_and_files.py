@@ -146,7 +146,8 @@ async def test_an_image_goes_only_to_models_that_see(bot, slack, model, configur
     await slack.command("")
     await slack.submit(text="Which design?", files=[slack.file("plan.png", image.getvalue())])
     await slack.says("Verdict")
-    assert [call.agent for call in model.calls if "image_url" in str(call.body)] == ["Ada"]
+    assert all(("image_url" in str(call.body)) == (call.body["model"] == "eyes") for call in model.calls)
+    assert "image_url" in str(model.of("turn", "Ada")[0].body)
     assert slack.saying("Bo cannot see it")
 
 

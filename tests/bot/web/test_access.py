@@ -1,4 +1,3 @@
-import json
 import re
 
 import aiohttp
@@ -10,7 +9,7 @@ from tests.bot.conftest import only
 from tests.conftest import AGENTS
 from tests.fakes.block_kit import controls
 from tests.fakes.loopback import until
-from tests.fakes.model import completion, default_reply
+from tests.fakes.model import completion, default_reply, usual_text
 
 
 def every_route(router, prefix=""):
@@ -144,15 +143,35 @@ async def test_serve_needs_no_slack_keeps_its_token_and_takes_back_its_sessions(
     assert (folder / "homeroom.token").read_text() == token
 
 
+@only("none")
+async def test_a_shared_link_withholds_a_briefing_that_was_disclosed(bot, api, model, configure):
+    configure(agents=[AGENTS[0] | {"briefing": "The Zanzibar office closes in May."}, AGENTS[1]])
+
+    def script(call):
+        if call.kind == "ballot":
+            return "The Zanzibar office closes.\nAnswer: Postgres"
+        return default_reply(call) | {"share": [1], "cites": [1]}
+
+    model.script = script
+    await bot.start()
+    session = (await api.ask("Postgres or DynamoDB?"))["id"]
+    (verdict,) = await api.events(session, "concluded")
+    base = f"{bot.address}/shared/{bot.access.sign(f'shared {session}', 60)}/sessions/{session}"
+    turns = (f"/turns/{seq}" for seq in range(1, verdict["seq"] + 1))
+    pages = [await (await api.http.get(base + path)).text() for path in ("", *turns)]
+    assert "Zanzibar" in model.of("verdict")[0].prompt
+    assert [line for page in pages for line in page.splitlines() if "Zanzibar" in line] == []
+    (target,) = set(re.findall(r'href="#(entry-\d+)"', pages[0]))
+    assert f'id="{target}"' in pages[0]
+
+
 @only("socket")
 async def test_stored_prompts_lose_what_is_deleted_or_forgotten(bot, api, slack, model, configure, stored):
     configure(max_rounds=1)
     await bot.start()
     await bot.decide("Which database should billing use in Timbuktu?")
     earlier, release = (await bot.state()).id, model.hold(lambda call: call.kind == "turn")
-    model.script = lambda call: completion(
-        json.dumps(default_reply(call)), reasoning="Zanzibar" * ("Zanzibar" in call.prompt)
-    )
+    model.script = lambda call: completion(usual_text(call), reasoning="Zanzibar" * ("Zanzibar" in call.prompt))
     await slack.command("Which database should billing use?")
     await until(lambda: len(model.of("turn")) == 6)
     await slack.card_says("Round 1")

@@ -72,9 +72,13 @@ async def test_a_fork_takes_a_turn_again_and_leaves_the_original(bot, api, model
     change = {"seq": last["seq"], "instruction": "Assume no budget", "role": "Counts cents.", "model": "other"}
     await api("POST", f"/api/sessions/{session}/forks", 409, json=change | {"model": "missing"})
     fork = await api.at_rest((await api("POST", f"/api/sessions/{session}/forks", json=change))["id"])
-    again, _ = model.calls[calls:]
+    again, *_ = model.calls[calls:]
     assert (again.agent, again.body["model"]) == (last["sender"], "other") and "Counts cents." in again.prompt
-    assert "Assume no budget" in again.prompt and fork["usage"]["calls"] == 2 and fork["forked_from"] == session
+    assert (
+        "Assume no budget" in again.prompt
+        and fork["usage"]["calls"] == len(model.calls) - calls
+        and fork["forked_from"] == session
+    )
     assert await api("GET", f"/api/sessions/{session}/export?format=json") == before
     assert (await api("GET", f"/api/sessions/{fork['id']}/turns/{early['seq']}"))["attempts"]
     await api("DELETE", f"/api/sessions/{session}")
@@ -192,7 +196,7 @@ async def test_a_session_is_one_trace_with_no_text(bot, api, monkeypatch, cli):
     spans = [span for batch in batches for scope in batch.scope_spans for span in scope.spans]
     (root,) = (span for span in spans if not span.parent_span_id)
     assert {(span.trace_id, span.parent_span_id) for span in spans if span != root} == {(root.trace_id, root.span_id)}
-    assert sum(span.name == "chat small" for span in spans) == 8 and not re.search(
+    assert sum(span.name == "chat small" for span in spans) == 11 and not re.search(
         b"Zanzibar|measured", b"".join(bodies)
     )
 

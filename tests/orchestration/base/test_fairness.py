@@ -32,4 +32,4 @@ async def test_a_busy_channel_does_not_keep_another_from_the_model(begin, model)
     await until(lambda: quiet.state.last(events.Recalled))
     release.set()
     await rest(quiet)
-    assert max(index for index, call in enumerate(model.calls) if "Quiet?" in call.prompt) < 15
+    assert max(index for index, call in enumerate(model.calls) if "Quiet?" in call.prompt) < 25

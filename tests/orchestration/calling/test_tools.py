@@ -129,21 +129,23 @@ async def test_an_approved_call_that_times_out_goes_to_a_person_and_is_not_repea
     assert (await rest(session)).verdict and shop() == ["1"] and "went through" in model.calls[-1].results[0]
 
 
-@pytest.mark.parametrize(("source", "false"), [("[call12345]", ["call12345"]), ("refund", ["refund"]), (None, [])])
-async def test_citing_a_call_that_never_ran_is_marked_and_is_no_fact(begin, model, source, false):
+@pytest.mark.parametrize(
+    ("said", "false"),
+    [
+        ("Seven [call12345].", ["call12345"]),
+        ("I ran refund.", ["refund"]),
+        ("Seven. The refund tool could settle it, if I ran refund.", []),
+    ],
+)
+async def test_citing_a_call_that_never_ran_is_marked_but_mentioning_a_tool_is_not(begin, model, said, false):
     def script(call):
         if call.agent != "Ada":
             return default_reply(call)
-        if not call.results:
-            return calling(("stock", {"item": "tea"}))
-        return work(
-            "Seven.", claims=[{"text": "Tea is at 7", "mark": "fact", "source": source or call.results[0][:11]}]
-        )
+        return work(said) if call.results else calling(("stock", {"item": "tea"}))
 
     model.script = script
     state = await rest(await begin(**solo(agents=[ADA | {"tools": ["stock", "refund"]}, BO])))
     assert state.logged(events.Produced)[0].payload.evidence.false_citations == false
-    assert state.claims[0].mark == ("to_confirm" if false else "fact")
     assert bool(false) == bool(state.verdict.caveats)
 
 

@@ -2,11 +2,11 @@
 
 import pytest
 
-from orchestration.log import events
+from orchestration.log import claims, events
 from orchestration.people import actions
 from tests.conftest import AGENTS
 from tests.fakes.loopback import until
-from tests.fakes.model import default_reply, work
+from tests.fakes.model import work
 from tests.orchestration.conftest import ANN, rest
 
 ADA, BO, CY = AGENTS
@@ -14,21 +14,20 @@ LOAD = "Peak load is 900 writes per second"
 SIDE_BY_SIDE = {"mode": "pipeline", "agents": [ADA, BO | {"after": []}, CY | {"after": ["Ada", "Bo"]}]}
 
 
-async def test_a_guess_stays_a_guess_when_repeated_and_summed_up(begin, model):
-    def script(call):
-        mark = {("Ada", 1): "guess", ("Bo", 2): "fact"}.get((call.agent, call.round))
-        if call.kind == "turn" and mark:
-            return default_reply(call) | {"claims": [{"text": LOAD, "mark": mark, "source": f"{call.agent}'s hunch"}]}
-        return default_reply(call) | {"agreed": [f"{LOAD}."]} if call.kind == "summary" else None
-
-    model.script = script
-    state = await rest(await begin(max_rounds=5))
-    label = "[guess, by Ada, source: Ada's hunch]"
-    assert [(claim.mark, claim.author) for claim in state.claims] == [("guess", "Ada")] * 2
-    assert (
-        label in state.logged(events.Summarized)[0].payload.agreed[0]
-        and f"{LOAD} {label}" in model.of("turn", round=5)[0].prompt
-    )
+@pytest.mark.parametrize(
+    ("claimed", "label"),
+    [
+        (LOAD, "fact, from the question"),
+        ("Peak load is 9,000 writes per second", "Ada's estimate"),
+        ("Postgres is the safer store", "Ada's opinion"),
+    ],
+)
+async def test_only_code_calls_a_claim_a_fact(begin, model, claimed, label):
+    claim = {"text": claimed, "mark": "fact", "source": "Postgres database studies"}
+    model.script = lambda call: work("Sums.", claims=[claim]) if call.agent == "Ada" else None
+    state = await rest(await begin(f"{LOAD}. Which database?", mode="pipeline"))
+    assert [claims.label(each) for each in state.claims] == [label]
+    assert label in model.of("work", "Bo")[0].prompt and "database studies" not in state.verdict.model_dump_json()
 
 
 async def clash(begin, model, keep, values=("9,000 euros", "12k euros"), **rules):
@@ -80,12 +79,12 @@ async def test_the_same_value_twice_is_no_conflict(begin, model):
 
 
 async def test_an_expired_entry_is_not_offered_as_fact(begin, model, clock):
-    rate = {"text": "The rate is 1.08", "mark": "fact", "source": "the bank", "key": "rate", "expires_hours": 1}
+    rate = {"text": "The rate is 1.08", "key": "rate", "expires_hours": 1}
     model.script = lambda call: work("Sums.", claims=[rate]) if call.agent == "Ada" else None
-    session = await begin(mode="pipeline", agents=[ADA, BO | {"approval": True}, CY])
+    session = await begin("The rate is 1.08. What is due?", mode="pipeline", agents=[ADA, BO | {"approval": True}, CY])
     hold = (await rest(session)).approvals.holds[0]
     clock(hours=2)
     await actions.act(session, "approve", ANN, request=hold.seq)
     await rest(session)
-    assert "[fact, by Ada" in model.of("work", "Bo")[0].prompt
-    assert "[expired, to confirm" in (cy := model.of("work", "Cy")[0].prompt) and "[fact" not in cy
+    assert "[fact, from the question" in model.of("work", "Bo")[0].prompt
+    assert "[expired, by Ada" in (cy := model.of("work", "Cy")[0].prompt) and "[fact" not in cy

@@ -63,10 +63,10 @@ async def test_the_parent_waits_while_a_child_needs_a_person(begin, model):
 
 
 async def test_the_budget_reaches_down(begin, model):
-    tight = {"budget": {"tokens": 12_000}, "models": {"default": {"max_tokens": 100}}}
+    tight = {"budget": {"tokens": 15_000}, "models": {"default": {"max_tokens": 100}}}
     session = await begin(**outer({"max_rounds": 50, "stop_early": False}, **tight))
     await rest(session)
-    assert (await child_of(session, "Panel")).state.stop_reason == "budget" and 120 * len(model.calls) <= 12_000
+    assert (await child_of(session, "Panel")).state.stop_reason == "budget" and 120 * len(model.calls) <= 15_000
 
 
 async def test_forgetting_takes_the_nested_sessions_too(begin, stored):
@@ -90,9 +90,9 @@ async def test_impossible_nesting_is_refused_at_load(begin, chain, fault):
     ("profile", "choice", "calls"),
     [
         ({"choice": "Editor", "risk": "low"}, "Editor", 2),
-        ({"choice": "**panel**"}, "Panel", 9),
-        ({"choice": "Editor", "risk": "high"}, "Panel", 9),
-        ("No idea.", "Panel", 10),
+        ({"choice": "**panel**"}, "Panel", 12),
+        ({"choice": "Editor", "risk": "high"}, "Panel", 12),
+        ("No idea.", "Panel", 13),
     ],
 )
 async def test_auto_picks_one_agent_or_a_classroom_and_keeps_its_approvers(begin, model, profile, choice, calls):

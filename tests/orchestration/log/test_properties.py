@@ -11,10 +11,10 @@ from bot.slack.views.card import Lookups, card
 from bot.slack.views.posts import Post, Shown
 from orchestration.base.errors import Refusal
 from orchestration.engine.schedule import next_steps
-from orchestration.log import events, steps
+from orchestration.log import ballots, events, steps
 from orchestration.log.fold import fold, replay
 from orchestration.log.verdict import Estimate, Usage
-from orchestration.modes.debate.steps import Frame, Speak, Summarize
+from orchestration.modes.debate.steps import Cast, Frame, Group, Speak, Summarize
 from orchestration.modes.debate.verdict import verdict
 from orchestration.modes.registry import define
 from orchestration.people import actions
@@ -61,7 +61,7 @@ def result(step, state, random):
     match step:
         case steps.Record():
             return step.payload
-        case Speak() | Summarize() | Frame() if random.random() < 0.04:
+        case Speak() | Summarize() | Frame() | Cast() if random.random() < 0.04:
             scope = random.choice(["session", "month", *(["agent"] if isinstance(step, Speak) else [])])
             return events.OutOfBudget(scope=scope, member=getattr(step, "agent", "Moderator"))
         case Speak() | steps.Conclude() if state.turns and not state.out_of_budget and random.random() < 0.05:
@@ -69,7 +69,15 @@ def result(step, state, random):
         case steps.Compact():
             return events.Compacted(covers=step.up_to, points=["So far."])
         case Frame():
-            return events.Framed(agent="Moderator", open_ended=False, options=["A", "B"], questions=[])
+            checkable = random.random() < 0.3
+            return events.Framed(
+                agent="Moderator", open_ended=False, options=["A", "B"], questions=[], checkable=checkable
+            )
+        case Cast():
+            answer = random.choice(["A", "A", "A", "B", "C", None])
+            return events.Balloted(count=step.count.seq, index=step.index, model="m", answer=answer)
+        case Group():
+            return events.Grouped(agent="Moderator", same=random.choice([{}, {"C": "B"}]))
         case Speak() if random.random() < 0.2:
             return events.Passed(agent=step.agent, task="turn", number=step.round, why="Down.")
         case Speak():
@@ -99,7 +107,7 @@ async def play(log, random):
             ]
         )()
 
-    for move in range(500):
+    for move in range(900):
         wanted = next_steps(log.state)
         assert wanted or log.state.status != "running", "a running session wants nothing"
         if move < 60 and (not wanted or random.random() < 0.2):
@@ -124,7 +132,15 @@ def test_every_session_comes_to_rest_within_its_limits_and_can_be_shown(classroo
     assert state.round <= classroom.max_rounds + reopenings
     spoken = [(turn.payload.round, turn.payload.agent) for turn in state.turns]
     assert len(spoken) == len(set(spoken))
-    assert not state.verdict or (state.verdict.standing == "consensus") <= (not state.verdict.dissent)
+    assert all(len(count.ballots) <= ballots.MOST_BALLOTS for count in ballots.counts(state))
+    if state.verdict and state.verdict.option:
+        against = {
+            agent
+            for option, held in state.verdict.final_vote.items()
+            if option != state.verdict.option
+            for agent in held
+        }
+        assert against == {each.agent for each in state.verdict.dissent}
 
     shown, posts = Shown(replay(log.events[:1]), "thread"), []
     for event in log.events[1:]:

@@ -1,4 +1,3 @@
-import json
 import random
 import re
 from pathlib import Path
@@ -9,13 +8,14 @@ from bot.app import planning
 from bot.app.ask import Ask
 from orchestration.base.errors import Refusal
 from orchestration.files.store import checked
+from orchestration.log import events
 from orchestration.models.ledger import total
 from orchestration.people import actions
 from storage import calls, files, spending
 from storage.tables import FileRow
 from tests.conftest import AGENTS
 from tests.fakes.loopback import until
-from tests.fakes.model import completion, default_reply, error
+from tests.fakes.model import completion, error, usual_text
 from tests.orchestration.conftest import ANN, attend, rest, turns_in
 
 PRICE = {"input": 3, "output": 15}
@@ -38,7 +38,7 @@ class Meter:
         self.bill.append((call, sum(tokens), (tokens[0] * PRICE["input"] + tokens[1] * PRICE["output"]) / 1e6))
         if luck < 0.12:
             return error(504)
-        return completion("{" if luck < 0.2 else json.dumps(default_reply(call)), usage=luck < 0.8 and tokens)
+        return completion("{" if luck < 0.2 else usual_text(call), usage=luck < 0.8 and tokens)
 
     def within(self, cap, matches=lambda call: True):
         lines = [line for line in self.bill if matches(line[0])]
@@ -77,7 +77,7 @@ async def test_no_run_passes_any_cap(begin, model, seed):
 
 
 async def test_enough_is_kept_back_for_the_verdict_also_with_no_usage_and_no_price(begin, model):
-    model.script = lambda call: completion(json.dumps(default_reply(call)), usage=False)
+    model.script = lambda call: completion(usual_text(call), usage=False)
     state = await rest(await begin(budget={"tokens": 60_000}, **LONG))
     usage = state.verdict.usage
     assert state.stop_reason == "budget" and state.verdict.reasons and state.extendable
@@ -86,13 +86,15 @@ async def test_enough_is_kept_back_for_the_verdict_also_with_no_usage_and_no_pri
 
 async def test_an_agent_out_of_budget_sits_out_and_the_verdict_says_so(begin, model):
     agents = [AGENTS[0] | {"budget": {"tokens": 3000}}, *AGENTS[1:]]
-    state = await rest(await begin(agents=agents, models={"default": {"max_tokens": 100}}, max_rounds=8))
+    state = await rest(
+        await begin(agents=agents, models={"default": {"max_tokens": 100}}, max_rounds=8, stop_early=False)
+    )
     assert 0 < len(model.of("turn", "Ada")) < len(model.of("turn", "Bo")) == 8
     assert "Ada used up its own budget and sat out." in state.verdict.caveats
 
 
 def honestly(call):
-    reply = json.dumps(default_reply(call))
+    reply = usual_text(call)
     return completion(reply, usage=(len(call.prompt) // 4, 260))
 
 
@@ -117,9 +119,9 @@ async def test_the_estimate_counts_files_and_reasoning(model, configure, open_ap
         return (await planning.for_operator(await open_app(), Ask("A or B?", files=attached), ANN)).estimate
 
     plain, with_file = await expected(), await expected(checked("notes.md", NOTES))
-    # The framing and six turns read the file. With the verdict, eight calls reason.
-    assert 7 * 19_000 / 4 < with_file.expected_tokens - plain.expected_tokens < 7 * 19_000 / 2.5
-    assert (await expected(reasoning="low")).expected_tokens - plain.expected_tokens == 8 * 1000
+    # The framing, five ballots and six turns read the file. With the verdict, 13 calls reason.
+    assert 12 * 19_000 / 4 < with_file.expected_tokens - plain.expected_tokens < 12 * 19_000 / 2.5
+    assert (await expected(reasoning="low")).expected_tokens - plain.expected_tokens == 13 * 1000
     assert with_file.least.tokens > plain.least.tokens + 4 * 19_000 / 4 + 19_000
 
 
@@ -133,6 +135,7 @@ async def test_ten_interrupts_with_a_file_leave_room_to_finish(model, open_app, 
         alongside=lambda db, owner: files.save(db, FileRow(id=attached.id, session_id=owner, name="n.md", data=NOTES)),
     )
     running = attend(homeroom, session)
+    await until(lambda: len(session.state.payloads(events.Balloted)) == 3)
     for _ in range(10):
         await until(lambda: model.in_flight == 4)
         await actions.act(session, "interrupt", ANN)
@@ -167,4 +170,4 @@ async def test_a_published_price_is_used(begin, monkeypatch):
     session = await begin(max_rounds=1)
     await rest(session)
     rows = await begin.homeroom.database.read(lambda transaction: calls.of_session(transaction, session.id))
-    assert total(rows).cost == pytest.approx(5 * (100 * 0.15 + 20 * 0.60) / 1e6)
+    assert total(rows).cost == pytest.approx(8 * (100 * 0.15 + 20 * 0.60) / 1e6)

@@ -144,7 +144,7 @@ async def test_calls_in_flight_are_capped_and_a_queued_turn_hears_a_reply(begin,
 async def test_cost_is_unknown_without_a_price_and_usage_is_bounded_without_a_report(begin, model):
     assert (await rest(await begin())).verdict.usage.cost is None
     priced = await rest(await begin(models={"default": {"price": {"input": 1, "output": 10}}}))
-    assert priced.verdict.usage.cost == pytest.approx(8 * (100 + 200) / 1e6)
+    assert priced.verdict.usage.cost == pytest.approx(11 * (100 + 200) / 1e6)
     model.script = ada_says(completion(GOOD, usage=False))
     assert (await rest(await begin())).verdict.usage.unconfirmed_tokens > 2000
 
@@ -206,4 +206,4 @@ async def test_a_hosted_models_text_is_whole_at_any_length(begin, model):
 async def test_one_bad_schema_does_not_turn_schemas_off(begin, model):
     model.script = lambda call: error(400, "Invalid schema") if len(model.calls) == 1 else None
     await rest(await begin('A 27" or a 32" screen?'))
-    assert ["response_format" in call.body for call in model.calls[:3]] == [True, False, True]
+    assert ["response_format" in call.body for call in model.calls if call.kind != "ballot"][:3] == [True, False, True]

@@ -14,7 +14,7 @@ from orchestration.models.prices import Tokens
 from orchestration.models.requests import Request
 from orchestration.people import actions
 from tests.conftest import AGENTS, SHOP
-from tests.fakes.model import KEY, calling, completion, default_reply, error, turn
+from tests.fakes.model import KEY, calling, completion, default_reply, error, turn, usual_text
 from tests.orchestration.conftest import ANN, rest
 from tests.orchestration.models.test_models import GOOD, ada_says, adas_turn
 
@@ -43,18 +43,18 @@ def thinker(needs):
     def script(call):
         if (limit := call.body["max_tokens"]) < needs:
             return completion("", "length", (500, limit), reasoning_content="Hmm.")
-        return completion(json.dumps(default_reply(call)), usage=(500, needs), reasoning_content="Hmm.")
+        return completion(usual_text(call), usage=(500, needs), reasoning_content="Hmm.")
 
     return script
 
 
 @pytest.mark.parametrize(
-    ("name", "needs", "calls"), [("deepseek-flash", 5000, 8), ("small", 5000, 9), ("small", 9000, 17)]
+    ("name", "needs", "calls"), [("deepseek-flash", 5000, 11), ("small", 5000, 12), ("small", 9000, 23)]
 )
 async def test_a_model_that_reasons_at_length_gets_its_turns(begin, model, monkeypatch, name, needs, calls):
     monkeypatch.setenv("HOMEROOM_MODEL", name)
     model.script = thinker(needs)
-    state = await rest(await begin())
+    state = await rest(await begin(**({"budget": {"usd": 2}} if needs > 8000 else {})))
     assert (len(state.turns), state.verdict.caveats, len(model.calls)) == (6, [], calls)
     assert model.calls[-1].body["reasoning_effort"] == "low"
 
@@ -167,10 +167,10 @@ def test_a_stated_wait_is_read_from_the_header_or_the_words():
 async def test_hidden_thinking_and_cached_input_are_charged_as_they_are_billed(begin, model):
     usage = {"prompt_tokens": 35, "completion_tokens": 12, "total_tokens": 109}
     usage["prompt_tokens_details"] = {"cached_tokens": 30}
-    model.script = lambda call: changed(completion(json.dumps(default_reply(call))), usage=usage)
+    model.script = lambda call: changed(completion(usual_text(call)), usage=usage)
     price = {"input": 2, "output": 10, "cached_input": 0.2}
     spent = (await rest(await begin(models={"default": {"price": price}}))).verdict.usage
-    assert spent.output_tokens == 8 * 74 and spent.cost == pytest.approx(8 * (5 * 2 + 30 * 0.2 + 740) / 1e6)
+    assert spent.output_tokens == 11 * 74 and spent.cost == pytest.approx(11 * (5 * 2 + 30 * 0.2 + 740) / 1e6)
     listed = Catalog({}, {"OPENAI_API_KEY": "key"}).get("default")
     assert listed.cost(Tokens(1000, 0, cache_read=900)) < listed.cost(Tokens(1000, 0)) < listed.highest_cost(1000, 0)
 
@@ -187,7 +187,7 @@ async def test_hidden_thinking_and_cached_input_are_charged_as_they_are_billed(b
 async def test_one_refusal_does_not_turn_schemas_off(begin, model, refusal):
     model.script = lambda call: refusal() if len(model.calls) == 1 else None
     assert (await rest(await begin())).verdict
-    assert all("response_format" in call.body for call in model.calls[2:])
+    assert all("response_format" in call.body for call in model.calls[2:] if call.kind != "ballot")
 
 
 @pytest.mark.parametrize(
@@ -218,13 +218,13 @@ async def test_a_prompt_that_cannot_shrink_to_ollamas_window_is_not_sent_for_eve
 async def test_what_has_worked_is_never_turned_off(begin, model):
     model.script = ada_says(error(400, "response_format is not supported by the provider that was chosen"))
     await rest(await begin())
-    assert sum("response_format" not in call.body for call in model.calls) == 1
+    assert sum("response_format" not in call.body for call in model.calls if call.kind != "ballot") == 1
 
 
 async def test_a_smaller_output_limit_is_learnt(begin, model):
     refusal = "Invalid max_tokens value, the valid range of max_tokens is [1, 1024]"
     model.script = lambda call: error(400, refusal) if call.body["max_tokens"] > 1024 else None
-    assert (await rest(await begin())).verdict and len(model.calls) == 9
+    assert (await rest(await begin())).verdict and len(model.calls) == 12
 
 
 async def test_a_miswritten_tool_call_does_not_turn_tools_off(begin, model, shop):

@@ -41,15 +41,15 @@ async def test_a_reply_holds_off_an_early_stop_and_stays_in_every_later_prompt(b
     model.script = lambda call: turn(point(call.agent, call.round), confidence=1) if call.kind == "turn" else None
     release = model.hold(lambda call: call.kind == "turn")
     session = await begin(max_rounds=6, summarize_every=1)
-    await until(lambda: model.in_flight == 3)
+    await until(lambda: len(model.of("turn")) == 3 and len(session.state.payloads(events.Balloted)) == 3)
     await actions.steer(session, ANN, "Budget is 500 euros")
     release.set()
     state = await rest(session)
     assert (state.round, state.stop_reason) == (2, "consensus")
-    assert all("Budget is 500 euros" in call.prompt for call in model.calls[4:])
+    assert all("Budget is 500 euros" in call.prompt for call in model.calls[7:])
 
 
-async def test_a_reply_during_the_last_verdict_is_weighed_and_flagged(begin, model):
+async def test_a_reply_during_the_last_verdict_is_counted(begin, model):
     release = model.hold(lambda call: call.kind == "verdict")
     session = await begin()
     await until(lambda: model.of("verdict"))
@@ -58,7 +58,8 @@ async def test_a_reply_during_the_last_verdict_is_weighed_and_flagged(begin, mod
     release.set()
     state = await rest(session)
     assert "We have no DBA" in model.of("verdict")[1].prompt
-    assert state.verdict.caveats == ["Ann replied after the last turn, so the count does not reflect that."]
+    assert ["We have no DBA" in call.prompt for call in model.of("ballot")] == [False] * 3 + [True] * 3
+    assert state.verdict.caveats == []
 
 
 async def test_a_named_agent_answers_during_a_pause_which_goes_on(begin, model):
@@ -129,7 +130,7 @@ async def test_two_processes_deciding_at_once_make_one_decision(begin, open_app)
 
 
 async def test_every_round_waits_after_each_round(begin, model):
-    session = await begin(approval="every_round", max_rounds=3)
+    session = await begin(approval="every_round", max_rounds=3, stop_early=False)
     await actions.act(session, "approve", ANN, request=(await rest(session)).approvals.request)
     state = await rest(session)
     assert (state.round, state.status, len(model.of("turn"))) == (2, "waiting", 6)

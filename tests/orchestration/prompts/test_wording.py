@@ -27,7 +27,7 @@ def test_only_an_approved_verdict_that_stands_is_called_a_decision(standing, sai
 
 async def test_an_agent_is_told_who_addressed_it(begin, model):
     model.script = lambda call: default_reply(call) | {"to": "Bo"} if call.agent == "Ada" else None
-    await rest(await begin(max_rounds=3))
+    await rest(await begin(max_rounds=3, stop_early=False))
     told = {call.agent for call in model.of("turn", round=3) if "Ada addressed you" in call.prompt}
     assert told == {"Bo"}
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from orchestration.log import events
 from tests.bot.conftest import only
 from tests.fakes.block_kit import nodes, words
 from tests.fakes.loopback import until
@@ -9,7 +10,21 @@ from tests.fakes.model import default_reply
 from tests.fakes.slack import NotAcknowledged
 from tests.fakes.slack_api import Fault
 
-WHOLE_DEBATE = ["card", "3.0", "5.0", "6.0", "7.0", "9.0", "10.0", "11.0", "13.0", "13.1", "13.buttons"]
+WHOLE_DEBATE = ["card", "3.0", "9.0", "10.0", "11.0", "13.0", "14.0", "15.0", "17.0", "17.1", "17.buttons"]
+
+
+@pytest.fixture(autouse=True)
+def ballots_come_first(bot, model):
+    """A post's key is its event's number, so the ballots must not land among the turns."""
+
+    async def counted():
+        return len((await bot.state()).payloads(events.Balloted)) >= 3
+
+    async def script(call):
+        if call.kind == "turn":
+            await until(counted)
+
+    model.script = script
 
 
 def keys(slack):
@@ -27,7 +42,7 @@ async def debate(bot, slack):
 
 
 async def test_a_rate_limit_on_the_second_post_is_waited_out_in_order(bot, slack):
-    slack.faults.append(Fault("chat.postMessage", 429, posting("6.0"), retry_after=2))
+    slack.faults.append(Fault("chat.postMessage", 429, posting("10.0"), retry_after=2))
     await debate(bot, slack)
     assert not slack.faults and keys(slack) == WHOLE_DEBATE
 
@@ -36,7 +51,7 @@ async def test_a_rate_limit_on_the_second_post_is_waited_out_in_order(bot, slack
 @pytest.mark.parametrize("kind", ["lost", 500, 503, "internal_error", "fatal_error"])
 async def test_an_unknown_outcome_is_looked_up_before_posting_again(bot, slack, kind):
     slack.echo_posts = False
-    slack.faults += [Fault("chat.postMessage", kind, posting(key)) for key in ("card", "5.0", "13.1")]
+    slack.faults += [Fault("chat.postMessage", kind, posting(key)) for key in ("card", "9.0", "17.1")]
     slack.faults += [
         Fault("conversations.replies", 429),
         Fault("conversations.history", 500),
@@ -47,17 +62,17 @@ async def test_an_unknown_outcome_is_looked_up_before_posting_again(bot, slack, 
 
 
 async def test_a_post_that_lands_after_the_look_is_deleted(bot, slack):
-    slack.faults.append(Fault("chat.postMessage", "late", posting("6.0")))
+    slack.faults.append(Fault("chat.postMessage", "late", posting("10.0")))
     await debate(bot, slack)
     slack.late.pop()()
-    assert keys(slack).count("6.0") == 2
+    assert keys(slack).count("10.0") == 2
     await until(lambda: keys(slack) == WHOLE_DEBATE)
 
 
 @only("socket")
 async def test_the_debate_stays_one_round_ahead_of_its_thread(bot, slack, model, configure):
     configure(max_rounds=6, summarize_every=0)
-    slack.faults.append(Fault("chat.postMessage", 429, posting("5.0"), retry_after=3600))
+    slack.faults.append(Fault("chat.postMessage", 429, posting("9.0"), retry_after=3600))
     await bot.start()
     await slack.command("Postgres or DynamoDB?")
 
@@ -91,13 +106,14 @@ async def test_a_long_turn_arrives_whole_with_its_code_still_code(bot, slack, mo
 
 @only("socket")
 async def test_blocks_that_slack_refuses_go_as_plain_text(bot, slack):
-    slack.faults.append(Fault("chat.postMessage", "invalid_blocks", posting("5.0")))
+    slack.faults.append(Fault("chat.postMessage", "invalid_blocks", posting("9.0")))
     await debate(bot, slack)
     assert keys(slack) == WHOLE_DEBATE and "measured 100 writes" in slack.thread()[1]["text"]
 
 
 @only("socket")
-async def test_removing_the_bot_halts_the_session_until_it_is_back(bot, slack, model):
+async def test_removing_the_bot_halts_the_session_until_it_is_back(bot, slack, model, configure):
+    configure(stop_early=False)
     release = model.hold(lambda call: call.kind == "turn")
     await bot.start()
     await slack.command("Postgres or DynamoDB? --rounds 6")

@@ -2,7 +2,7 @@ import pytest
 
 from orchestration.log import events, positions
 from tests.fakes.loopback import until
-from tests.fakes.model import default_reply, error, point, turn
+from tests.fakes.model import default_reply, error, evenly_split, point, turn, without_ballots
 from tests.orchestration.conftest import rest
 
 
@@ -11,11 +11,17 @@ def turns(script):
 
 
 async def test_a_debate_takes_one_call_a_turn_and_ends_at_its_round_limit(begin, model):
-    session = await begin(max_rounds=3)
+    session = await begin(max_rounds=3, stop_early=False)
     state = await rest(session)
-    assert [call.kind for call in model.calls] == ["frame", *["turn"] * 6, "summary", *["turn"] * 3, "verdict"]
+    assert [call.kind for call in model.calls if call.kind != "ballot"] == [
+        "frame",
+        *["turn"] * 6,
+        "summary",
+        *["turn"] * 3,
+        "verdict",
+    ]
     assert (state.status, state.stop_reason) == ("waiting", "max_rounds")
-    assert (state.verdict.usage.calls, state.verdict.usage.input_tokens) == (12, 1200)
+    assert (state.verdict.usage.calls, state.verdict.usage.input_tokens) == (15, 1500)
 
 
 async def test_round_one_is_blind_and_parallel_even_when_later_rounds_go_in_turn(begin, model):
@@ -30,7 +36,7 @@ async def test_round_one_is_blind_and_parallel_even_when_later_rounds_go_in_turn
 
 
 async def test_a_summary_replaces_older_turns_but_never_the_question(begin, model):
-    await rest(await begin(max_rounds=5))
+    await rest(await begin(max_rounds=5, stop_early=False))
     prompt = model.of("turn", "Ada", 5)[0].prompt
     assert "Whether load reaches 4000" in prompt and point("Bo", 4) in prompt
     assert point("Bo", 3) not in prompt and "reaches 2000" not in prompt
@@ -39,7 +45,7 @@ async def test_a_summary_replaces_older_turns_but_never_the_question(begin, mode
 
 async def test_a_summary_that_fails_leaves_the_turns_in_view(begin, model):
     model.script = lambda call: error(500) if call.kind == "summary" else None
-    state = await rest(await begin(max_rounds=3))
+    state = await rest(await begin(max_rounds=3, stop_early=False))
     assert point("Bo", 1) in model.of("turn", "Ada", 3)[0].prompt
     assert state.verdict
 
@@ -54,17 +60,19 @@ async def test_wordings_of_one_option_are_one_vote_and_a_new_option_is_shared(be
 
 
 @pytest.mark.parametrize(("confidence", "rounds"), [(0.9, 1), (0.6, 2)])
-async def test_blind_agreement_is_challenged_once_unless_all_are_sure(begin, model, confidence, rounds):
-    model.script = turns(lambda call: turn(point(call.agent, call.round), confidence=confidence))
+async def test_without_ballots_blind_agreement_is_challenged_once_unless_all_are_sure(begin, model, confidence, rounds):
+    model.script = without_ballots(turns(lambda call: turn(point(call.agent, call.round), confidence=confidence)))
     state = await rest(await begin(max_rounds=6))
     assert (state.stop_reason, state.round, state.verdict.standing) == ("consensus", rounds, "consensus")
 
 
 @pytest.mark.parametrize(
-    "filler", ["Thanks, great point!", "同意楼上，你说得很对", "Postgres or DynamoDB for billing?"]
+    "filler", ["Thanks, great point!", "+1", "好的，收到", "同意楼上，你说得很对", "Postgres or DynamoDB for billing?"]
 )
 async def test_one_round_of_pleasantries_stops_the_session(begin, model, filler):
-    model.script = turns(lambda call: default_reply(call) | {"argument": filler} if call.round > 1 else None)
+    model.script = evenly_split(
+        turns(lambda call: default_reply(call) | {"argument": filler} if call.round > 1 else None)
+    )
     state = await rest(await begin(max_rounds=6))
     assert (state.stop_reason, state.round) == ("no_new_points", 2)
     assert state.verdict.dissent[0].argument == point("Cy", 1)
@@ -78,7 +86,7 @@ async def test_the_same_disputes_in_two_summaries_are_a_stalemate(begin, model, 
     def script(call):
         return default_reply(call) | {"disputed": [wordings[call.round // 2 - 1]]} if call.kind == "summary" else None
 
-    model.script = script
+    model.script = evenly_split(script)
     state = await rest(await begin(max_rounds=9))
     assert (state.stop_reason, state.round) == ("stalemate", 4)
 
@@ -100,7 +108,7 @@ async def test_a_chinese_question_is_debated_in_chinese(begin, model):
     [
         ("Postgres or DynamoDB?", ["Yes"], ["Postgres", "DynamoDB"]),
         ("Postgres or DynamoDB?", ["Weigh Postgres against DynamoDB", "Wait"], ["Postgres", "DynamoDB"]),
-        ("Postgres or DynamoDB?", ["Postgres on RDS", "DynamoDB", "Both"], ["Postgres on RDS", "DynamoDB", "Both"]),
+        ("Postgres or DynamoDB?", ["Build it on Postgres", "Build it on DynamoDB"], ["Postgres", "DynamoDB"]),
         ("Where?\nOptions:\n(A) Oslo.\n(B) Rome.", ["(A) Oslo", "the (B) Rome"], ["(A) Oslo", "(B) Rome"]),
     ],
 )

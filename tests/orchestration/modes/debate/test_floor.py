@@ -4,7 +4,7 @@ import pytest
 
 from orchestration.people import actions
 from tests.conftest import AGENTS
-from tests.fakes.model import default_reply, point, turn
+from tests.fakes.model import default_reply, evenly_split, point, turn
 from tests.orchestration.conftest import ANN, rest, turns_in
 
 ADA, BO, CY = AGENTS
@@ -71,12 +71,12 @@ async def test_addressing_passing_and_moving_to_close(begin, model):
             return default_reply(call) | {"to": "Bo"} if call.agent == "Ada" else turn("", move="pass")
         return default_reply(call) | {"move": "close"} if call.kind == "turn" and call.agent != "Cy" else None
 
-    model.script = script
+    model.script = evenly_split(script)
     state = await rest(await begin(max_rounds=6))
     assert speakers(state) == ["Ada"] and turns_in(state, 2)[0].to == "Bo"
-    assert (state.stop_reason, state.round, state.verdict.caveats) == ("completed", 3, [])
+    assert (state.stop_reason, state.round, len(state.missed_turns)) == ("completed", 3, 0)
 
 
 async def test_a_round_in_which_all_pass_ends_the_debate(begin, model):
-    model.script = lambda call: turn("", move="pass") if (call.kind, call.round) == ("turn", 2) else None
+    model.script = evenly_split(lambda call: turn("", move="pass") if (call.kind, call.round) == ("turn", 2) else None)
     assert (await rest(await begin(max_rounds=6))).stop_reason == "no_new_points"
