@@ -15,7 +15,7 @@ from rich.emoji import Emoji
 
 from bot.slack.views import blocks
 from tests.bot.conftest import Bot
-from tests.fakes.model import KEY, FakeModel, turn
+from tests.fakes.model import KEY, FakeModel, ballot, turn
 from tests.fakes.slack import FakeSlack
 from tests.fakes.slack_api import APP_TOKEN, BOT_TOKEN
 
@@ -33,7 +33,10 @@ SCRIPT = {
         "An estimate: $300 a month against $60, but one engineer-month of report code dwarfs both.", "Postgres"
     ),
     ("turn", "Skeptic", 1): turn(
-        "The easy answer assumes that **someone is on call** for failovers. Is anyone?", "DynamoDB", 0.55
+        "The easy answer assumes that **someone is on call** for failovers. Is anyone?",
+        "DynamoDB",
+        0.55,
+        crux="Who is on call for the database?",
     ),
     ("turn", "Pragmatist", 2): turn(
         "Skeptic: a managed failover needs no pager. Make charges safe to retry.", "Postgres", 0.9
@@ -50,12 +53,17 @@ SCRIPT = {
         "option": "Postgres",
         "recommendation": "Run billing on managed Postgres, and name an owner for upgrades.",
         "reasons": ["Invoices and refunds need transactions and joins.", "40,000 invoices a day fit on one node."],
+        "cites": [1],
         "assumptions": ["Usage events are summed before they reach billing."],
         "risks": ["A failover stops charges for about a minute."],
         "alternatives": ["DynamoDB for raw usage events, if pricing moves to per call."],
         "would_overturn": "Billing must store every API call as its own row.",
     },
 }
+
+
+def scripted(call):
+    return ballot("Postgres") if call.kind == "ballot" else SCRIPT[call.kind, call.agent, call.round]
 
 
 async def debate():
@@ -72,7 +80,7 @@ async def debate():
         SLACK_BOT_TOKEN=BOT_TOKEN,
         SLACK_APP_TOKEN=APP_TOKEN,
     )
-    model.script = lambda call: SCRIPT[call.kind, call.agent, call.round]
+    model.script = scripted
     release = model.hold(lambda call: (call.agent, call.round) == ("Skeptic", 1))
     bot = Bot(slack, "socket")
     await bot.start()
@@ -115,7 +123,7 @@ def main():
         flags += ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
         flags += [
             f"--user-data-dir={scratch}/profile",
-            "--window-size=1280,1130",
+            "--window-size=1280,1230",
             f"--screenshot={ROOT}/docs/thread.png",
         ]
         subprocess.run(

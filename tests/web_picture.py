@@ -13,7 +13,7 @@ from tests.bot.conftest import Bot
 from tests.fakes.loopback import until
 from tests.fakes.model import KEY, FakeModel
 from tests.fakes.slack import FakeSlack
-from tests.picture import SCRIPT
+from tests.picture import scripted
 
 TARGET = Path(__file__).parents[1] / "docs/web.png"
 
@@ -26,7 +26,7 @@ async def main():
     os.environ.update(
         OPENAI_BASE_URL=model.url, OPENAI_API_KEY=KEY, HOMEROOM_MODEL="scripted", HOMEROOM_DATABASE_URL=database
     )
-    model.script = lambda call: SCRIPT[call.kind, call.agent, call.round]
+    model.script = scripted
     await (bot := Bot(slack, "none")).start()
     session = await bot.app.state.operator.launch(
         Ask("Postgres or DynamoDB for our billing service?", rounds=2), [], None

@@ -19,6 +19,8 @@ REPLY_TOKENS, REASONING_TOKENS, MOST_REASONING_TOKENS = 2000, 8000, 32_000
 SMALLEST_ROOM = 700
 # No server cuts a prompt shorter than this, so a smaller count is a miscount.
 SHORTEST_CUT = 1000
+# With no schema to bound it, a small model may go on for minutes.
+EMBEDDED_PROSE_TOKENS = 600
 TIMEOUT_SECONDS = 120
 # A laptop's processor needs minutes for what a provider writes in seconds, and a round's turns share it.
 LOCAL_TIMEOUT_SECONDS = 1800
@@ -110,6 +112,8 @@ class Negotiation:
         """The next attempt. Raises TooLong."""
         dialect, request, model = self._dialect, self._request, self._dialect.model
         self.output_limit, self._assumed_window = dialect.output_limit(self._wanted_output), dialect.window
+        if model.embedded and not (request.schema or request.tools or dialect.reasons):
+            self.output_limit = min(self.output_limit, model.entry.max_tokens or EMBEDDED_PROSE_TOKENS)
         self._messages = request.messages(min(dialect.room(self.output_limit), self._room))
         without = dialect.lacks | self._dropped.keys()
         if request.tools and "tools" in without:  # Another request has found that out meanwhile.

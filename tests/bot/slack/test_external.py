@@ -21,7 +21,8 @@ NODE = Path(__file__).parents[2] / "node"
 @pytest.mark.model
 @only("socket")
 async def test_the_starter_model_debates_in_slack(bot, slack, monkeypatch, folder):
-    (folder / "homeroom.yaml").unlink()
+    # So small a model may take any question for a sum, which would need no debate.
+    (folder / "homeroom.yaml").write_text("classrooms: {decision: {stop_early: false}}")
     for name in ("OPENAI_BASE_URL", "OPENAI_API_KEY"):
         monkeypatch.delenv(name)
     monkeypatch.setenv("HOMEROOM_MODEL", "starter")
@@ -39,7 +40,7 @@ async def test_the_starter_model_debates_in_slack(bot, slack, monkeypatch, folde
         )
         > 1
     )
-    assert "only shows the flow" in words(slack.saying("Opening vote")[0])
+    assert "only shows the flow" in words(slack.saying("Verdict:")[0])
 
     door = bot.homeroom.door
     server = await door._embedded.server(door.catalog.get("default"))
