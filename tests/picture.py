@@ -1,6 +1,7 @@
 """Makes docs/thread.png: a scripted debate through the real Slack code, rendered by slack-blocks-to-jsx.
 
-Run `npm install --prefix tests/node`, then `uv run python -m tests.picture`. It needs Chromium on PATH.
+Run `npm install --prefix tests/node`, then `uv run python -m tests.picture`. It needs Chromium on PATH, and the
+fonts Lato and Noto Color Emoji.
 """
 
 import asyncio
@@ -49,7 +50,7 @@ SCRIPT = {
     ),
     ("turn", "Economist", 2): turn("At that volume the smallest replicated instance will do.", "Postgres", 0.85),
     ("turn", "Skeptic", 2): turn("Major upgrades still need an owner, and nobody has named one.", "DynamoDB", 0.5),
-    ("verdict", "Moderator", 1): {
+    ("verdict", "Moderator", 2): {
         "option": "Postgres",
         "recommendation": "Run billing on managed Postgres, and name an owner for upgrades.",
         "reasons": ["Invoices and refunds need transactions and joins.", "40,000 invoices a day fit on one node."],

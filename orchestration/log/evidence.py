@@ -22,7 +22,7 @@ class Item:
     kind: Kind
     # The id of the memory, file, reply or tool call.
     id: str
-    # How people and models are told of it, such as "Ann's reply".
+    # How people and models are told of it, such as "a reply by Ann".
     source: str
     # Empty for a file or a memory, whose words are kept beside the log.
     text: str = ""
@@ -71,7 +71,7 @@ def _replies(state: State) -> list[_Found]:
     messages = {reply.seq: reply.payload.message for reply in state.logged(events.Steered)}
     found = {seq: _Found(seq, "reply", "", "") for seq in messages}
     for note in state.notes:
-        source = f"{note.by.name}'s reply"
+        source = f"a reply by {note.by.name}"
         found[note.seq] = _Found(note.seq, "reply", note.id, source, note.text, messages.get(note.seq))
     return list(found.values())
 

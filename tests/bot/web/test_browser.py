@@ -8,7 +8,7 @@ from playwright.async_api import async_playwright, expect
 from tests.bot.conftest import only
 from tests.conftest import SHOP
 from tests.fakes.loopback import until
-from tests.fakes.model import turn
+from tests.fakes.model import ballot, turn
 
 pytestmark = [only("none"), pytest.mark.external]
 expect.set_options(timeout=30_000)
@@ -61,7 +61,8 @@ async def test_launch_watch_interrupt_steer_approve_and_fork(bot, page, model):
 
     await page.locator(".member").filter(has_text="measured").first.get_by_role("link", name="Open").click()
     await expect(page.locator("pre").filter(has_text='Operator: "Mind the audit"')).to_be_visible()
-    model.script = lambda call: turn("Scale wins here.", "DynamoDB", 0.9) if call.kind == "turn" else None
+    swayed = {"turn": turn("Scale wins here.", "DynamoDB", 0.9), "ballot": ballot("DynamoDB")}
+    model.script = lambda call: swayed.get(call.kind)
     await page.get_by_text("Fork from this turn").click()
     await page.get_by_label("An instruction").fill("Assume a billion rows")
     await press(page, "Fork")
