@@ -85,6 +85,10 @@ class Debate:
         )
         return [agent for agents in against for agent in agents]
 
+    @property
+    def may_find_evidence(self) -> bool:
+        return any(agent.tools or agent.classroom for agent in self.state.classroom.speakers)
+
     @cached_property
     def passed(self) -> list[str]:
         """Those who chose to say nothing."""

@@ -52,6 +52,9 @@ def _is_settled(debate: Debate) -> StopReason | None:
         return "consensus" if _agents_agree(debate) else None
     if count.clear and not debate.opponents:
         return "consensus" if len(positions.latest(debate.state)) > 1 else "clear_count"
+    # Counting again and again on opinions alone would end in a lead by luck.
+    if count.opened.payload.with_points and not count.clear and not debate.may_find_evidence:
+        return "stalemate"
     return "clear_count" if count.clear and debate.state.round > 1 else None
 
 

@@ -20,7 +20,7 @@ from orchestration.text.novelty import share_in
 
 _SUMMARY_LISTS = ("agreed", "refuted", "disputed")
 # The share of a point's words that a turn must hold.
-SAID_IT = 0.6
+SAID_IT = 0.75
 
 
 async def frame(caller: Caller, _: steps.Frame) -> Payload:

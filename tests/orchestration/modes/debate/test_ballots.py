@@ -48,9 +48,10 @@ async def test_a_ballot_sees_no_role_name_or_position_and_the_options_rotate(beg
 
 async def test_a_close_count_stops_at_nine_and_is_counted_again_with_the_points_made(begin, model):
     model.script = evenly_split()
-    state = await rest(await begin())
+    state = await rest(await begin(max_rounds=6))
     assert [len(count.ballots) for count in ballots.counts(state)] == [9, 9]
     assert ["measured 200 writes" in call.prompt for call in model.of("ballot")] == [False] * 9 + [True] * 9
+    assert (state.stop_reason, state.round) == ("stalemate", 2)
     assert "too close to be sure" in verdicts.title(state.verdict)
 
 
@@ -131,6 +132,8 @@ async def test_code_names_the_speakers_in_a_summary(begin, model):
     def script(call):
         if (call.kind, call.agent) == ("turn", "Ada"):
             return turn("Refunds need joins across invoices.")
+        if (call.kind, call.agent) == ("turn", "Cy"):
+            return turn("Refunds and invoices can do without joins.", "DynamoDB")
         return default_reply(call) | agreed if call.kind == "summary" else None
 
     model.script = script

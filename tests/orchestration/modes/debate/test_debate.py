@@ -86,7 +86,7 @@ async def test_the_same_disputes_in_two_summaries_are_a_stalemate(begin, model, 
     def script(call):
         return default_reply(call) | {"disputed": [wordings[call.round // 2 - 1]]} if call.kind == "summary" else None
 
-    model.script = evenly_split(script)
+    model.script = without_ballots(script)
     state = await rest(await begin(max_rounds=9))
     assert (state.stop_reason, state.round) == ("stalemate", 4)
 

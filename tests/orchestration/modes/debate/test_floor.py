@@ -4,7 +4,7 @@ import pytest
 
 from orchestration.people import actions
 from tests.conftest import AGENTS
-from tests.fakes.model import default_reply, evenly_split, point, turn
+from tests.fakes.model import default_reply, evenly_split, point, turn, without_ballots
 from tests.orchestration.conftest import ANN, rest, turns_in
 
 ADA, BO, CY = AGENTS
@@ -71,7 +71,7 @@ async def test_addressing_passing_and_moving_to_close(begin, model):
             return default_reply(call) | {"to": "Bo"} if call.agent == "Ada" else turn("", move="pass")
         return default_reply(call) | {"move": "close"} if call.kind == "turn" and call.agent != "Cy" else None
 
-    model.script = evenly_split(script)
+    model.script = without_ballots(script)
     state = await rest(await begin(max_rounds=6))
     assert speakers(state) == ["Ada"] and turns_in(state, 2)[0].to == "Bo"
     assert (state.stop_reason, state.round, len(state.missed_turns)) == ("completed", 3, 0)
