@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import chain
 
 from orchestration.text import figures, words
@@ -52,6 +53,7 @@ def _only_the_option_joins(one: str, other: str, option: str) -> bool:
     return same(one, option) and same(other, option) and not same(one, other)
 
 
+@lru_cache(maxsize=1024)
 def same(one: str, other: str, *, a_figure: bool = False) -> bool:
     first, second = (figure(each, in_a_sentence=a_figure) for each in (one, other))
     return first.agrees(second) if first and second else same_option(one, [other]) is not None

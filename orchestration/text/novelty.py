@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain
 
 from orchestration.text import words
 
@@ -79,8 +80,8 @@ def echoes(text: str, earlier: str) -> bool:
 
 def share_in(text: str, other: str) -> float:
     """How much of a text's terms the other has."""
-    own = {term for claim in _claims(text) for term in claim.terms}
-    return len(own.intersection(term for claim in _claims(other) for term in claim.terms)) / max(len(own), 1)
+    own = _vocabulary(text)
+    return len(own & _vocabulary(other)) / max(len(own), 1)
 
 
 def same_points(these: Sequence[str], those: Sequence[str]) -> bool:
@@ -102,12 +103,18 @@ def _claims(text: str) -> tuple[_Claim, ...]:
     return tuple(claims)
 
 
+@lru_cache(maxsize=256)
+def _vocabulary(text: str) -> frozenset[str]:
+    return frozenset(_terms(text))
+
+
 def _terms(text: str) -> tuple[str, ...]:
-    terms: list[str] = []
-    for token in words.tokens(_PLUS_ONE.sub("", text)):
-        if words.is_unspaced(token):
-            run = _EMPTY_CHINESE.sub("", token)
-            terms.extend(run[start : start + 2] for start in range(len(run) - 1))
-        elif token not in _EMPTY_WORDS:
-            terms.append(re.sub(r"(?<=[a-z]{3})(?:'s|ing|ed|es|e|s)$", "", token))
-    return tuple(terms)
+    return tuple(chain.from_iterable(map(_terms_of_token, words.tokens(_PLUS_ONE.sub("", text)))))
+
+
+@lru_cache(maxsize=8192)
+def _terms_of_token(token: str) -> tuple[str, ...]:
+    if words.is_unspaced(token):
+        run = _EMPTY_CHINESE.sub("", token)
+        return tuple(run[start : start + 2] for start in range(len(run) - 1))
+    return () if token in _EMPTY_WORDS else (re.sub(r"(?<=[a-z]{3})(?:'s|ing|ed|es|e|s)$", "", token),)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import takewhile
 
 from orchestration.text import figures, words
@@ -105,6 +106,7 @@ def is_either_or(question: str) -> bool:
     return bool(re.search(_OR, asked)) and not _WANTS_IDEAS.search(asked)
 
 
+@lru_cache(maxsize=256)
 def asks_for_a_figure(question: str) -> bool:
     """And lists none to choose from."""
     asked = [question, *words.sentences(question)][-1]
