@@ -188,6 +188,7 @@ class FakeModel:
         self.streaming = asyncio.Event()
         self.streaming.set()
         self.embedded = []
+        self.vector_of = bag_of_words
         # What Ollama's own API lists.
         self.loaded = []
         # Awaited before each embedding; it may return an error response.
@@ -222,7 +223,7 @@ class FakeModel:
         self.embedded += texts
         if self.on_embed and isinstance(response := await self.on_embed(texts), web.Response):
             return response
-        data = [{"index": index, "embedding": bag_of_words(text)} for index, text in enumerate(texts)]
+        data = [{"index": index, "embedding": self.vector_of(text)} for index, text in enumerate(texts)]
         return web.json_response({"data": data, "usage": {"prompt_tokens": len(texts)}})
 
     async def _complete(self, request):

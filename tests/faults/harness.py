@@ -27,7 +27,7 @@ from tests.fakes.slack_api import APP_TOKEN, BOT_TOKEN
 from tests.faults import checks
 from tests.faults.people import People
 from tests.faults.processes import Process
-from tests.faults.world import MODEL_TIMEOUT, OUTPUT_LIMIT, MoodyModel, MoodySlack
+from tests.faults.world import MODEL_TIMEOUT, OUTPUT_LIMIT, MoodyModel, MoodySlack, unrelated_vector
 from tests.postgres import running_postgres
 
 PEOPLE, CHANNEL_CAP = 8, 130_000
@@ -61,6 +61,7 @@ class Trial:
         self._slack = MoodySlack(random.Random(seed + 1), self.counts)
         self._model = FakeModel()
         self._model.script = self._mood = MoodyModel(random.Random(seed + 2), self.counts)
+        self._model.vector_of = unrelated_vector
         self._people = People(self._slack, random.Random(seed + 3))
         self._processes, self._spared, self._outages, self._breaches = [], set(), [], []
 

@@ -1,6 +1,7 @@
 """A Slack and a model that misbehave at random."""
 
 import asyncio
+import random
 import re
 from collections import Counter
 from contextlib import suppress
@@ -85,6 +86,12 @@ class MoodySlack(FakeSlack):
             await asyncio.sleep(0.1)
 
 
+def unrelated_vector(text):
+    """No case recalls another, whose number the model would take for its own."""
+    chance = random.Random(text)
+    return [chance.gauss() for _ in range(64)]
+
+
 class MoodyModel:
     """It bills nearly the worst case, even when nobody is left to hear the reply, and keeps its own account."""
 
@@ -95,12 +102,13 @@ class MoodyModel:
         self.billed = Counter()
 
     async def __call__(self, call):
-        luck, number = 1 if self.calm else self._chance.random(), re.search(r"Case (\d+)", call.prompt)
+        luck = 1 if self.calm else self._chance.random()
+        (number,) = {int(digits) for digits in re.findall(r"Case (\d+)", call.prompt)}
         if luck < 0.02:
             self._counts["model errors"] += 1
             return error(500)
         usage = (len(call.prompt), OUTPUT_LIMIT)
-        self.billed[int(number[1])] += sum(usage)
+        self.billed[number] += sum(usage)
         if luck < 0.04:
             self._counts["model timeouts"] += 1
             await asyncio.sleep(2 * MODEL_TIMEOUT)
@@ -110,5 +118,5 @@ class MoodyModel:
             junk = (web.Response(text="<html>"), completion("\n\n", usage=usage), completion('{"\x00": [', usage=usage))
             return self._chance.choice(junk)
         if call.offered and not call.results:
-            return calling(("refund", {"order": int(number[1])}))
+            return calling(("refund", {"order": number}))
         return completion(usual_text(call), usage=usage)
