@@ -101,7 +101,7 @@ class TraceRow(SQLModel, table=True):
 
 
 class PartRow(SQLModel, table=True):
-    """A line of a session's prompts, under a hash of the session's id, its owner and the line."""
+    """A line or paragraph of a session's prompts, under a hash of the session's id, its owner and the text."""
 
     __tablename__ = "parts"
     __table_args__ = (_partial_index("ix_parts_owner", "owner IS NOT NULL", "owner"),)

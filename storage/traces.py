@@ -1,4 +1,4 @@
-"""What each model call was sent, and what came back. A prompt is a list of lines, each stored once in its session."""
+"""What each model call was sent, and what came back. A prompt is a list of parts, each stored once in its session."""
 
 from collections.abc import Collection
 

@@ -1,4 +1,4 @@
-"""What can happen in a session. These are stored: a field may be added with a default, never changed.
+"""What can happen in a session. These are stored: a field may be added with a default, and neither is ever changed.
 
 An event that only one mode reads is in that mode's folder.
 """
@@ -35,6 +35,11 @@ class Payload(Fact):
 
 
 KINDS: dict[str, type[Payload]] = {}
+
+
+def to_stored(payload: Payload) -> dict[str, Any]:
+    """Turns are most of a log, and leave most of their fields at the default."""
+    return {"kind": payload.kind} | payload.model_dump(mode="json", exclude_defaults=isinstance(payload, Contribution))
 
 
 def from_stored(payload: dict[str, Any]) -> Payload:

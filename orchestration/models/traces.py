@@ -1,12 +1,14 @@
-"""Taking a request apart into lines for storing, and putting it together again exactly."""
+"""Taking a request apart for storing, and putting it together again exactly."""
 
 import hashlib
 import json
+import re
 import struct
 import zlib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from itertools import groupby
+from typing import Any, Literal
 
 from pydantic_core import to_json
 
@@ -16,6 +18,9 @@ from storage.database import Transaction
 ERASED_LINE, WITHHELD_LINE = "[erased]", "[withheld]"
 # A stored line starts with one of these.
 _PARAMETERS, _MESSAGE, _TEXT = "P", "M", "T"
+# The second of two line breaks. Parts are joined by one.
+_PARAGRAPH_END = re.compile(r"\n(?<=\n\n)")
+_LONG_LINE = 300
 
 
 @dataclass(frozen=True)
@@ -37,7 +42,7 @@ def keeper(
             header["reasoning_content"] = "[as in the reply that made these calls]"
         if isinstance(content, list):  # The images themselves are kept as files.
             header, content = header | {"images": len(content) - 1}, content[-1]["text"]
-        lines += [_MESSAGE + _json(header), *(_TEXT + line for line in (content.split("\n") if content else []))]
+        lines += [_MESSAGE + _json(header), *(_TEXT + part for part in _cut_up(content or "", owned))]
     owners = {line: owned.get(line[1:]) if line[0] == _TEXT else None for line in lines}
     ids = {
         line: hashlib.blake2b(f"{session_id}{owners[line]}{line}".encode(), digest_size=8).digest() for line in owners
@@ -57,6 +62,18 @@ def keeper(
         traces.save(transaction, call_id, prompt, parts, read_at)
 
     return keep
+
+
+def _cut_up(content: str, owned: Mapping[str, str]) -> Iterator[str]:
+    """Into paragraphs and lists. A line stands alone if it can be erased, or is long enough to be worth sharing."""
+
+    def kind(line: str) -> Literal["alone", "item", "prose"]:
+        return "alone" if len(line) > _LONG_LINE or line in owned else "item" if line.startswith("- ") else "prose"
+
+    for paragraph in _PARAGRAPH_END.split(content) if content else ():
+        for how, group in groupby(paragraph.split("\n"), kind):
+            lines = list(group)
+            yield from lines if how == "alone" else ["\n".join(lines)]
 
 
 def load(transaction: Transaction, call_id: str, withheld: Callable[[str], bool]) -> Exchange | None:

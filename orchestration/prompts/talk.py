@@ -85,7 +85,8 @@ def _line(said: Spoke | Answered) -> str:
     stance = f", for {quote(said.position)}" if said.position and not said.ideas else ""
     ideas = f" Ideas: {', '.join(map(quote, said.ideas))}" if said.ideas else ""
     to = f", to {said.to}" if said.to else ""
-    return f"{said.agent}, round {said.round}{stance}{to}: {quote(said.text)}{ideas}{_findings(said)}"
+    # The words have a line of their own, as among nameless points, so that they are stored once for both.
+    return f"{said.agent}, round {said.round}{stance}{to}:{ideas}{_findings(said)}\n- {quote(said.text)}"
 
 
 def _estimates(said: Spoke | Produced | Answered) -> str:

@@ -174,7 +174,7 @@ def to_columns(event: Event[Payload], *, own: bool = True) -> log.Columns:
         "addressee": event.addressee,
         "act": own and _is_act(event),
         "at": event.at,
-        "payload": event.payload.model_dump(mode="json"),
+        "payload": events.to_stored(event.payload),
     }
 
 
