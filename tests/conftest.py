@@ -99,6 +99,8 @@ def configure():
         **classroom,
     ):
         rounds = {} if classroom.get("mode") == "pipeline" else {"max_rounds": 2}
+        # Unless a test says otherwise, a debate has both its rounds, though its count is clear after the first.
+        rounds |= {} if classroom.keys() & {"mode", "max_rounds"} else {"stop_early": False}
         config = {
             "default_classroom": "test",
             "models": {"vectors": {"model": "vectors", "retries": 0, "price": FREE}, **(models or {})},

@@ -149,6 +149,15 @@ class Caller:
         except WantsTools as wants:
             raise NeedsTools(tools.requested(self.member, self.step.key, wants.calls, wants.echo)) from None
 
+    async def able_to_read_the_files(self, models: list[str]) -> list[str]:
+        """Where there is an image, those that see, if any does."""
+        seeing = [name for name in models if self.services.door.catalog.get(name).sees]
+        if 0 < len(seeing) < len(models):
+            await self._gather()
+            if any(file.image for file in self._context.files):
+                return seeing
+        return models
+
     async def ask_in_prose(
         self, task: str, name: str, model: str, compose: Callable[[State, Context, int], list[Message]]
     ) -> Reply:

@@ -16,7 +16,7 @@ classrooms:
         avatar: ":abacus:"
         role: >-
           Counts the whole cost: money, people's time, and what is not done instead.
-          Gives rough figures, calls them estimates, and says where the break-even lies.
+          Uses only figures that the team has given, and names the one that is missing.
       - name: Skeptic
         avatar: ":face_with_monocle:"
         role: >-

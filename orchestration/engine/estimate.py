@@ -97,13 +97,13 @@ def _calls(door: Door, classroom: Classroom, nested: Mapping[str, Classroom], gi
     inside = {agent.classroom for agent in classroom.agents if agent.classroom}
     inner = {name: _calls(door, nested[name], nested, given) for name in inside}
     calls: list[_Call] = []
-    for number, (member, read, written) in enumerate(mode.workload(classroom)):
+    for number, (member, read, written, own_model) in enumerate(mode.workload(classroom)):
         if isinstance(member, Agent) and member.classroom:
             calls += inner[member.classroom]
             continue
-        name = classroom.model_of(member)
+        name = own_model or classroom.model_of(member)
         # The moderator reads the files when it frames or plans, and not after.
-        reads_files = isinstance(member, Agent) or number == 0
+        reads_files = isinstance(member, Agent) or bool(own_model) or number == 0
         sent = INSTRUCTIONS + given.words + read + reads_files * _files_read(door, name, given)
         reasoning = REASONING * door.dialect(name).reasons
         tool_steps = USUAL_TOOL_STEPS * bool(isinstance(member, Agent) and member.tools)

@@ -42,8 +42,7 @@ class Count:
 
     @cached_property
     def tally(self) -> Tally:
-        frame, same = self.state.last(Framed), regrouped(self.state)
-        options = (*(frame.options if frame else ()), *self.opened.payload.options)
+        options, same = (*framed_options(self.state), *self.opened.payload.options), regrouped(self.state)
         said = tuple(ballot.answer and _under(ballot.answer, same) for ballot in self.ballots)
         return tally(said, tuple(dict.fromkeys(options)), asks_for_a_figure(self.state.start.question))
 
@@ -54,6 +53,12 @@ class Count:
     @property
     def clear(self) -> bool:
         return is_clear(self.tally)
+
+
+def framed_options(state: State) -> list[str]:
+    """Those that the debate began with, as against wordings that came up in it."""
+    frame = state.last(Framed)
+    return frame.options if frame else []
 
 
 def is_for(state: State, position: str, option: str | None) -> bool:

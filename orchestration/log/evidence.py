@@ -28,6 +28,8 @@ class Item:
     text: str = ""
     # The person's own message, in the terms of the place where they wrote it.
     message: str | None = None
+    # Where a file was fetched from, in the same terms.
+    origin: str | None = None
 
 
 class _Found(NamedTuple):
@@ -38,6 +40,7 @@ class _Found(NamedTuple):
     source: str
     text: str = ""
     message: str | None = None
+    origin: str | None = None
 
 
 def pooled(state: State) -> list[Item]:
@@ -54,16 +57,25 @@ def briefing_passages(member: Member) -> list[str]:
     return [words.one_line(sentence) for sentence in words.sentences(member.briefing or "")]
 
 
+def kept_back(state: State, agent: str) -> dict[int, str]:
+    """The passages of its briefing that it has not disclosed, by their numbers."""
+    passages = briefing_passages(state.classroom.member(agent))
+    own_turns = (turn.payload for turn in state.turns if turn.sender == agent) if passages else ()
+    disclosed = {text for turn in own_turns for text in turn.discloses}
+    return {number: text for number, text in enumerate(passages, start=1) if text not in disclosed}
+
+
 def _given(state: State) -> list[_Found]:
     found = [_Found(1, "brief", "brief", "the channel's brief", state.start.brief)] if state.start.brief else []
     for recalled in state.logged(events.Recalled):
         found += [_Found(recalled.seq, "memory", id, "an earlier session") for id in recalled.payload.memories]
-    names = {file.id: file.name for file in state.attachments}
+    given = {file.id: (file.name, file.source) for file in state.attachments}
     messages = {file.id: reply.message for reply in state.payloads(events.Steered) for file in reply.files}
     for attached in state.logged(events.Attached):
         file = attached.payload.file
         if not attached.payload.problem:
-            found.append(_Found(attached.seq, "file", file, names.get(file, ""), message=messages.get(file)))
+            name, origin = given.get(file, ("", None))
+            found.append(_Found(attached.seq, "file", file, name, message=messages.get(file), origin=origin))
     return found
 
 

@@ -62,7 +62,9 @@ class Delivery:
         return self._shown.state.seq
 
     def _link(self, item: Item) -> str | None:
-        """To the reply, or to the card, which links to each earlier session that was given."""
+        """To the reply, file or thread, or to the card, which links to each earlier session that was given."""
+        if item.origin and not item.message:
+            return files.link_to(item.origin, self._workspace.identity)
         ts = item.message or (self._card_ts if item.kind == "memory" else None)
         return ts and self._workspace.identity.link(self._thread.channel, ts)
 

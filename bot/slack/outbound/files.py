@@ -2,11 +2,11 @@
 
 import asyncio
 from contextlib import suppress
-from urllib.parse import urljoin, urlsplit
+from urllib.parse import quote, urljoin, urlsplit
 
 import aiohttp
 
-from bot.slack.client.api import Json, OutcomeUnknown, Refused, SlackError
+from bot.slack.client.api import Identity, Json, OutcomeUnknown, Refused, SlackError
 from bot.slack.workspace import Workspace
 from orchestration.base import limits
 from orchestration.base.errors import Refusal
@@ -32,6 +32,14 @@ def attachments(files: list[Json]) -> list[Attachment]:
 
 def _address(file: Json) -> str:
     return str(file.get("url_private_download") or file.get("url_private") or "")
+
+
+def link_to(source: str, identity: Identity) -> str | None:
+    """Where a person can open an attachment. Slack's own address asks them to sign in."""
+    if source.startswith(_THREAD):
+        channel, ts = source.removeprefix(_THREAD).split(":")
+        return identity.link(channel, ts)
+    return quote(source, safe=":/%?=&") if "://" in source else None
 
 
 def thread_as_attachment(channel: str, ts: str) -> Attachment:

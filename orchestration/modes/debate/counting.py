@@ -5,7 +5,7 @@ from itertools import islice
 
 from orchestration.log import ballots, evidence, positions
 from orchestration.log.ballots import Count
-from orchestration.log.events import CountOpened, Framed, Grouped, Resumed
+from orchestration.log.events import CountOpened, Grouped, Resumed
 from orchestration.log.state import State
 from orchestration.log.steps import Record, Step
 from orchestration.modes.debate.state import Debate
@@ -45,8 +45,9 @@ def again(debate: Debate) -> list[Step]:
     if count is None:
         return [_opening(state, with_points=False)]
     since, close = count.opened.seq, bool(count.tally.votes) and not count.clear
-    # Opening turns are followed by a round on the crux, unless there is to be none.
-    argued = debate.turns and debate.turns[-1].seq > since and (state.round > 1 or state.round >= state.round_limit)
+    # Opening turns are followed by a round on the crux, unless there is to be none, or there is only a sum to check.
+    has_no_crux = state.round >= state.round_limit or debate.checkable
+    argued = debate.turns and debate.turns[-1].seq > since and (state.round > 1 or has_no_crux)
     mended = not count.tally.votes and state.last_seq(Resumed) > since
     if is_stale(count) or mended or (close and argued and brought_news(debate)):
         return [_opening(state, with_points=close)]
@@ -60,16 +61,13 @@ def is_stale(count: Count) -> bool:
 
 def _opening(state: State, *, with_points: bool) -> Step:
     # Guesses at a figure would anchor the ballots.
-    options = [option for option in positions.options(state) if option in _framed(state) or not figures.alone(option)]
+    framed = ballots.framed_options(state)
+    options = [option for option in positions.options(state) if option in framed or not figures.alone(option)]
     opened = CountOpened(options=options, with_points=with_points)
     return Record(key=f"count:{state.last_seq(CountOpened)}", payload=opened)
 
 
-def _framed(state: State) -> list[str]:
-    return [option for frame in state.payloads(Framed) for option in frame.options]
-
-
 def _unsettled(count: Count) -> bool:
     """Some answer is neither a listed option nor a figure, so it may be another's wording."""
-    listed, said = _framed(count.state), count.tally.votes
+    listed, said = ballots.framed_options(count.state), count.tally.votes
     return len(said) > 1 and any(answer not in listed and not figures.alone(answer) for answer in said)

@@ -18,8 +18,8 @@ def next_steps(state: State) -> list[Step]:
     debate, frame = Debate(state), state.last(Framed)
     votes = bool(frame and not frame.open_ended)
     if rounds.is_ending(state):
-        # Even a debate that is wrapped up is decided by ballots that have seen all the evidence.
-        last_count = votes and not (state.closed or state.out_of_budget)
+        # Until the verdict is written, it is decided by ballots that have seen all the evidence.
+        last_count = votes and not state.out_of_budget and (debate.count or not state.closed)
         return (last_count and (counting.under_way(debate) or counting.again(debate))) or rounds.last_steps(state)
     if frame is None:
         return [Frame(key="frame")]

@@ -5,7 +5,7 @@ from functools import partial
 from itertools import islice
 
 from orchestration.log import ballots, evidence, positions
-from orchestration.log.events import Framed, RoundOpened, Spoke
+from orchestration.log.events import Framed, RoundOpened
 from orchestration.log.state import State
 from orchestration.modes.debate import tally
 from orchestration.modes.debate.hearing import Hearing, Nameless
@@ -55,7 +55,7 @@ def frame_form(state: State) -> Form:
 
 def turn(step: Speak, state: State) -> Prompt:
     agent, held = state.classroom.member(step.agent), positions.latest(state).get(step.agent)
-    personal, opened = 'Take your turn in that role, saying "I" for yourself.', state.last(RoundOpened)
+    personal, opened = "Argue from that point of view, without introducing yourself.", state.last(RoundOpened)
     task: list[Line] = ["Open the debate. Give your own answer, with the two strongest reasons that your role sees."]
     if step.cuts_in_on:
         task = [
@@ -87,7 +87,7 @@ def _put_to(state: State, step: Speak) -> str:
 
 
 def turn_form(state: State, step: Speak) -> Form:
-    has_spoken, undisclosed = step.agent in positions.latest(state), kept_back(state, step.agent)
+    has_spoken, undisclosed = step.agent in positions.latest(state), evidence.kept_back(state, step.agent)
     speech = forms.text(SPEECH_CHARACTERS, least=0 if step.round > 1 else 80)
     fields: list[Field | None] = []
     if undisclosed:
@@ -109,15 +109,6 @@ def turn_form(state: State, step: Speak) -> Form:
         )
     # Debaters are there to disagree, and settling each clash on a whiteboard would cost calls.
     return forms.form("turn", *fields, *(findings.claiming() if state.classroom.whiteboard is not None else ()))
-
-
-def kept_back(state: State, agent: str) -> dict[int, str]:
-    """The passages of its briefing that it has not disclosed, by their numbers."""
-    passages = evidence.briefing_passages(state.classroom.member(agent))
-    disclosed = (
-        {text for turn in state.payloads(Spoke) if turn.agent == agent for text in turn.discloses} if passages else ()
-    )
-    return {number: text for number, text in enumerate(passages, start=1) if text not in disclosed}
 
 
 def _stance(state: State, step: Speak, has_spoken: bool) -> list[Field]:
@@ -215,14 +206,16 @@ def verdict_form(state: State) -> Form:
         Field("count_is_wrong", "true only if the evidence shows that the vote is wrong", forms.YES_OR_NO),
         Field("objection", 'if so, why; otherwise ""', SENTENCE_OR_NONE),
     ]
+    # A sum that needed no debate has no risks or alternatives.
+    is_a_sum = bool(frame and frame.checkable and not state.turns)
+    wanted = "the answer to the question" if is_a_sum else "what the team should do, naming the choice"
     return forms.form(
         "verdict",
         _themes() if positions.is_open_ended(state) else _option(tally.leaders(state)),
-        Field("recommendation", "what the team should do, naming the choice, in one sentence", advice, required=True),
+        Field("recommendation", f"{wanted}, in one sentence", advice, required=True),
         Field("reasons", "up to 3 reasons", points),
         findings.citing(state, "it rests on"),
-        # A sum that needed no debate has no risks or alternatives.
-        *(() if frame and frame.checkable and not state.turns else judgement),
+        *(() if is_a_sum else judgement),
         *(doubt if tally.leaders(state) else ()),
     )
 

@@ -18,6 +18,7 @@ from orchestration.log.events import (
     CountOpened,
     Event,
     FloorGiven,
+    Framed,
     OutOfBudget,
     Passed,
     RoundOpened,
@@ -84,6 +85,10 @@ class Debate:
             agents for option, agents in positions.vote(self.state).items() if not is_for(self.state, option, leader)
         )
         return [agent for agents in against for agent in agents]
+
+    @property
+    def checkable(self) -> bool:
+        return any(frame.checkable for frame in self.state.payloads(Framed))
 
     @property
     def may_find_evidence(self) -> bool:

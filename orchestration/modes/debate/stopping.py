@@ -1,10 +1,10 @@
 """When a debate has nothing more to give."""
 
-from orchestration.log import positions
+from orchestration.log import evidence, positions
 from orchestration.log.events import Summarized
 from orchestration.log.verdict import StopReason
 from orchestration.modes.debate import tally
-from orchestration.modes.debate.state import Debate
+from orchestration.modes.debate.state import Debate, DebaterKeys
 from orchestration.text.novelty import same_points, says_something_new
 
 # Where there are no ballots, agreement in the first round goes unchallenged only if every agent is this sure.
@@ -46,7 +46,6 @@ def _may_stop_early(debate: Debate) -> bool:
 
 
 def _is_settled(debate: Debate) -> StopReason | None:
-    """A clear count that an agent opposes gets one round, in which evidence could overturn it."""
     count = debate.count
     if not (count and count.tally.votes):
         return "consensus" if _agents_agree(debate) else None
@@ -55,7 +54,18 @@ def _is_settled(debate: Debate) -> StopReason | None:
     # Counting again and again on opinions alone would end in a lead by luck.
     if count.opened.payload.with_points and not count.clear and not debate.may_find_evidence:
         return "stalemate"
-    return "clear_count" if count.clear and debate.state.round > 1 else None
+    return "clear_count" if count.clear and (debate.state.round > 1 or not _is_worth_a_reply(debate)) else None
+
+
+def _is_worth_a_reply(debate: Debate) -> bool:
+    """Only evidence overturns a clear count, so its opponents get a round if it could bring any.
+
+    They also get one in a classroom that is set up for agents to answer each other, which they do from round 2.
+    """
+    state = debate.state
+    untold = any(evidence.kept_back(state, agent.name) for agent in state.available)
+    converses = debate.keys.order != "parallel" or any(a.own(DebaterKeys).can_interrupt for a in state.available)
+    return debate.may_find_evidence or untold or converses
 
 
 def _agents_agree(debate: Debate) -> bool:

@@ -4,7 +4,7 @@ import re
 from functools import partial
 
 from orchestration.calling.caller import Caller, Question
-from orchestration.log import positions
+from orchestration.log import evidence, positions
 from orchestration.log.events import FloorGiven, Framed, Passed, Payload, Spoke, Summarized
 from orchestration.log.state import State
 from orchestration.log.verdict import Verdict
@@ -42,12 +42,14 @@ def framed(state: State, reply: Fields) -> Framed:
     # Small models call "order pizza or go out?" an open question, and then give its two answers.
     either_or = options.is_either_or(question) and len(offered) > 1
     open_ended = outcome == "ideas" or (not (named or either_or) and reply.get("kind") == "open")
+    checkable = not open_ended and reply.get("checkable", False)
     return Framed(
         agent=state.classroom.moderator.name,
         open_ended=open_ended,
         options=[] if open_ended else [option for option in offered if option.lower() != prompts.OTHER.lower()],
-        questions=reply.get("questions", []),
-        checkable=not open_ended and reply.get("checkable", False),
+        # A sum holds all that is needed to work it out.
+        questions=[] if checkable else reply.get("questions", []),
+        checkable=checkable,
     )
 
 
@@ -92,7 +94,7 @@ async def speak(caller: Caller, step: steps.Speak) -> Payload:
 
 def spoken(state: State, step: steps.Speak, reply: Fields) -> Fields | None:
     """The fields of a `Spoke` that the model supplies, or None if it passes."""
-    move, argument, undisclosed = reply.get("move"), reply["argument"], prompts.kept_back(state, step.agent)
+    move, argument, undisclosed = reply.get("move"), reply["argument"], evidence.kept_back(state, step.agent)
     discloses = [undisclosed[number] for number in sorted(reply.get("share", []))]
     # An agent that has just run a tool or shares something has news, whatever it calls its move.
     has_news = discloses or any(use.step == step.key for use in state.tool_uses)

@@ -2,12 +2,12 @@
 
 import re
 
-from orchestration.log import ballots, positions
+from orchestration.log import ballots, evidence, positions
 from orchestration.log.ballots import Count
-from orchestration.log.events import Balloted, Framed
+from orchestration.log.events import Balloted
 from orchestration.log.state import State
 from orchestration.log.verdict import DraftVerdict, Reasoning
-from orchestration.modes.debate import counting, prompts, tally
+from orchestration.modes.debate import counting, tally
 from orchestration.modes.debate.state import Debate
 from orchestration.modes.shared import findings
 from orchestration.prompts.values import Fields
@@ -76,7 +76,7 @@ def _about_the_count(state: State, count: Count | None) -> list[str]:
     if count.opened.payload.with_points:
         caveats.append("An earlier count was close, so these ballots were cast after the agents had argued.")
     for agent in state.classroom.speakers:
-        if prompts.kept_back(state, agent.name):
+        if evidence.kept_back(state, agent.name):
             caveats.append(f"Not all of {agent.name}'s briefing was shared, so the ballots did not see it all.")
     return caveats
 
@@ -126,7 +126,7 @@ def _about_the_agents(state: State) -> list[str]:
         elif missed:
             caveats.append(f"{name} was missing from round {', '.join(missed)}.")
     # Between wordings of the agents' own, code cannot tell a change of mind from a change of words.
-    listed = [option for frame in state.payloads(Framed) for option in frame.options]
+    listed = ballots.framed_options(state)
     caveats += [
         f"{change.agent} changed to {change.after} without giving a reason."
         for change in tally.changes(state)

@@ -20,16 +20,19 @@ from orchestration.text.replies import without_reasoning
 
 NAME = "Ballots"
 REASONING_CHARACTERS = 900
+# Told only to be brief, a small model adds a whole column at once, and gets it wrong.
+WORK_IT_OUT = "Work it out in small steps, one on each line, with no headings. A calculation has only two numbers."
 
 
-def model_of(classroom: Classroom, index: int) -> str:
+def voters(classroom: Classroom) -> list[str]:
+    """The models that cast the ballots, in turn."""
     own = [classroom.model_of(agent) for agent in classroom.speakers if not agent.classroom]
-    models = classroom.models or own or [classroom.model_of(classroom.moderator)]
-    return models[index % len(models)]
+    return [*classroom.models] or own or [classroom.model_of(classroom.moderator)]
 
 
 async def cast(caller: Caller, step: Cast) -> Payload:
-    model = model_of(caller.state.classroom, step.index)
+    models = await caller.able_to_read_the_files(voters(caller.state.classroom))
+    model = models[step.index % len(models)]
     ballot = partial(Balloted, count=step.count.seq, index=step.index)
     owners: set[str] = set()
 
@@ -73,17 +76,20 @@ def _messages(step: Cast, state: State, context: Context, room: int) -> list[Mes
 def _task(state: State, options: list[str], has_evidence: bool) -> Line:
     frame = state.last(Framed)
     if options and has_evidence:
-        how = "For each option in turn, say in one or two sentences whether a fact rules it out."
+        how = (
+            "For each option in turn, write one line: the worst that the facts show about it, and whether that rules "
+            "it out. New facts outrank first impressions."
+        )
     elif options and not (frame and frame.checkable):
         how = "Say in one sentence what matters most for this use. Then test each option on that, in one sentence."
     else:
-        how = "Work it out step by step, briefly."
+        how = WORK_IT_OUT
     return f'{how} End with the line "Answer: " and {"the best option" if options else "your answer alone"}.'
 
 
 async def group(caller: Caller, step: Group) -> Payload:
     """Two options that were listed apart stay apart, and so do two figures, whatever the moderator says."""
-    frame, listed = caller.state.last(Framed), dict(enumerate(step.wordings, start=1))
+    framed, listed = ballots.framed_options(caller.state), dict(enumerate(step.wordings, start=1))
     task = [
         *section("These answers were given:", (f"{number}. {quote(wording)}" for number, wording in listed.items())),
         "Find those that are the same answer in other words. In doubt they differ.",
@@ -97,7 +103,7 @@ async def group(caller: Caller, step: Group) -> Payload:
     merged: dict[str, str] = {}
     for each in reply["groups"]:
         wordings = [listed.pop(number) for number in sorted(each["same"]) if number in listed]
-        fixed = [wording for wording in wordings if (frame and wording in frame.options) or figures.alone(wording)]
+        fixed = [wording for wording in wordings if wording in framed or figures.alone(wording)]
         if len(fixed) <= 1 and len({words.negations(wording) for wording in wordings}) == 1:
             name = [*fixed, *wordings][0]
             merged |= {wording: name for wording in wordings if wording != name}

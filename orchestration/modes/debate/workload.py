@@ -1,14 +1,16 @@
 """The calls that a debate usually makes."""
 
 from collections.abc import Iterator
+from itertools import cycle, islice
 
 from orchestration.classrooms.classroom import Classroom, Member
 from orchestration.modes.debate.flow import SECRETARY_EVERY
 from orchestration.modes.debate.state import DebateKeys
+from orchestration.modes.debate.voting import voters
 from orchestration.modes.shared.workload import SUMMARY, TURN, Call
 
 # With early stopping.
-USUAL_ROUNDS, USUAL_BALLOTS = 3, 5
+USUAL_ROUNDS, USUAL_BALLOTS = 2, 5
 
 
 def workload(classroom: Classroom) -> Iterator[Call]:
@@ -16,9 +18,9 @@ def workload(classroom: Classroom) -> Iterator[Call]:
     rounds = min(classroom.max_rounds, USUAL_ROUNDS) if keys.stop_early else classroom.max_rounds
     every = min(keys.summarize_every or SECRETARY_EVERY, SECRETARY_EVERY)
     yield Call(moderator, 0, TURN // 2)
-    voters: list[Member] = [agent for agent in agents if not agent.classroom] or [moderator]
     if keys.outcome != "ideas":
-        yield from (Call(voters[index % len(voters)], 0, TURN) for index in range(min(USUAL_BALLOTS, 3 * rounds)))
+        models = islice(cycle(voters(classroom)), min(USUAL_BALLOTS, 3 * rounds))
+        yield from (Call(moderator, 0, TURN, model) for model in models)
     for past in range(rounds):
         yield from (Call(agent, _history(agent, past, len(agents), every), TURN) for agent in agents)
         if keys.order == "chosen" and past:

@@ -14,6 +14,8 @@ class Call(NamedTuple):
     # Of what the others have said.
     reads: int
     writes: int
+    # For a call that is on another model than the member's.
+    model: str | None = None
 
 
 def one_piece_each(classroom: Classroom) -> Iterator[Call]:

@@ -10,7 +10,7 @@ from tests.bot.conftest import only
 from tests.conftest import AGENTS, SHOP
 from tests.fakes.block_kit import controls, nodes, words
 from tests.fakes.loopback import serve, until
-from tests.fakes.model import calling, work
+from tests.fakes.model import calling, default_reply, work
 from tests.fakes.slack_api import Fault
 
 pytestmark = only("socket")
@@ -148,7 +148,19 @@ async def test_an_image_goes_only_to_models_that_see(bot, slack, model, configur
     await slack.says("Verdict")
     assert all(("image_url" in str(call.body)) == (call.body["model"] == "eyes") for call in model.calls)
     assert "image_url" in str(model.of("turn", "Ada")[0].body)
+    assert {call.body["model"] for call in model.of("ballot")} == {"eyes"}
     assert slack.saying("Bo cannot see it")
+
+
+async def test_the_verdict_links_to_the_thread_and_the_file_that_it_rests_on(bot, slack, model):
+    model.script = lambda call: default_reply(call) | {"cites": [1, 2]} if call.kind == "verdict" else None
+    await bot.start()
+    slack.messages.append(root := {"channel": "C1", "ts": slack.stamp(), "user": "UBEN", "text": "Invoices are slow"})
+    await slack.shortcut(root)
+    await slack.submit(text="What should we do?", files=[file := slack.file("load.txt", b"40 writes a second")])
+    await slack.says("Rests on")
+    (verdict,) = map(str, slack.saying("Rests on"))
+    assert file["url_private"] in verdict and f"/archives/C1/p{root['ts'].replace('.', '')}" in verdict
 
 
 async def test_the_shortcut_starts_a_session_with_a_thread_as_context(bot, slack, model):

@@ -170,7 +170,7 @@ async def test_audit_and_metrics(bot, api, model):
     assert (metrics["completion_rate"], metrics["approved_share"], metrics["stop_reasons"]) == (
         1,
         0.5,
-        {"no_new_points": 2},
+        {"max_rounds": 2},
     )
     assert (metrics["retry_tokens"], metrics["echo_tokens"], metrics["agents"][0]["mean_confidence"]) == (
         120,

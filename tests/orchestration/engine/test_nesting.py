@@ -15,7 +15,7 @@ from tests.fakes.model import error, work
 from tests.orchestration.conftest import ANN, child_of, rest
 
 EDITOR = {"name": "Editor", "role": "Edits."}
-INNER = {"agents": AGENTS, "max_rounds": 2}
+INNER = {"agents": AGENTS, "max_rounds": 2, "stop_early": False}
 
 
 def outer(inner=None, **more):

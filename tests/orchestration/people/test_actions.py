@@ -75,7 +75,7 @@ async def test_a_named_agent_answers_during_a_pause_which_goes_on(begin, model):
 
 async def test_wrap_up_drops_the_round_in_flight(begin, model):
     model.hold(lambda call: call.kind == "turn" and call.round == 2)
-    session = await begin(max_rounds=6)
+    session = await begin(max_rounds=6, stop_early=False)
     await until(lambda: len(model.of("turn", round=2)) == 3)
     await actions.act(session, "wrap_up", ANN)
     state = await rest(session)

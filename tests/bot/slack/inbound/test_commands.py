@@ -80,7 +80,7 @@ def test_a_slip_is_named_and_not_debated(text, fix):
 
 
 async def test_curly_quotes_and_a_repeated_delivery_start_one_session_of_two_rounds(bot, slack, configure):
-    configure(max_rounds=6)
+    configure(max_rounds=6, stop_early=False)
     await bot.start()
     for _ in range(2):
         await slack.command("“Should we ship Friday?” —rounds 2", trigger="same")

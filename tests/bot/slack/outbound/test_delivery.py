@@ -71,7 +71,7 @@ async def test_a_post_that_lands_after_the_look_is_deleted(bot, slack):
 
 @only("socket")
 async def test_the_debate_stays_one_round_ahead_of_its_thread(bot, slack, model, configure):
-    configure(max_rounds=6, summarize_every=0)
+    configure(max_rounds=6, stop_early=False, summarize_every=0)
     slack.faults.append(Fault("chat.postMessage", 429, posting("9.0"), retry_after=3600))
     await bot.start()
     await slack.command("Postgres or DynamoDB?")

@@ -9,7 +9,7 @@ from bot.narration.standing import progress
 from orchestration.log import ballots, events
 from orchestration.people import actions
 from orchestration.reports.report import report
-from tests.conftest import AGENTS
+from tests.conftest import AGENTS, SHOP
 from tests.fakes.loopback import until
 from tests.fakes.model import ballot, default_reply, evenly_split, point, turn
 from tests.orchestration.conftest import ANN, rest
@@ -29,10 +29,29 @@ def framed_as(**frame):
 async def test_ballots_decide_against_the_agents_who_are_then_the_dissent(begin, model):
     model.script = casting(*["DynamoDB"] * 3)
     state = await rest(await begin(max_rounds=6))
-    assert (state.stop_reason, state.round) == ("clear_count", 2)
+    assert (state.stop_reason, state.round) == ("clear_count", 1)
     assert verdicts.title(state.verdict) == "DynamoDB (3 of 3 blind ballots: clear)"
     assert state.verdict.final_vote == {"Postgres": ["Ada", "Bo"], "DynamoDB": ["Cy"]}
     assert {each.agent for each in state.verdict.dissent} == {"Ada", "Bo"}
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"agents": [ADA | {"tools": ["stock"]}, BO, CY], "tools": SHOP},
+        {"agents": [ADA | {"briefing": "The audit needs joins."}, BO, CY]},
+        {"order": "in_turn"},
+    ],
+)
+async def test_a_clear_count_that_is_opposed_gets_one_round_where_that_could_change_it(begin, shop, keys):
+    state = await rest(await begin(max_rounds=6, **keys))
+    assert (state.stop_reason, state.round) == ("clear_count", 2)
+
+
+async def test_a_sum_with_a_close_count_is_counted_again_after_one_round(begin, model):
+    model.script = casting(*"121212123", *"222", script=framed_as(checkable=True))
+    state = await rest(await begin("How many seats?", max_rounds=6))
+    assert (state.verdict.option, state.round) == ("2", 1)
 
 
 async def test_a_ballot_sees_no_role_name_or_position_and_the_options_rotate(begin, model):
@@ -63,9 +82,12 @@ async def test_the_lean_shows_while_the_agents_still_write(begin, model):
 
 
 async def test_a_sum_with_a_clear_count_needs_no_talk(begin, model):
-    model.script = casting("$8,000", "8000", "8,000 dollars", script=framed_as(checkable=True))
-    state = await rest(await begin("How much is 16 seats at $500?"))
+    model.script = casting(
+        "$8,000", "8000", "8,000 dollars", script=framed_as(checkable=True, questions=["What does a seat cost?"])
+    )
+    state = await rest(await begin("How much is 16 seats at $500?", max_rounds=6))
     assert [call.kind for call in model.calls] == ["frame", *["ballot"] * 3, "verdict"]
+    assert state.last(events.Framed).questions == []
     assert list(state.verdict.count.votes.values()) == [3] and state.stop_reason == "clear_count"
 
 

@@ -60,7 +60,7 @@ async def test_a_failing_agent_does_not_end_the_debate_and_is_named(begin, model
 async def test_a_dissenter_that_drops_out_does_not_make_a_consensus(begin, model):
     model.script = lambda call: error(500) if call.agent == "Cy" and call.round > 1 else None
     verdict = (await rest(await begin())).verdict
-    assert ([each.agent for each in verdict.dissent], verdict.stop_reason) == (["Cy"], "clear_count")
+    assert ([each.agent for each in verdict.dissent], verdict.stop_reason) == (["Cy"], "max_rounds")
     assert verdict.caveats == ["Cy is missing from round 2; its round 1 position stands."]
 
 
