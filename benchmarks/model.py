@@ -30,8 +30,10 @@ def reply_to(chance, prompt):
     sentences = [prose(chance, 18) for _ in range(8)]
     turn = prose(chance, 120)
     if '- "argument"' in prompt:
-        stance = {"position": chance.choice(["Postgres", "DynamoDB"]), "confidence": 0.7, "crux": sentences[0]}
-        return json.dumps({"argument": turn, "cites": [1], **stance})
+        stance = {"position": chance.choice(["Postgres", "DynamoDB"]), "confidence": 0.7}
+        stance |= {"crux": sentences[0]} if '- "crux"' in prompt else {}
+        claims = [{"text": sentences[1], "key": "", "expires_hours": 0}]
+        return json.dumps({"argument": turn, "cites": [1], "affects": prose(chance, 4), "claims": claims, **stance})
     if 'the line "Answer: "' in prompt:
         return f"{prose(chance, 60)}\nAnswer: Postgres"
     if '- "agreed"' in prompt:

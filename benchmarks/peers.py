@@ -4,12 +4,17 @@ uv run --with autogen-agentchat --with "autogen-ext[openai]" --with langgraph --
   --with langchain-openai python -m benchmarks.peers
 """
 
+import asyncio
 import json
 import subprocess
 import sys
+import tempfile
+from pathlib import Path
 from urllib.request import urlopen
 
+from benchmarks import systems
 from benchmarks.model import running_model
+from orchestration.log.events import Balloted, Concluded
 
 SYSTEMS = ("bare", "autogen", "langgraph", "homeroom")
 LENGTHS = (5, 20, 50)
@@ -34,6 +39,15 @@ def run(system, model, rounds, delay=0, sessions=1):
     return figures
 
 
+async def calls_in_a_row(model, delay=1):
+    """Before the first lean and before the verdict, when the count is clear and a debate may stop early."""
+    with tempfile.TemporaryDirectory() as folder:
+        async with systems.homeroom(f"{model}/{delay}/_/v1", Path(folder), stop_early=True) as debate:
+            await debate(1)  # Uncounted, for the imports.
+            state = await debate(6)
+    return [(state.logged(kind)[0].at - state.started_at) / delay for kind in (Balloted, Concluded)]
+
+
 def main():
     with running_model() as model:
         # The systems take turns, so that a slow minute on the machine does not fall on one of them.
@@ -41,6 +55,7 @@ def main():
         alone = {s: {n: min((each[s, n] for each in tries), key=lambda f: f["cpu"]) for n in LENGTHS} for s in SYSTEMS}
         slow = {system: run(system, model, 6, delay=0.5) for system in SYSTEMS}
         many = {system: run(system, model, 5, delay=0.5, sessions=200) for system in SYSTEMS}
+        lean, verdict = asyncio.run(calls_in_a_row(model))
     turn = {s: {n: alone[s][n]["cpu"] * 1000 / (4 * n) for n in LENGTHS} for s in SYSTEMS}
     sent = {s: {n: alone[s][n]["characters"] for n in LENGTHS} for s in SYSTEMS}
     rows = {
@@ -68,6 +83,8 @@ def main():
         "CPU at 50 within 1.2x of its own at 5": ours[50] <= 1.2 * ours[5],
         "Half the peers' time": seconds <= 0.5 * min(slow[s]["seconds"] for s in SYSTEMS[:3]),
         "Within 1.1x of its chain of calls": seconds <= 1.1 * chain,
+        f"A lean after 2 calls in a row ({lean:.1f})": lean < 2.5,
+        f"A clear verdict after at most 4 ({verdict:.1f})": verdict < 4.5,
         "Prompts at most 1/3 and 1/8": sent["homeroom"][20] <= sent["bare"][20] / 3
         and sent["homeroom"][50] <= sent["bare"][50] / 8,
         "At most 1 MB stored": alone["homeroom"][50]["stored"] <= 1e6,

@@ -82,7 +82,7 @@ async def langgraph(url, folder):
 
 
 @asynccontextmanager
-async def homeroom(url, folder):
+async def homeroom(url, folder, stop_early=False):
     from bot.app import planning
     from bot.app.ask import Ask
     from bot.app.settings import Settings
@@ -92,10 +92,12 @@ async def homeroom(url, folder):
     from orchestration.people import actions
 
     agents = [{"name": name, "role": role} for name, role in ROLES.items()]
+    # With a whiteboard, turns carry claims. The brief is evidence for them to cite.
+    keys = {"stop_early": stop_early, "approval": "never", "budget": {"usd": 20}, "whiteboard": {}}
     config = {
         "models": {"default": {"max_in_flight": 1000}},
         "budgets": {"month": {"usd": 10_000}},
-        "classrooms": {"decision": {"agents": agents, "stop_early": False, "approval": "never", "budget": {"usd": 20}}},
+        "classrooms": {"decision": {"agents": agents, **keys}},
     }
     (folder / "homeroom.yaml").write_text(json.dumps(config))
     variables = {"OPENAI_BASE_URL": url, "HOMEROOM_MODEL": "m", "HOMEROOM_CONFIG": f"{folder}/homeroom.yaml"}
@@ -104,13 +106,16 @@ async def homeroom(url, folder):
         plan = await planning.for_operator(
             app, Ask(QUESTION, rounds=rounds), events.Person(id="benchmark", name="Benchmark")
         )
-        session = await actions.start(app.sessions, plan)
+        session = await actions.start(app.sessions, plan.model_copy(update={"brief": "We are four engineers."}))
         session.mark_shown(sys.maxsize)
         running = asyncio.create_task(runner.run(session, app.services))
         while session.state.status == "running":
             await session.next_change().wait()
         running.cancel()
-        assert len(session.state.turns) == 4 * rounds and session.state.verdict.reasons, session.state.failure
+        assert session.state.verdict.reasons, session.state.failure
+        assert stop_early or len(session.state.turns) == 4 * rounds
+        assert all(turn.payload.claims and turn.payload.cites for turn in session.state.turns)
+        return session.state
 
     async with open_homeroom(
         Settings(variables | {"HOMEROOM_DATABASE_URL": f"sqlite:///{folder}/homeroom.db"}), print

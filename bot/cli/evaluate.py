@@ -41,21 +41,36 @@ async def evaluate(homeroom: Homeroom, file: Path, ask: Ask, limit: int | None, 
     trials.check_classroom(plan.classroom, questions)
     kept = _results_file(homeroom, plan)
     results = _load(kept)
-    for number, case in enumerate(questions, start=1):
-        if case.key not in results:
-            results[case.key] = await _try(homeroom, plan, case, f"eval:{kept.stem}:{case.key}")
+    room = asyncio.Semaphore(_questions_at_once(homeroom, plan))
+
+    async def answer(number: int, case: Case) -> None:
+        async with room:
+            results[case.key] = result = await _try(homeroom, plan, case, f"eval:{kept.stem}:{case.key}")
             with kept.open("a", encoding="utf-8") as saved:
-                saved.write(f"\n{results[case.key].model_dump_json()}")
-            marks = ", ".join(
-                f"{arm} {'right' if each.right else 'wrong'}" for arm, each in results[case.key].arms.items()
-            )
-            err.print(f"{number} of {len(questions)}: {marks}")
+                saved.write(f"\n{result.model_dump_json()}")
+        marks = ", ".join(f"{arm} {'right' if each.right else 'wrong'}" for arm, each in result.arms.items())
+        err.print(f"{number} of {len(questions)}: {marks}")
+
+    try:
+        async with asyncio.TaskGroup() as tasks:
+            for number, case in enumerate(questions, start=1):
+                if case.key not in results:
+                    tasks.create_task(answer(number, case))
+    except ExceptionGroup as failures:
+        raise failures.exceptions[0] from None
     summary = trials.sum_up([results[case.key] for case in questions])
     if as_json:
         print(summary.model_dump_json(indent=2))
     else:
         out.print(_describe(summary), soft_wrap=True)
     err.print(f"The answers are kept in {kept}. Delete it to start over.")
+
+
+def _questions_at_once(homeroom: Homeroom, plan: Started) -> int:
+    """As many as leave each a whole round of calls, so that none pushes another's prompts out of a cache."""
+    door, classroom = homeroom.door, plan.classroom
+    width = min(door.width(door.catalog.get(classroom.model_of(member))) for member in classroom.callers)
+    return max(width // len(classroom.speakers), 1)
 
 
 def _results_file(homeroom: Homeroom, plan: Started) -> Path:

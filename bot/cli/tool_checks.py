@@ -9,7 +9,7 @@ from bot.app.config import Config
 from bot.cli.findings import show
 from bot.cli.shell import out
 from orchestration.base.errors import Refusal, suggest
-from orchestration.tools.sandbox import NO_CHARTS
+from orchestration.tools.sandbox import no_charts
 from orchestration.tools.sources import PYTHON
 from orchestration.tools.tool import Tool, ToolError
 from orchestration.tools.toolbox import Toolbox, source_of
@@ -35,7 +35,7 @@ async def check_tools(config: Config, toolbox: Toolbox) -> bool:
                 raise Refusal(f"`sandbox.python` is not used, since {jail}. Mend that, or take the key out.")
             if isinstance(jail, str):
                 return f"plain Python in Monty, since {jail}"
-            return f"bubblewrap, with {jail.interpreter}" + (f". {NO_CHARTS}" * await toolbox.sandbox.lacks_charts())
+            return f"bubblewrap, with {jail.interpreter}" + (f". {no_charts()}" * await toolbox.sandbox.lacks_charts())
         safe = config.tools[source].safe
         marked = [] if isinstance(safe, bool) else [name if name in offered else f"{source}.{name}" for name in safe]
         for name in (*(name for name in granted if source_of(name) == source), *marked):

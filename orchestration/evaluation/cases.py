@@ -84,9 +84,14 @@ def _is_header(line: str) -> bool:
     return all(cells.intersection(names) for names in _COLUMNS.values())
 
 
-def _briefing_cells(cells: dict[str, Any]) -> list[Any]:
-    """By their numbers, whatever the order of the columns."""
-    numbered = {int(found[1]): cell for key, cell in cells.items() if (found := _BRIEFING.fullmatch(key))}
+def _briefing_cells(where: str, cells: dict[str, Any]) -> list[Any]:
+    """By their numbers, whatever the order of the columns. Without numbers, as they stand."""
+    given = {key: cell for key, cell in cells.items() if key.startswith("briefing") and key != "briefings"}
+    numbered = {int(found[1]): cell for key, cell in given.items() if (found := _BRIEFING.fullmatch(key))}
+    if not numbered:
+        return list(given.values())
+    if len(numbered) < len(given):
+        raise Refusal(f"{where}: the order of {', '.join(given)} is unclear. Give each a number of its own.")
     return [numbered.get(number) for number in range(min([1, *numbered]), max(numbered, default=0) + 1)]
 
 
@@ -100,7 +105,7 @@ def _case(where: str, row: dict[str, Any]) -> Case:
             raise Refusal(f"{where}: there is no `{column}`. Each line needs a `question` and an `answer`.")
         found[column] = text
     limits.check_length(f"question in {where}", found["question"])
-    listed = cells.get("briefings") or _briefing_cells(cells)
+    listed = cells.get("briefings") or _briefing_cells(where, cells)
     if not isinstance(listed, list):
         raise Refusal(
             f"{where}: `briefings` is a list of texts. In CSV, use the columns briefing_1, briefing_2 and so on."

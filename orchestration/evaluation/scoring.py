@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from orchestration.evaluation.cases import Case
 from orchestration.text import answers, figures, options
 
-_LETTERED = re.compile(r"^\s*(\(?[A-Za-z][.)] +.+)$", re.MULTILINE)
 _LETTER = re.compile(r"[(\[]?([A-Za-z])[)\]]?")
 _Z = 1.96
 
@@ -28,7 +27,7 @@ def is_right(answer: str | None, case: Case) -> bool:
 
 
 def _options(case: Case) -> list[str]:
-    return options.listed_under_heading(case.question) or _LETTERED.findall(case.question)
+    return options.listed_under_heading(case.question) or options.lettered_lines(case.question)
 
 
 def _is_a_figure(case: Case) -> bool:

@@ -15,13 +15,14 @@ from orchestration.models.ledger import Ledger, Payer, total
 from orchestration.models.messages import Message
 from orchestration.models.requests import Request
 from orchestration.modes.debate import tally
+from orchestration.modes.debate.voting import WORK_IT_OUT
 from orchestration.prompts.parts import section, two_messages
 from orchestration.text import answers
 from orchestration.text.replies import without_reasoning
 from storage.tables import CallRow
 
 _ANSWER_ALONE = "Give the answer alone: a number, an option, or a few words."
-_SOLVE = f'Work it out step by step, briefly. End with the line "Answer: " and your answer. {_ANSWER_ALONE}'
+_SOLVE = f'{WORK_IT_OUT} End with the line "Answer: " and your answer. {_ANSWER_ALONE}'
 _INFORMED = "informed"
 
 
@@ -82,19 +83,22 @@ async def compare(door: Door, ledger: Ledger, case: Case, state: State, paid: li
     voters = [
         agents[index % len(agents)] for index in range(max(sum(not (call.retry or call.error) for call in paid), 1))
     ]
-    costs: dict[str, list[CallRow]] = {f"ballot:{number}": [] for number in range(len(voters))}
-    informed_costs: list[CallRow] = []
+    steps = [f"{number}:{case.key}" for number in range(len(voters))]
+    informed_step = f"{_INFORMED}:{case.key}"
+    costs: dict[str, list[CallRow]] = {step: [] for step in (*steps, informed_step)}
 
     def observer(payer: Payer, call: CallRow) -> None:
-        (informed_costs if payer.step == _INFORMED else costs.get(payer.step, [])).append(call)
+        costs.get(payer.step, []).append(call)
 
     ledger.observers.append(observer)
     try:
         asked = [
             _solve(door, Payer(step, agent.name), classroom, agent, _as_itself(agent, case))
-            for agent, step in zip(voters, costs, strict=True)
+            for agent, step in zip(voters, steps, strict=True)
         ]
-        told_all = _solve(door, Payer(_INFORMED, agents[0].name), classroom, agents[0], _with_everything(agents, case))
+        told_all = _solve(
+            door, Payer(informed_step, agents[0].name), classroom, agents[0], _with_everything(agents, case)
+        )
         *ballots, informed = await asyncio.gather(*asked, told_all)
     finally:
         ledger.observers.remove(observer)
@@ -105,9 +109,9 @@ async def compare(door: Door, ledger: Ledger, case: Case, state: State, paid: li
 
     opening = [option for option, held in tally.opening_vote(state).items() for _ in held]
     arms = {
-        "single": arm(ballots[:1], costs["ballot:0"]),
-        "vote": arm(ballots, [row for rows in costs.values() for row in rows]),
-        _INFORMED: arm([informed], informed_costs),
+        "single": arm(ballots[:1], costs[steps[0]]),
+        "vote": arm(ballots, [row for step in steps for row in costs[step]]),
+        _INFORMED: arm([informed], costs[informed_step]),
         "classroom": arm([verdict.option or verdict.recommendation] if verdict else [], paid),
     }
     return Result(case=case.key, arms=arms, opening_right=arm(opening, []).right if opening else None)

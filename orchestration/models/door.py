@@ -62,6 +62,10 @@ class Door:
             await self._endpoint(model)
             model.cost(Tokens(0, 0))  # Loads the price list.
 
+    def width(self, model: Model) -> int:
+        """How many calls it is sent at once."""
+        return self._embedded.width(model) if model.embedded else model.entry.max_in_flight
+
     def label(self, name: str) -> str:
         return self._label(self.catalog.get(name))
 
@@ -195,7 +199,7 @@ class Door:
         """`compose` gives the request and its output limit."""
         # Queueing here keeps the wait out of the timeout.
         lane = model.id if model.embedded else model.name
-        width = self._embedded.width(model) if model.embedded else model.entry.max_in_flight
+        width = self.width(model)
         async with self._lanes.setdefault(lane, FairSlots(width)).take(payer.channel if payer else None):
             endpoint = await self._endpoint(model)
             body, limit = compose()

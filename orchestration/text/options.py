@@ -100,6 +100,10 @@ def listed_under_heading(question: str) -> list[str]:
     return items if 2 <= len(items) == sum(map(bool, found)) <= MOST_LISTED else []
 
 
+def lettered_lines(question: str) -> list[str]:
+    return [line for line in map(str.strip, question.splitlines()) if _LETTERED.fullmatch(line)]
+
+
 def is_either_or(question: str) -> bool:
     """As in "Order pizza or go out?", and not in "What should we cook or order?"."""
     asked = [question, *words.sentences(question)][-1]

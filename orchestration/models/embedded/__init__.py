@@ -15,7 +15,7 @@ from pathlib import Path
 from orchestration.base.background import in_background
 from orchestration.models.catalog import Model
 from orchestration.models.embedded import builtin
-from orchestration.models.embedded.slots import SLOTS, Slots
+from orchestration.models.embedded.slots import Slots, slot_count
 from orchestration.models.errors import ProviderError
 from orchestration.text import words
 
@@ -45,7 +45,7 @@ class Embedded:
 
     def width(self, model: Model) -> int:
         """How many calls it takes at once."""
-        return 1 if model.embeds else min(SLOTS, model.entry.max_in_flight)
+        return 1 if model.embeds else min(slot_count(model.context_window), model.entry.max_in_flight)
 
     def sampling(self, model: Model) -> dict[str, float]:
         return builtin.sampling(self._files[model.id].name, thinking=model.reasons) if model.embedded else {}
@@ -86,7 +86,8 @@ async def _start(file: Path, model: Model) -> Server:
         )
         assert process.stdin and process.stdout
         settings = {"file": str(file), "key": key, "context": model.context_window, "embeds": model.embeds}
-        process.stdin.write(json.dumps(settings | {"slots": SLOTS, "folder": str(folder)}).encode() + b"\n")
+        settings |= {"slots": slot_count(model.context_window), "folder": str(folder)}
+        process.stdin.write(json.dumps(settings).encode() + b"\n")
         async for line in process.stdout:
             if line.startswith(b"http://"):
                 return Server(f"{line.decode().strip()}/v1", key, process, Slots(model.context_window, folder), folder)

@@ -24,8 +24,12 @@ if TYPE_CHECKING:
 
 Body = dict[str, Any]
 
-SLOTS = 4
 _COPY = "prompt"
+
+
+def slot_count(window: int) -> int:
+    """Enough for a usual round, and more in a window that has room for their calls."""
+    return min(max(window // 4096, 4), 16)
 
 
 @dataclass
@@ -42,7 +46,7 @@ class Slots:
         """All slots share one `window`. The server keeps its copies in `folder`."""
         self._window = window
         self._folder = folder
-        self._slots = [_Slot(number) for number in range(SLOTS)]
+        self._slots = [_Slot(number) for number in range(slot_count(window))]
         self._reading = asyncio.Lock()
         self._freed = asyncio.Event()
         self._waiting = 0

@@ -20,8 +20,11 @@ _DESCRIPTION = (
     "The attached files are in the working folder, and files that it saves there go to the team. "
     "call_tool(name, **arguments) calls one of your other tools that needs no approval, and returns its text. "
 )
-NO_CHARTS = f"Charts with matplotlib need the extra “charts”. The operator can run: {install_command('charts')}"
 _MONTY = "Only plain Python with json, re, math and pathlib: no other packages, so write a chart as SVG text."
+
+
+def no_charts() -> str:
+    return f"Charts with matplotlib need the extra “charts”. The operator can run: {install_command('charts')}"
 
 
 class Sandbox:
@@ -52,7 +55,7 @@ class Sandbox:
             raise ToolError("Timeout", f"The code ran for over {self._options.timeout:g} s, and was ended.") from error
         except ToolError as error:
             if "No module named 'matplotlib'" in str(error) and await self.lacks_charts():
-                raise ToolError("NotInstalled", f"{NO_CHARTS}. Until then, write a chart as SVG text.") from error
+                raise ToolError("NotInstalled", f"{no_charts()}. Until then, write a chart as SVG text.") from error
             raise
 
     async def lacks_charts(self) -> bool:

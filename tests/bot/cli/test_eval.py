@@ -5,6 +5,7 @@ import pytest
 from orchestration.base.errors import Refusal
 from orchestration.evaluation.cases import Case, read_cases
 from orchestration.evaluation.scoring import interval, is_right, paired_difference, plurality
+from tests.fakes.loopback import until
 from tests.fakes.model import ballot, error, turn
 
 
@@ -65,6 +66,7 @@ def test_a_bad_file_names_its_line(saved, cause):
 async def test_eval_compares_four_ways_and_resumes(cli, model, configure, folder):
     rows = [{"question": "First?", "answer": 4, "briefings": ["", "It is even"]}, {"question": "Second?", "answer": 5}]
     (folder / "q.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    configure(models={"default": {"max_in_flight": 3}})  # One question at a time.
     down = True
 
     def script(call):
@@ -100,3 +102,24 @@ def test_an_option_given_in_words_counts_as_its_letter(said, right):
 def test_a_briefing_keeps_its_agent_whatever_is_blank_or_out_of_order():
     saved = "question,answer,briefing_3,briefing_1,briefing_2\nTea?,Sums.#### 1,Third,,Second\n"
     assert read_cases("q", saved.encode()) == [Case("Tea?", "1", ["", "Second", "Third"])]
+
+
+def test_briefings_without_numbers_are_taken_as_they_stand_and_a_mix_is_refused():
+    named = b"question,answer,briefing_bo,briefing_ada\nTea?,1,First,Second\n"
+    assert read_cases("q", named) == [Case("Tea?", "1", ["First", "Second"])]
+    with pytest.raises(Refusal, match="briefing 2, briefing ada"):
+        read_cases("q", named.replace(b"_bo", b"_2"))
+
+
+async def test_questions_run_side_by_side_and_each_pays_for_its_own_calls(cli, model, configure, folder):
+    (folder / "q.csv").write_text("question,answer\nFirst?,Postgres\nSecond?,Postgres\n")
+
+    async def script(call):
+        if call.kind == "solution":
+            await until(lambda: len({"First?" in each.prompt for each in model.of("solution")}) == 2)
+            return ballot("Postgres")
+        return None
+
+    model.script = script
+    arms = json.loads((await cli("eval", "q.csv", "--json"))[1])["arms"]
+    assert [arm["usage"]["calls"] for arm in arms.values()] == [2, 22, 2, 22]
