@@ -33,8 +33,8 @@ def main(folder, file, part, count=MOST_QUESTIONS):
     own = Path(folder).absolute() / f"{Path(file).stem}-{part}"
     own.mkdir(parents=True, exist_ok=True)
     (own / "questions.jsonl").write_text("\n".join(map(json.dumps, questions(Path(file), part))), encoding="utf-8")
-    # Room for three questions at once: a processor writes a dozen replies far sooner together than in turn.
-    (own / "homeroom.yaml").write_text("models: {default: {model: smollm3, context_window: 49152}}\n")
+    # Room for four questions at once: a processor writes a dozen replies far sooner together than in turn.
+    (own / "homeroom.yaml").write_text("models: {default: {model: smollm3, context_window: 65536}}\n")
     variables = {key: value for key, value in os.environ.items() if not key.startswith(("HOMEROOM_", "OPENAI_"))}
     variables |= {"HOMEROOM_DATABASE_URL": "sqlite:///homeroom.db"}
     command = [Path(sys.executable).with_name("homeroom"), "eval", "questions.jsonl", "--classroom", "decision"]

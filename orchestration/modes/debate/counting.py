@@ -44,13 +44,14 @@ def again(debate: Debate) -> list[Step]:
     state, count = debate.state, debate.count
     if count is None:
         return [_opening(state, with_points=False)]
-    since, close = count.opened.seq, bool(count.tally.votes) and not count.clear
+    since = count.opened.seq
+    reads_points = bool(count.tally.votes) and not (count.clear or debate.sides_were_taken_unaware)
     # Opening turns are followed by a round on the crux, unless there is to be none, or there is only a sum to check.
     has_no_crux = state.round >= state.round_limit or debate.checkable
     argued = debate.turns and debate.turns[-1].seq > since and (state.round > 1 or has_no_crux)
     mended = not count.tally.votes and state.last_seq(Resumed) > since
-    if is_stale(count) or mended or (close and argued and brought_news(debate)):
-        return [_opening(state, with_points=close)]
+    if is_stale(count) or mended or (reads_points and argued and brought_news(debate)):
+        return [_opening(state, with_points=reads_points)]
     return []
 
 

@@ -91,6 +91,11 @@ class Debate:
         return any(frame.checkable for frame in self.state.payloads(Framed))
 
     @property
+    def sides_were_taken_unaware(self) -> bool:
+        """Of each other's briefings. Agents go on defending those sides, so their points would mislead a ballot."""
+        return any(turn.payload.discloses for turn in self.state.turns)
+
+    @property
     def may_find_evidence(self) -> bool:
         return any(agent.tools or agent.classroom for agent in self.state.classroom.speakers)
 

@@ -1,6 +1,7 @@
 """When a debate has nothing more to give."""
 
 from orchestration.log import evidence, positions
+from orchestration.log.ballots import Count
 from orchestration.log.events import Summarized
 from orchestration.log.verdict import StopReason
 from orchestration.modes.debate import tally
@@ -52,9 +53,15 @@ def _is_settled(debate: Debate) -> StopReason | None:
     if count.clear and not debate.opponents:
         return "consensus" if len(positions.latest(debate.state)) > 1 else "clear_count"
     # Counting again and again on opinions alone would end in a lead by luck.
-    if count.opened.payload.with_points and not count.clear and not debate.may_find_evidence:
+    if not (count.clear or debate.may_find_evidence) and _has_been_argued(debate, count):
         return "stalemate"
     return "clear_count" if count.clear and (debate.state.round > 1 or not _is_worth_a_reply(debate)) else None
+
+
+def _has_been_argued(debate: Debate, count: Count) -> bool:
+    if debate.sides_were_taken_unaware:  # No ballot will read the points, though people may want to.
+        return debate.state.round > 1 or (debate.checkable and not _is_worth_a_reply(debate))
+    return count.opened.payload.with_points
 
 
 def _is_worth_a_reply(debate: Debate) -> bool:

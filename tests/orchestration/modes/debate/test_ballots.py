@@ -74,6 +74,16 @@ async def test_a_close_count_stops_at_nine_and_is_counted_again_with_the_points_
     assert "too close to be sure" in verdicts.title(state.verdict)
 
 
+@pytest.mark.parametrize(("checkable", "rounds"), [(False, 2), (True, 1)])
+async def test_points_from_sides_taken_before_the_briefings_were_pooled_break_no_tie(begin, model, checkable, rounds):
+    def script(call):
+        return default_reply(call) | {"share": [1], "checkable": checkable}
+
+    model.script = evenly_split(script)
+    state = await rest(await begin(agents=[ADA | {"briefing": "The audit needs joins."}, BO, CY], max_rounds=6))
+    assert (state.stop_reason, state.round, len(model.of("ballot"))) == ("stalemate", rounds, 9)
+
+
 async def test_the_lean_shows_while_the_agents_still_write(begin, model):
     model.hold(lambda call: call.kind == "turn")
     session = await begin()
