@@ -18,6 +18,7 @@ from orchestration.evaluation import cases, trials
 from orchestration.evaluation.cases import Case
 from orchestration.evaluation.trials import Result, Summary
 from orchestration.log.events import Started
+from orchestration.models.ledger import CANCELLED
 from orchestration.people import actions
 from orchestration.people.forgetting import forget
 from orchestration.sessions.session import Session
@@ -102,6 +103,8 @@ async def _try(homeroom: Homeroom, plan: Started, case: Case, launch_key: str) -
         why = session.state.failure or f"Session {session.id} waits for a person."
         raise Refusal(f"{why} The same command goes on from this question.")
     paid = await homeroom.database.read(partial(calls.of_session, session_id=session.id))
+    # A call that was cut off when an earlier run ended stands at its worst case, and is no cost of the debate's.
+    paid = [call for call in paid if call.ended_at and call.error != CANCELLED]
     result = await trials.compare(homeroom.door, homeroom.ledger, case, session.state, paid)
     # Hundreds of these would bury the real sessions.
     await forget(homeroom.database, homeroom.sessions, lambda _: [session.id])

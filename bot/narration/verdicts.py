@@ -19,7 +19,7 @@ STOP_REASONS: dict[StopReason, str] = {
     "consensus": "no agent disputes the answer",
     "clear_count": "the count was settled",
     "no_new_points": "a round brought nothing new",
-    "stalemate": "more argument did not settle it",
+    "stalemate": "more talk would not settle it",
     "completed": "the work is done",
     "max_rounds": "the round limit was reached",
     "budget": "the budget had no room for more",

@@ -151,11 +151,10 @@ class Caller:
 
     async def able_to_read_the_files(self, models: list[str]) -> list[str]:
         """Where there is an image, those that see, if any does."""
-        seeing = [name for name in models if self.services.door.catalog.get(name).sees]
-        if 0 < len(seeing) < len(models):
+        if len(set(models)) > 1:
             await self._gather()
             if any(file.image for file in self._context.files):
-                return seeing
+                return [name for name in models if self.services.door.catalog.get(name).sees] or models
         return models
 
     async def ask_in_prose(

@@ -85,13 +85,15 @@ def _is_header(line: str) -> bool:
 
 
 def _briefing_cells(where: str, cells: dict[str, Any]) -> list[Any]:
-    """By their numbers, whatever the order of the columns. Without numbers, as they stand."""
-    given = {key: cell for key, cell in cells.items() if key.startswith("briefing") and key != "briefings"}
-    numbered = {int(found[1]): cell for key, cell in given.items() if (found := _BRIEFING.fullmatch(key))}
-    if not numbered:
-        return list(given.values())
-    if len(numbered) < len(given):
-        raise Refusal(f"{where}: the order of {', '.join(given)} is unclear. Give each a number of its own.")
+    """By their numbers, whatever the order of the columns."""
+    numbered = {}
+    for key in (key for key in cells if key.startswith("briefing") and key != "briefings"):
+        if not (found := _BRIEFING.fullmatch(key)):
+            raise Refusal(
+                f"{where}: it is unclear which agent “{key}” is for. "
+                "Name the columns briefing_1, briefing_2 and so on, in the agents' order."
+            )
+        numbered[int(found[1])] = cells[key]
     return [numbered.get(number) for number in range(min([1, *numbered]), max(numbered, default=0) + 1)]
 
 

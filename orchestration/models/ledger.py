@@ -21,6 +21,7 @@ from storage.tables import CallRow
 logger = logging.getLogger(__name__)
 
 WARN_AT = 0.8
+CANCELLED = "It was cancelled."
 ELSEWHERE_POLL_SECONDS = 0.5
 
 
@@ -82,7 +83,7 @@ class Booking:
         """`real` is None if the provider did not say. `said` is the packed reply and reasoning."""
         self._end(_Ending(real or self._worst, confirmed=real is not None, error=error, said=said))
 
-    def cut_off(self, at_most: Charge, *, error: str = "It was cancelled.", by_person: bool = False) -> None:
+    def cut_off(self, at_most: Charge, *, error: str = CANCELLED, by_person: bool = False) -> None:
         self._end(_Ending(at_most, confirmed=False, error=error, by_person=by_person))
 
 

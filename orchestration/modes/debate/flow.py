@@ -7,7 +7,7 @@ from orchestration.log.steps import Compact, Record, Step
 from orchestration.modes.debate import counting, floor
 from orchestration.modes.debate.state import Debate
 from orchestration.modes.debate.steps import Frame, Summarize
-from orchestration.modes.debate.stopping import is_stalemate, reason_to_stop
+from orchestration.modes.debate.stopping import is_stalemate, reason_after_a_recount, reason_to_stop
 from orchestration.modes.shared import rounds
 
 # Rounds, where the moderator's summaries are off or further apart.
@@ -20,7 +20,10 @@ def next_steps(state: State) -> list[Step]:
     if rounds.is_ending(state):
         # Until the verdict is written, it is decided by ballots that have seen all the evidence.
         last_count = votes and not state.out_of_budget and (debate.count or not state.closed)
-        return (last_count and (counting.under_way(debate) or counting.again(debate))) or rounds.last_steps(state)
+        if recount := last_count and (counting.under_way(debate) or counting.again(debate)):
+            return recount
+        reason = reason_after_a_recount(debate)
+        return [rounds.close(state, reason)] if reason != state.closed and reason else rounds.last_steps(state)
     if frame is None:
         return [Frame(key="frame")]
     ballots = counting.under_way(debate) or counting.first(debate) if votes else []

@@ -2,7 +2,7 @@
 
 from orchestration.log import evidence, positions
 from orchestration.log.ballots import Count
-from orchestration.log.events import Summarized
+from orchestration.log.events import Closed, Summarized
 from orchestration.log.verdict import StopReason
 from orchestration.modes.debate import tally
 from orchestration.modes.debate.state import Debate, DebaterKeys
@@ -25,6 +25,15 @@ def reason_to_stop(debate: Debate) -> StopReason | None:
         if state.round > 1 and not brought_news(debate):
             return "no_new_points"
     return "max_rounds" if state.round >= state.round_limit else None
+
+
+def reason_after_a_recount(debate: Debate) -> StopReason | None:
+    """Where the count that closed the debate has since been replaced, as when a reply was edited."""
+    state, count = debate.state, debate.count
+    recounted = count and count.tally.votes and count.finished and count.opened.seq > state.last_seq(Closed)
+    if not (count and recounted and state.closed in ("consensus", "clear_count", "stalemate")):
+        return None
+    return "stalemate" if not count.clear else "clear_count" if debate.opponents or not state.turns else "consensus"
 
 
 def is_stalemate(debate: Debate) -> bool:

@@ -31,8 +31,8 @@ def voters(classroom: Classroom) -> list[str]:
 
 
 async def cast(caller: Caller, step: Cast) -> Payload:
-    models = await caller.able_to_read_the_files(voters(caller.state.classroom))
-    model = models[step.index % len(models)]
+    models = voters(caller.state.classroom)
+    label = models[step.index % len(models)]
     ballot = partial(Balloted, count=step.count.seq, index=step.index)
     owners: set[str] = set()
 
@@ -42,9 +42,12 @@ async def cast(caller: Caller, step: Cast) -> Payload:
         return messages
 
     try:
+        models = await caller.able_to_read_the_files(models)
+        model = models[step.index % len(models)]
+        label = caller.services.door.label(model)
         reply = await caller.ask_in_prose("ballot", NAME, model, compose)
     except ProviderError as error:
-        return ballot(model=caller.services.door.label(model), answer=None, problem=str(error))
+        return ballot(model=label, answer=None, problem=str(error))
     text = words.clean(without_reasoning(reply.text))
     # What the output limit cut off may end in half an answer.
     answer = answers.last_line(text) if reply.finish_reason != "length" else None

@@ -104,11 +104,29 @@ def test_a_briefing_keeps_its_agent_whatever_is_blank_or_out_of_order():
     assert read_cases("q", saved.encode()) == [Case("Tea?", "1", ["", "Second", "Third"])]
 
 
-def test_briefings_without_numbers_are_taken_as_they_stand_and_a_mix_is_refused():
-    named = b"question,answer,briefing_bo,briefing_ada\nTea?,1,First,Second\n"
-    assert read_cases("q", named) == [Case("Tea?", "1", ["First", "Second"])]
-    with pytest.raises(Refusal, match="briefing 2, briefing ada"):
-        read_cases("q", named.replace(b"_bo", b"_2"))
+def test_a_briefing_column_without_a_number_is_refused_by_name():
+    with pytest.raises(Refusal, match="briefing ada"):
+        read_cases("q", b"question,answer,briefing_ada\nTea?,1,First\n")
+
+
+async def test_calls_cut_off_by_another_questions_failure_do_not_count_against_the_classroom(
+    cli, model, configure, folder
+):
+    (folder / "q.csv").write_text("question,answer\nFirst?,Postgres\nSecond?,Postgres\n")
+    release = model.hold(lambda call: call.kind == "turn")
+
+    async def fail_second(call):
+        if "Second?" in call.prompt:
+            await until(lambda: model.of("turn"))
+            return error(404)
+        return None
+
+    model.script = fail_second
+    assert (await cli("eval", "q.csv"))[0] == 2
+    model.script = lambda call: None
+    release.set()
+    arms = json.loads((await cli("eval", "q.csv", "--json"))[1])["arms"]
+    assert arms["classroom"]["usage"]["unconfirmed_tokens"] == 0
 
 
 async def test_questions_run_side_by_side_and_each_pays_for_its_own_calls(cli, model, configure, folder):

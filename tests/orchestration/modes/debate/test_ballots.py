@@ -1,5 +1,6 @@
 """Agents argue in the open, and blind ballots decide."""
 
+import time
 from datetime import UTC, datetime
 
 import pytest
@@ -8,6 +9,7 @@ from bot.narration import verdicts
 from bot.narration.standing import progress
 from orchestration.log import ballots, events
 from orchestration.people import actions
+from orchestration.people.forgetting import revise_reply
 from orchestration.reports.report import report
 from tests.conftest import AGENTS, SHOP
 from tests.fakes.loopback import until
@@ -201,3 +203,21 @@ async def test_advice_that_names_the_winner_in_other_words_is_no_dissent(begin, 
     model.script = casting(*["Stay on Postgres"] * 3, script=script)
     verdict = (await rest(await begin("Which store?"))).verdict
     assert (verdict.recommendation, verdict.objection) == (advice["recommendation"], "")
+
+
+async def test_a_reply_edited_during_the_verdict_changes_the_count_and_the_reason_to_stop(begin, model):
+    def agreeing(call):
+        return turn(point(call.agent, call.round)) if call.kind == "turn" else None
+
+    model.script = casting(*["Postgres"] * 3, *["DynamoDB"] * 3, script=agreeing)
+    frame, verdict = (model.hold(lambda call, kind=kind: call.kind == kind) for kind in ("frame", "verdict"))
+    session = await begin(max_rounds=6)
+    await actions.steer(session, ANN, "We need joins.", "r1")
+    frame.set()
+    await until(lambda: model.of("verdict"))
+    assert session.state.closed == "consensus"
+    await revise_reply(begin.homeroom.sessions, session, "r1", "We need no joins.", time.time())
+    await until(lambda: len(model.of("verdict")) > 1)
+    verdict.set()
+    concluded = (await rest(session)).verdict
+    assert (concluded.option, concluded.stop_reason) == ("DynamoDB", "clear_count")
