@@ -22,6 +22,7 @@ from orchestration.models.ledger import CANCELLED
 from orchestration.people import actions
 from orchestration.people.forgetting import forget
 from orchestration.sessions.session import Session
+from orchestration.text.words import clip
 from storage import calls
 
 _ARMS = {
@@ -44,19 +45,22 @@ async def evaluate(homeroom: Homeroom, file: Path, ask: Ask, limit: int | None, 
     results = _load(kept)
     room = asyncio.Semaphore(_questions_at_once(homeroom, plan))
 
-    async def answer(number: int, case: Case) -> None:
+    def to_do() -> list[Case]:
+        return [case for case in questions if case.key not in results]
+
+    async def answer(case: Case) -> None:
         async with room:
             results[case.key] = result = await _try(homeroom, plan, case, f"eval:{kept.stem}:{case.key}")
             with kept.open("a", encoding="utf-8") as saved:
                 saved.write(f"\n{result.model_dump_json()}")
-        marks = ", ".join(f"{arm} {'right' if each.right else 'wrong'}" for arm, each in result.arms.items())
-        err.print(f"{number} of {len(questions)}: {marks}")
+        err.print(f"{len(questions) - len(to_do())} of {len(questions)}: {_marks(case, result)}")
 
+    if kept_already := len(questions) - len(to_do()):
+        err.print(f"Going on from {kept_already} of {len(questions)}, which were answered before.")
     try:
         async with asyncio.TaskGroup() as tasks:
-            for number, case in enumerate(questions, start=1):
-                if case.key not in results:
-                    tasks.create_task(answer(number, case))
+            for case in to_do():
+                tasks.create_task(answer(case))
     except ExceptionGroup as failures:
         raise failures.exceptions[0] from None
     summary = trials.sum_up([results[case.key] for case in questions])
@@ -65,6 +69,14 @@ async def evaluate(homeroom: Homeroom, file: Path, ask: Ask, limit: int | None, 
     else:
         out.print(_describe(summary), soft_wrap=True)
     err.print(f"The answers are kept in {kept}. Delete it to start over.")
+
+
+def _marks(case: Case, result: Result) -> str:
+    """With what was said, so that a right answer that is marked wrong can be seen."""
+    wrong = [
+        f"{_ARMS[name]} said “{clip(arm.answer or '', 40)}”." for name, arm in result.arms.items() if not arm.right
+    ]
+    return " ".join([f"The answer is “{clip(case.answer, 40)}”.", *(wrong or ["All were right."])])
 
 
 def _questions_at_once(homeroom: Homeroom, plan: Started) -> int:

@@ -20,13 +20,14 @@ def no_link(_: Item) -> None:
 
 def cited(state: State, numbers: list[int], link: Link) -> list[str]:
     """A line of Markdown for each. A briefing is private, so it is only named."""
-    lines = []
+    numbers_of: dict[str, list[int]] = {}
     for item in evidence.cited(state, numbers):
         words = "" if item.kind == "briefing" else clip(item.text, QUOTE_CHARACTERS)
         address = link(item)
         source = linked(item.source, address) if address else literal(item.source)
-        lines.append(f"From {source}" + (literal(f": “{words}”") if words else ""))
-    return list(dict.fromkeys(lines))
+        line = f"From {source}" + (literal(f": “{words}”") if words else "")
+        numbers_of.setdefault(line, []).append(item.number)
+    return [literal("".join(f"[{number}]" for number in own)) + f" {line}" for line, own in numbers_of.items()]
 
 
 def estimates(figures: list[str]) -> str:

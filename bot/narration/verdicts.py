@@ -17,7 +17,7 @@ from orchestration.text.words import clip
 
 STOP_REASONS: dict[StopReason, str] = {
     "consensus": "no agent disputes the answer",
-    "clear_count": "the count was settled",
+    "clear_count": "more talk could not change the count",
     "no_new_points": "a round brought nothing new",
     "stalemate": "more talk would not settle it",
     "completed": "the work is done",
@@ -81,10 +81,16 @@ def _rests_on(verdict: Verdict, state: State, link: evidence.Link) -> str:
 
 
 def headline(verdict: Verdict, state: State, link: evidence.Link = evidence.no_link) -> str:
-    dissent = [_dissent(entry, clip(entry.argument, LINE)) for entry in _one_per_option(verdict.dissent)[:TOP]]
+    holders = Counter(entry.position for entry in verdict.dissent)
+    dissent = [
+        _dissent(entry, clip(entry.argument, LINE), others=holders[entry.position] - 1)
+        for entry in _one_per_option(verdict.dissent)[:TOP]
+    ]
     ranked = [f"{place}. {_group(group)}" for place, group in enumerate(verdict.ideas[: TOP + 2], start=1)]
     dissent += [f"The moderator doubts the count: {inline(clip(verdict.objection, LINE))}"] * bool(verdict.objection)
-    ballots = [f"{literal(option)} {votes}" for option, votes in (verdict.count.votes if verdict.count else {}).items()]
+    ballots = [
+        f"{votes} for {literal(option)}" for option, votes in (verdict.count.votes if verdict.count else {}).items()
+    ]
     votes = [f"Blind ballots: {' · '.join(ballots)}"] if ballots else []
     votes += [f"The agents: {_score(verdict.final_vote)}"] if verdict.final_vote else []
     return paragraphs(
@@ -142,17 +148,19 @@ def detail(verdict: Verdict, state: State) -> str:
         f"**Would overturn it:** {inline(verdict.would_overturn)}" if len(verdict.would_overturn) > LINE else None,
         bullets("Dissent in full", (_dissent(d, d.argument) for d in verdict.dissent)) if dissent_clipped else None,
         f"**The moderator's doubt:** {inline(verdict.objection)}" if len(verdict.objection) > LINE else None,
-        bullets(
-            "The agents' positions", [f"Opening: {_roll(verdict.opening_vote)}", f"Final: {_roll(verdict.final_vote)}"]
-        )
-        if verdict.final_vote
-        else None,
-        bullets("Changed position", changes) or ("Nobody changed position." if verdict.final_vote else None),
+        bullets("The agents' positions", _positions(verdict)),
+        bullets("Changed position", changes),
         _whiteboard(verdict),
         _made(state),
         bullets("All caveats", map(literal, verdict.caveats)) if len(" ".join(verdict.caveats)) > 2 * LINE else None,
     )
     return parts and paragraphs("## Detail", parts)
+
+
+def _positions(verdict: Verdict) -> list[str]:
+    if verdict.opening_vote == verdict.final_vote:
+        return [_roll(verdict.final_vote)] if verdict.final_vote else []
+    return [f"Opening: {_roll(verdict.opening_vote)}", f"Final: {_roll(verdict.final_vote)}"]
 
 
 def footnote(verdict: Verdict, state: State) -> str:
@@ -189,8 +197,9 @@ def _one_per_option(dissent: list[Dissent]) -> list[Dissent]:
     return list({entry.position: entry for entry in by_confidence}.values())
 
 
-def _dissent(entry: Dissent, argument: str) -> str:
-    return f"{literal(entry.agent)}, for {literal(entry.position)}: {inline(argument)}"
+def _dissent(entry: Dissent, argument: str, others: int = 0) -> str:
+    more = f" and {others} more" if others else ""
+    return f"{literal(entry.agent)}{more}, for {literal(entry.position)}: {inline(argument)}"
 
 
 def _group(group: IdeaGroup) -> str:
@@ -199,7 +208,7 @@ def _group(group: IdeaGroup) -> str:
 
 
 def _score(vote: Vote) -> str:
-    return " · ".join(f"{literal(option)} {len(agents)}" for option, agents in vote.items()) or "none"
+    return " · ".join(f"{len(agents)} for {literal(option)}" for option, agents in vote.items()) or "none"
 
 
 def _roll(vote: Vote) -> str:

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Sequence
 
-from orchestration.log import claims, events
+from orchestration.log import claims, events, evidence
 from orchestration.log.state import State
 from orchestration.text import figures, words
 
 Said = events.Contribution | events.Answered
 
 _CALL_ID = re.compile(r"\bcall\d{5}\b|(?<=\[)call_?\w*\d\w*(?=\])")
+_NUMBER = re.compile(r"(?<=[^\s=:]) \[([1-9]\d{0,2})\](?=[.,;]|$)")
 _CLAIMS_A_RUN = (
     r"(?:\b(?:I|we) (?:ran|called|queried)|according to|我(?:调用|运行)了) ?(?:the )?`?{0}\b"
     r"|\b{0}`?(?: tool)? ?(?:returned|showed|返回了)"
@@ -24,7 +25,10 @@ def grounded(
     state, records = states[-1], [record for each in states for record in each.tool_records]
     made = said.claims if isinstance(said, events.Contribution) else []
     text = "\n".join([said.text, getattr(said, "conclusion", ""), *(claim.text for claim in made)])
-    changes: dict[str, object] = {"estimates": figures.unfounded(text, (text for _, text in known))}
+    changes: dict[str, object] = {
+        "text": without_false_numbers(said.text, state) if isinstance(said, events.Spoke) else said.text,
+        "estimates": figures.unfounded(text, (text for _, text in known)),
+    }
     if made:
         changes["claims"] = [claims.judged(claim, known) for claim in made]
     # An id that people, a file or a tool brought in is no citation, and one that was refused may be spoken of.
@@ -39,6 +43,11 @@ def grounded(
     if calls or false or withheld:
         changes["evidence"] = events.ToolEvidence(calls=calls, withheld=withheld, false_citations=false)
     return said.model_copy(update=changes)
+
+
+def without_false_numbers(text: str, state: State) -> str:
+    """A number in brackets looks like a source, so it stays only where there is evidence of that number."""
+    return _NUMBER.sub(lambda found: found[0] if evidence.cited(state, [int(found[1])]) else "", text)
 
 
 def _claims_a_run(name: str, text: str) -> bool:

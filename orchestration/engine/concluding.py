@@ -1,6 +1,7 @@
 """Writing the verdict: the mode's part, and the caveats that can arise in any mode."""
 
 from orchestration.calling.caller import Caller
+from orchestration.calling.citations import without_false_numbers
 from orchestration.log import events, steps
 from orchestration.log.state import State
 from orchestration.log.verdict import Verdict
@@ -24,8 +25,13 @@ async def conclude(caller: Caller, _: steps.Conclude) -> events.Payload:
     stated = [draft.recommendation, *draft.reasons, *draft.risks, *draft.assumptions, *draft.alternatives]
     # The answer itself has been worked out, and the count says how sure it is.
     known = [draft.option or "", *(text for _, text in await caller.known())]
+    # So have the steps of a sum.
+    is_a_sum = not state.contributions
+    stated = [] if is_a_sum else [*stated, *(each.argument for each in draft.dissent)]
     rest = {
-        "estimates": figures.unfounded("\n".join([*stated, *(each.argument for each in draft.dissent)]), known),
+        "recommendation": without_false_numbers(draft.recommendation, state),
+        "reasons": [without_false_numbers(reason, state) for reason in draft.reasons],
+        "estimates": figures.unfounded("\n".join(stated), known),
         "stop_reason": state.closed,
         "whiteboard": list(state.board.entries().values()),
         "caveats": _caveats(state, draft.caveats, starter=caller.starter),

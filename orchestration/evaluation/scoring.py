@@ -14,12 +14,12 @@ _Z = 1.96
 
 def plurality(said: Sequence[str], case: Case) -> str | None:
     """The answer most given. A tie goes to the one given first."""
-    given = filter(None, map(answers.bare, said))
+    given = (answers.without_echo(answer, case.question) for answer in map(answers.bare, said) if answer)
     return next(iter(answers.count(given, _options(case), a_figure=_is_a_figure(case))), None)
 
 
 def is_right(answer: str | None, case: Case) -> bool:
-    known = options.match_option(case.answer, _options(case)) or case.answer
+    known = options.match_option(case.answer, _options(case)) or answers.without_echo(case.answer, case.question)
     if answer and (letter := _LETTER.fullmatch(known)):  # The question's options are not on lines of their own.
         named = {found.lower() for found in re.findall(r"[(\[]([A-Za-z])[)\]]", answer)} or {answer.lower()}
         return named == {letter[1].lower()}

@@ -7,7 +7,7 @@ from orchestration.log.events import Balloted, CountOpened, Event, Framed, Group
 from orchestration.log.state import State
 from orchestration.log.verdict import Tally
 from orchestration.text import answers
-from orchestration.text.options import asks_for_a_figure
+from orchestration.text.options import asks_for_a_figure, match_option
 
 # Replayed on nine models' recorded answers, this lead is as often right as all nine, on under half the ballots.
 CLEAR_LEAD, MOST_BALLOTS = 3, 9
@@ -43,8 +43,10 @@ class Count:
     @cached_property
     def tally(self) -> Tally:
         options, same = (*framed_options(self.state), *self.opened.payload.options), regrouped(self.state)
-        said = tuple(ballot.answer and _under(ballot.answer, same) for ballot in self.ballots)
-        return tally(said, tuple(dict.fromkeys(options)), asks_for_a_figure(self.state.start.question))
+        question, framed = self.state.start.question, framed_options(self.state)
+        given = (each.answer and _plain(each.answer, question, framed) for each in self.ballots)
+        said = tuple(answer and _under(answer, same) for answer in given)
+        return tally(said, tuple(dict.fromkeys(options)), asks_for_a_figure(question))
 
     @property
     def finished(self) -> bool:
@@ -63,8 +65,15 @@ def framed_options(state: State) -> list[str]:
 
 def is_for(state: State, position: str, option: str | None) -> bool:
     """Whether the count would take an agent's position for that option."""
-    a_figure = asks_for_a_figure(state.start.question)
-    return option is not None and answers.same(_under(position, regrouped(state)), option, a_figure=a_figure)
+    question = state.start.question
+    held = _under(_plain(position, question, framed_options(state)), regrouped(state))
+    return option is not None and (
+        position == option or answers.same(held, option, a_figure=asks_for_a_figure(question))
+    )
+
+
+def _plain(answer: str, question: str, framed: list[str]) -> str:
+    return answer if match_option(answer, framed) else answers.without_echo(answer, question)
 
 
 def _under(answer: str, regrouped: dict[str, str]) -> str:

@@ -6,14 +6,21 @@ from functools import lru_cache
 from itertools import chain
 
 from orchestration.text import figures, words
-from orchestration.text.options import match_option, same_option
+from orchestration.text.options import listed_under_heading, match_option, same_option
 
 LONGEST = 200
 _MARKER = re.compile(r"(?i)(?:\banswer|答案)[*_ ]*[:：]")
 _CLOSING_WORDS = re.compile(r"(?i)\bthe (?:final |correct )?answer is (?!not\b)(.+)$")
 _BOXED = re.compile(r"\\boxed\{((?:[^{}]|\{[^{}]*\})*)\}")
 _LEAD = re.compile(r"(?i)^(?:the |my )?(?:(?:best|correct|right|final) )?(?:answer|option|choice) is:? |^答案是")
-_TAIL = re.compile(r"(?i) is the (?:best|correct|right)(?: (?:answer|option|choice))?$")
+_TAIL = re.compile(
+    r"(?i) is the (?:best|correct|right)(?: (?:answer|option|choice))?$"
+    r"|(?:(?<=^yes)|(?<=^no)), (?:it|he|she|they|we|there)"
+    r" (?:is|are|was|were|does|do|did|can|will|should)(?: not|n't)?$"
+)
+_NONE_OF_THEM = re.compile(r"(?i)(?:none|neither)(?: (?:one|option|of (?:the above|them|these|the options)))?")
+_ECHO = re.compile(r"(?i)(.+?) (is|are|was|were|for) (?:the )?(.+)")
+_ASKS_WHICH = re.compile(r"(?i)\b(?:who|which|what)\b")
 
 
 def last_line(reply: str) -> str | None:
@@ -30,6 +37,16 @@ def bare(said: str) -> str:
     said = re.sub(r"\\text\{([^{}]*)\}", r"\1", _BOXED.sub(r"\1", said))
     said = re.sub(r"^\$(.+)\$$|^\\\((.+)\\\)$", r"\1\2", said.strip().strip("*`\"'“” ").rstrip(".。*"))
     return words.clip(_TAIL.sub("", _LEAD.sub("", said)).replace("\\$", "$").strip("*`\"'“” "), LONGEST)
+
+
+def without_echo(answer: str, question: str) -> str:
+    """To "Who is youngest?", "Cy is the youngest" says no more than "Cy"."""
+    asked, found = [question, *words.sentences(question)][-1], _ECHO.fullmatch(answer)
+    # Where two things are asked, the echo says which one is answered.
+    if not found or listed_under_heading(question) or "and" in words.tokens(asked):
+        return answer
+    repeats = f" {' '.join(words.tokens(found[3]))} " in f" {' '.join(words.tokens(asked))} "
+    return found[1] if repeats and (found[2].lower() == "for" or _ASKS_WHICH.search(asked)) else answer
 
 
 def count(said: Iterable[str], options: Sequence[str] = (), *, a_figure: bool = False) -> dict[str, list[str]]:
@@ -55,11 +72,13 @@ def _only_the_option_joins(one: str, other: str, option: str) -> bool:
 
 @lru_cache(maxsize=1024)
 def same(one: str, other: str, *, a_figure: bool = False) -> bool:
+    if _NONE_OF_THEM.fullmatch(one) and _NONE_OF_THEM.fullmatch(other):
+        return True
     first, second = (figure(each, in_a_sentence=a_figure) for each in (one, other))
     return first.agrees(second) if first and second else same_option(one, [other]) is not None
 
 
 def figure(answer: str, *, in_a_sentence: bool) -> figures.Figure | None:
-    return figures.alone(answer) or (
+    return figures.alone("0" if in_a_sentence and _NONE_OF_THEM.fullmatch(answer) else answer) or (
         figures.only_one_in(answer) if in_a_sentence and not words.negations(answer) else None
     )

@@ -21,6 +21,9 @@ _IN_TEXT = re.compile(rf"{_FIGURE}(?P<unit> ?%|[x×](?![\w]))?")
 _ALONE = re.compile(rf"(?:about |approximately |around |~|大?约)?{_FIGURE} ?(?P<unit>[^\d,;:()+*=<>.，]*)")
 # What may stand before an equals sign: a sum, or one name such as x.
 _WORKING = re.compile(r"^(?:(?:[-\d\s.,+*/×÷x()$€£¥%^]+|\s*[a-z]+\s*)[=≈])+")
+_WORKING_AFTER = re.compile(r"(?<=\d) \([\d\s.,$€£¥%]+(?:[-+*/×÷x][\d\s.,$€£¥%]+)+\)$")
+_FRACTION = re.compile(r"(\d{1,3})/(\d{1,3})")
+_NUMBER_WORDS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 _SUM = re.compile(r"[$€£¥]?[\d.,]+(?: ?[-+*/×÷x] ?[$€£¥]?[\d.,]+)+ ?=")
 _CHANGES_THE_VALUE = re.compile(r"\b(?:not|or|less|more)\b|^(?:m|b|pi)$|[π√²³!]")
 _BOUND = re.compile(r"\b(?:at (?:least|most)|(?:more|less|fewer) than|up to|over|under)\b|[<>≤≥]|!=|至少|最多")
@@ -41,7 +44,7 @@ class Figure:
 
 def alone(text: str) -> Figure | None:
     """The figure that the whole text is, or that a sum in it comes to."""
-    found = _ALONE.fullmatch(_WORKING.sub("", _tidy(text)).strip().rstrip(".。"))
+    found = _ALONE.fullmatch(_in_digits(_WORKING.sub("", _WORKING_AFTER.sub("", _tidy(text))).strip().rstrip(".。")))
     if not found or len(found["unit"].split()) > 4 or _CHANGES_THE_VALUE.search(found["unit"]):
         return None
     named = [_CURRENCIES.get((found["currency"] or "").strip(), ""), *found["unit"].replace("/", " per ").split()]
@@ -73,6 +76,13 @@ def unfounded(text: str, known: Iterable[str]) -> list[str]:
         return []
     founded = {abs(_value(found)) for each in known for found in _IN_TEXT.finditer(each)}
     return [written for written, value in stated.items() if value not in founded]
+
+
+def _in_digits(text: str) -> str:
+    """Only where that is the whole text: "one database" and "24/7" are no figures."""
+    if (fraction := _FRACTION.fullmatch(text)) and int(fraction[1]) < int(fraction[2]):
+        return str(Decimal(fraction[1]) / Decimal(fraction[2]))
+    return str(_NUMBER_WORDS.index(text)) if text in _NUMBER_WORDS else text
 
 
 def _tidy(text: str) -> str:

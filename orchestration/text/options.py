@@ -17,6 +17,11 @@ _CHINESE_PADDING = re.compile("^我?们?(?:应该|建议)?(?:选择|选用|使�
 _OPTIONAL_ENDING = re.compile(r"(?<=[a-z]{4})(?:ql|db|js)$")
 _QUALIFIER = re.compile(r"[(，（]|,(?!\d)|\s(?:on|for|with|in)\s")
 _REMARK = re.compile(r"[(:;，（：；]|,(?!\d)|\s[-–—]\s|\s(?:because|since)\s|因为")
+# "Postgres, not DynamoDB", and "Postgres (DynamoDB is overkill)".
+_REJECTS = re.compile(
+    r"(?P<choice>.+?)(?:,? \(?(?:not|over|rather than|instead of) (?P<not>[^()]+)\)?"
+    r"| \((?P<is>[^()]+?) (?:is|would be) (?:too |overkill|unnecessary|not needed|ruled out)[^()]*\))"
+)
 _NAME = r"[A-Za-z][A-Za-z0-9+#.-]*(?<!\.)"
 _OR = r"(?:\bor\b|\bvs\b\.?|\bversus\b|还是)"
 _FIGURE = re.compile(r"\bhow (?:many|much|long|old|far)\b|\bcalculate\b|多少|多久", re.IGNORECASE)
@@ -49,6 +54,10 @@ def match_option(position: str, options: Sequence[str]) -> str | None:
         return told_apart
     if figures.alone(position):  # Its comma starts no remark: "70,000" is not "70".
         return None
+    if rejects := _REJECTS.fullmatch(position):
+        rejected = same_option(rejects["not"] or rejects["is"], options)
+        if rejected and (chosen := same_option(rejects["choice"], options)) != rejected:
+            return chosen
     if len([option for option in options if _is_within(option, position)]) > 1:
         return None  # "Postgres, with DynamoDB for events" is a third way.
     choice, *remark = _REMARK.split(position, maxsplit=1)

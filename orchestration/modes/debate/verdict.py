@@ -71,6 +71,7 @@ def _about_the_count(state: State, count: Count | None) -> list[str]:
     caveats = [] if count.finished else ["The count was cut short."]
     if count.tally.unread:
         caveats.append(f"Of the ballots, {count.tally.unread} gave no answer.")
+    caveats += _about_the_models(count)
     if counting.is_stale(count):
         caveats.append("Evidence came after the count, and the ballots did not see it.")
     if count.opened.payload.with_points:
@@ -78,6 +79,19 @@ def _about_the_count(state: State, count: Count | None) -> list[str]:
     for agent in state.classroom.speakers:
         if evidence.kept_back(state, agent.name):
             caveats.append(f"Not all of {agent.name}'s briefing was shared, so the ballots did not see it all.")
+    return caveats
+
+
+def _about_the_models(count: Count) -> list[str]:
+    """Mixed models are there to check each other, so the verdict says when they did not, or disagreed."""
+    backed: dict[str, set[str]] = {ballot.model: set() for ballot in sorted(count.ballots, key=lambda b: b.model)}
+    for ballot in count.ballots:
+        backed[ballot.model] |= {o for o in count.tally.votes if ballots.is_for(count.state, ballot.answer or "", o)}
+    answered = {ballot.model for ballot in count.ballots if ballot.answer}
+    caveats = [f"No ballot of {model} could be counted." for model in backed if model not in answered]
+    sides = [(model, *held) for model, held in backed.items() if len(held) == 1]
+    if len(sides) == len(answered) and len({option for _, option in sides}) > 1:
+        caveats.append(f"The ballots split by model: {'; '.join(f'{model} for {option}' for model, option in sides)}.")
     return caveats
 
 
@@ -127,9 +141,10 @@ def _about_the_agents(state: State) -> list[str]:
             caveats.append(f"{name} was missing from round {', '.join(missed)}.")
     # Between wordings of the agents' own, code cannot tell a change of mind from a change of words.
     listed = ballots.framed_options(state)
-    caveats += [
-        f"{change.agent} changed to {change.after} without giving a reason."
-        for change in tally.changes(state)
-        if not change.reason and change.before in listed and change.after in listed
+    unexplained: dict[str, dict[str, None]] = {}
+    for change in tally.changes(state):
+        if not change.reason and change.before in listed and change.after in listed:
+            unexplained.setdefault(change.after, {})[change.agent] = None
+    return caveats + [
+        f"{', '.join(who)} changed to {option} without giving a reason." for option, who in unexplained.items()
     ]
-    return caveats

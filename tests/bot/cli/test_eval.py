@@ -78,7 +78,7 @@ async def test_eval_compares_four_ways_and_resumes(cli, model, configure, folder
 
     model.script = script
     code, _, err = await cli("eval", "q.jsonl", "--classroom", "test")
-    assert code == 2 and "1 of 2: single wrong, vote wrong, informed right, classroom right" in err
+    assert code == 2 and "1 of 2: The answer is “4”. One agent said “5”. A vote with as many calls said “5”.\n" in err
     assert {call.agent for call in model.of("turn", round=1) if "It is even" in call.prompt} == {"Bo"}
     down, model.calls = False, []
     summary = json.loads((await cli("eval", "q.jsonl", "--classroom", "test", "--json"))[1])

@@ -110,8 +110,8 @@ async def test_a_person_at_a_terminal_interrupts_steers_and_approves(spawn, mode
     await type_after("Paused by", "Mind the audit\r/resum\r")
     await type_after("Did you mean", "/resume\r")
     await until(lambda: b"\x1b[1;36mAda" in screen)
-    await type_after("Nobody changed", "/send back Think of refunds\r")
-    await type_after("Nobody changed", "/approve dynamo\r")
+    await type_after("DynamoDB (Cy)", "/send back Think of refunds\r")
+    await type_after("DynamoDB (Cy)", "/approve dynamo\r")
     assert await process.wait() == 0
     await until(lambda: b"DynamoDB, which was not" in screen)
     assert all(part in model.of("verdict")[1].prompt for part in ("Mind the audit", "Think of refunds"))

@@ -9,7 +9,10 @@ from orchestration.text import answers, figures, options
         ["$8,000", "8000", "8,000 dollars", "8000.00", "$8k"],
         ["Postgres", "use PostgreSQL"],
         ["20 cups", "20"],
-        ["None", "none"],
+        ["None", "none", "Neither", "None of the above"],
+        ["1/2", "0.5"],
+        ["3", "Three"],
+        ["$408", "$408 (12 x $34)"],
     ],
 )
 def test_one_answer_in_several_wordings_is_one_vote(alike):
@@ -25,6 +28,8 @@ def test_one_answer_in_several_wordings_is_one_vote(alike):
         ["-5", "5"],
         ["$5", "€5"],
         ["3,5", "35"],
+        ["One database", "One queue"],
+        ["None", "0"],
         ["Postgres with pool=10", "MySQL with pool=10"],
     ],
 )
@@ -45,6 +50,8 @@ def test_two_answers_stay_two(apart):
         ("It is safest. So, the answer is Site C.", "Site C"),
         ("Answer:\n$$", None),
         ("It depends.", None),
+        ("Answer: Yes, it is.", "Yes"),
+        ("Answer: Yes, but later", "Yes, but later"),
     ],
 )
 def test_a_ballot_is_read_from_its_last_line(reply, answer):
@@ -90,3 +97,35 @@ def test_a_shared_figure_does_not_make_two_answers_one(apart):
 
 def test_an_option_does_not_join_two_answers_that_differ():
     assert len(answers.count(["AWS Cassandra", "Apache Cassandra"], ["Cassandra", "Postgres"])) == 2
+
+
+@pytest.mark.parametrize(
+    ("said", "option"),
+    [
+        ("Postgres, not DynamoDB", "Postgres"),
+        ("DynamoDB over Postgres", "DynamoDB"),
+        ("Postgres (DynamoDB is overkill)", "Postgres"),
+        ("Postgres (DynamoDB is for events)", None),
+        ("Redis, not DynamoDB", None),
+    ],
+)
+def test_to_reject_the_other_option_is_no_third_way(said, option):
+    assert options.match_option(said, ["Postgres", "DynamoDB"]) == option
+
+
+@pytest.mark.parametrize(
+    ("question", "said", "plain"),
+    [
+        ("Bo is older than Cy. Who is youngest?", "Cy is the youngest", "Cy"),
+        ("Bo is older than Cy. Who is youngest?", "Cy is not youngest", None),
+        ("Is Cy older than Bo?", "Cy is older than Bo", None),
+        ("What do 12 seats cost?", "$408 for 12 seats", "$408"),
+        ("Which store for sessions and for queues?", "Redis for queues", None),
+    ],
+)
+def test_an_answer_may_repeat_the_question(question, said, plain):
+    assert answers.without_echo(said, question) == (plain or said)
+
+
+def test_none_is_zero_where_a_figure_is_asked_for():
+    assert len(answers.count(["None", "0", "Zero"], a_figure=True)) == 1

@@ -221,3 +221,30 @@ async def test_a_reply_edited_during_the_verdict_changes_the_count_and_the_reaso
     verdict.set()
     concluded = (await rest(session)).verdict
     assert (concluded.option, concluded.stop_reason) == ("DynamoDB", "clear_count")
+
+
+@pytest.mark.parametrize(
+    ("from_b", "caveat"),
+    [
+        (ballot("DynamoDB"), "The ballots split by model: a for Postgres; b for DynamoDB."),
+        ("Hard to say.", "No ballot of b could be counted."),
+    ],
+)
+async def test_the_verdict_says_when_mixed_models_split_or_one_gave_nothing(begin, model, from_b, caveat):
+    model.script = lambda call: from_b if (call.kind, call.body["model"]) == ("ballot", "b") else None
+    mixed = {"agents": AGENTS, "models": ["a", "b"], "max_rounds": 1}
+    state = await rest(await begin(models={name: {"model": name} for name in "ab"}, others={"test": mixed}))
+    assert caveat in state.verdict.caveats
+
+
+async def test_a_number_in_brackets_stays_only_if_there_is_such_evidence(begin, model):
+    said = {"argument": "It fits [1]. It scales [7].", "reasons": ["It fits [1]", "It scales [7]"], "cites": [1]}
+    model.script = lambda call: default_reply(call) | said if call.kind in ("turn", "verdict") else None
+    release = model.hold(lambda call: call.kind == "frame")
+    await actions.steer(session := await begin(), ANN, "We have $8,000")
+    release.set()
+    state = await rest(session)
+    assert (state.turns[0].payload.text, state.verdict.reasons) == (
+        "It fits [1]. It scales.",
+        ["It fits [1]", "It scales"],
+    )
