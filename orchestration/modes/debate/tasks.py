@@ -36,8 +36,8 @@ def framed(state: State, reply: Fields) -> Framed:
     named, offered = prompts.spelt_out(question), options.distinct(reply.get("options", []))
     if named:
         offered = named
-    # The moderator has not worked the figure out, and its guesses would anchor the blind round.
-    elif options.asks_for_a_figure(question):
+    # The moderator has not worked the answer out, and its guesses would anchor the blind round.
+    elif options.asks_for_a_figure(question) or (reply.get("checkable") and not options.is_either_or(question)):
         offered = []
     # Small models call "order pizza or go out?" an open question, and then give its two answers.
     either_or = options.is_either_or(question) and len(offered) > 1

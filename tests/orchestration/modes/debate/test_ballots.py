@@ -103,6 +103,11 @@ async def test_a_sum_with_a_clear_count_needs_no_talk(begin, model):
     assert list(state.verdict.count.votes.values()) == [3] and state.stop_reason == "clear_count"
 
 
+async def test_a_moderators_guesses_at_a_sum_are_not_on_the_ballot(begin, model):
+    model.script = framed_as(checkable=True, options=["The total of all seats", "12"])
+    assert (await rest(await begin("What is the total?", max_rounds=1))).last(events.CountOpened).options == []
+
+
 async def test_only_what_is_disclosed_reaches_the_ballots_and_code_copies_it(begin, model):
     model.script = lambda call: default_reply(call) | {"share": [2], "cites": [1]} if call.kind != "ballot" else None
     state = await rest(await begin(agents=[ADA | {"briefing": "My cat is ill. The audit needs joins."}, BO]))
