@@ -43,7 +43,7 @@ CONFIG = {
     "budgets": {"channel_day": {"tokens": CHANNEL_CAP}, "month": {"tokens": 10**10}},
     "tools": {"refund": {"function": "shop:refund"}},
     "classrooms": {
-        "debate": {"agents": AGENTS, "max_rounds": 3},
+        "debate": {"agents": AGENTS, "max_rounds": 3, "whiteboard": {}},
         "tight": {"agents": AGENTS, "max_rounds": 9, "stop_early": False, "budget": {"tokens": 25_000}},
         "refunds": {"agents": [AGENTS[0] | {"tools": ["refund"]}], "mode": "pipeline"},
     },

@@ -1,6 +1,7 @@
 """A Slack and a model that misbehave at random."""
 
 import asyncio
+import json
 import random
 import re
 from collections import Counter
@@ -8,7 +9,7 @@ from contextlib import suppress
 
 from aiohttp import web
 
-from tests.fakes.model import calling, completion, error, usual_text
+from tests.fakes.model import ballot, calling, completion, default_reply, error, usual_text
 from tests.fakes.slack import FakeSlack, NotAcknowledged
 from tests.fakes.slack_api import Fault
 
@@ -119,4 +120,13 @@ class MoodyModel:
             return self._chance.choice(junk)
         if call.offered and not call.results:
             return calling(("refund", {"order": number}))
-        return completion(usual_text(call), usage=usage)
+        return completion(self._text(call), usage=usage)
+
+    def _text(self, call):
+        """Some counts are close, and turns carry a claim and cite any reply."""
+        if call.kind == "ballot":
+            return ballot("Postgres" if self._chance.random() < 0.8 else "DynamoDB")
+        if call.kind == "turn":
+            claim = {"text": f"Load doubles in {call.round}0 days.", "key": "", "expires_hours": 0}
+            return json.dumps(default_reply(call) | {"claims": [claim], "cites": [1]})
+        return usual_text(call)
