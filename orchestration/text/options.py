@@ -22,6 +22,7 @@ _REJECTS = re.compile(
     r"(?P<choice>.+?)(?:,? \(?(?:not|over|rather than|instead of) (?P<not>[^()]+)\)?"
     r"| \((?P<is>[^()]+?) (?:is|would be) (?:too |overkill|unnecessary|not needed|ruled out)[^()]*\))"
 )
+_PRAISES = re.compile(r"(.+?) (?:is|seems) the (?:best|safest|most (?:suitable|viable|appropriate))\b")
 _NAME = r"[A-Za-z][A-Za-z0-9+#.-]*(?<!\.)"
 _OR = r"(?:\bor\b|\bvs\b\.?|\bversus\b|还是)"
 _FIGURE = re.compile(r"\bhow (?:many|much|long|old|far)\b|\bcalculate\b|多少|多久", re.IGNORECASE)
@@ -60,6 +61,11 @@ def match_option(position: str, options: Sequence[str]) -> str | None:
             return chosen
     if len([option for option in options if _is_within(option, position)]) > 1:
         return None  # "Postgres, with DynamoDB for events" is a third way.
+    if praised := _PRAISES.match(position.replace("**", "")):
+        return match_option(praised[1], options)
+    initialled = [option for option in options if len(position) > 2 and position == _initials(option)]
+    if len(initialled) == 1:
+        return initialled[0]
     choice, *remark = _REMARK.split(position, maxsplit=1)
     if remark:  # "Postgres, because of joins" is for Postgres; "Postgres, no way" is not.
         contradicted = words.negations(remark[0]) and not words.negations(choice)
@@ -67,6 +73,11 @@ def match_option(position: str, options: Sequence[str]) -> str | None:
     # "Postgres" is short for "Postgres on RDS", but "Kafka" is not short for "Drop Kafka".
     longer = [option for option in options if same_option(choice, _QUALIFIER.split(option, maxsplit=1)[:1])]
     return longer[0] if len(longer) == 1 else None
+
+
+def _initials(option: str) -> str:
+    """GKE, of "Google Kubernetes Engine"."""
+    return "".join(word[0] for word in option.split() if word[0].isupper())
 
 
 def _by_what_differs(position: str, options: Sequence[str]) -> str | None:

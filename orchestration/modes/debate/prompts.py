@@ -56,7 +56,10 @@ def frame_form(state: State) -> Form:
 def turn(step: Speak, state: State) -> Prompt:
     agent, held = state.classroom.member(step.agent), positions.latest(state).get(step.agent)
     personal, opened = "Argue from that point of view, without introducing yourself.", state.last(RoundOpened)
-    task: list[Line] = ["Open the debate. Give your own answer, with the two strongest reasons that your role sees."]
+    task: list[Line] = [
+        "Open the debate. Give your own answer, with the two strongest reasons that your role sees. "
+        "Hold them against each need and limit that the team has stated."
+    ]
     if step.cuts_in_on:
         task = [
             f"This is round {step.round}, and not your turn. Cut in only to correct something just said that would "
@@ -195,7 +198,10 @@ def verdict(state: State) -> Prompt:
 def verdict_form(state: State) -> Form:
     advice, frame = forms.text(SPEECH_CHARACTERS, 12, values.line), state.last(Framed)
     points, few = forms.items(SENTENCE, 3, kept=5, least=1), forms.items(SENTENCE, 2, kept=5)
-    overturn = "the one fact that the team can check and that, if true, would overturn the recommendation"
+    overturn = (
+        'one sentence that starts with "If": something about its own situation that the team can check, '
+        "and that would make another option better"
+    )
     judgement = [
         Field("assumptions", "up to 2 things that this takes for granted", few),
         Field("risks", "up to 2 ways in which it could go wrong", few),

@@ -127,5 +127,19 @@ def test_an_answer_may_repeat_the_question(question, said, plain):
     assert answers.without_echo(said, question) == (plain or said)
 
 
+@pytest.mark.parametrize(
+    ("said", "place"),
+    [
+        ("GKE", 0),
+        ("Cloud Run** is the best option, as it scales", 1),
+        ("Cloud Run is the most expensive", None),
+        ("Cloud Run has been ruled out", None),
+    ],
+)
+def test_an_option_goes_by_its_initials_or_with_praise(said, place):
+    listed = ["Google Kubernetes Engine", "Cloud Run"]
+    assert options.match_option(said, listed) == (None if place is None else listed[place])
+
+
 def test_none_is_zero_where_a_figure_is_asked_for():
     assert len(answers.count(["None", "0", "Zero"], a_figure=True)) == 1
