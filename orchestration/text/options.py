@@ -22,7 +22,7 @@ _REJECTS = re.compile(
     r"(?P<choice>.+?)(?:,? \(?(?:not|over|rather than|instead of) (?P<not>[^()]+)\)?"
     r"| \((?P<is>[^()]+?) (?:is|would be) (?:too |overkill|unnecessary|not needed|ruled out)[^()]*\))"
 )
-_PRAISES = re.compile(r"(.+?) (?:is|seems) the (?:best|safest|most (?:suitable|viable|appropriate))\b")
+_PRAISES = re.compile(r"(.+?) (?:is|seems|provides|offers) (?:the|a) (?:best|good|safest|most (?:suitable|viable))\b")
 _NAME = r"[A-Za-z][A-Za-z0-9+#.-]*(?<!\.)"
 _OR = r"(?:\bor\b|\bvs\b\.?|\bversus\b|还是)"
 _FIGURE = re.compile(r"\bhow (?:many|much|long|old|far)\b|\bcalculate\b|多少|多久", re.IGNORECASE)

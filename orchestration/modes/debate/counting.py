@@ -29,7 +29,7 @@ def under_way(debate: Debate) -> list[Step]:
     steps: list[Step] = [
         Cast(key=f"ballot:{count.opened.seq}:{index}", count=count.opened, index=index) for index in indexes
     ]
-    if steps or count.clear or debate.state.last_seq(Grouped) > count.opened.seq:
+    if steps or debate.state.last_seq(Grouped) > count.opened.seq:
         return steps
     return [Group(key=f"group:{count.opened.seq}", wordings=tuple(count.tally.votes))] if _unsettled(count) else []
 

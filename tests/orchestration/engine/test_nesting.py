@@ -105,7 +105,7 @@ async def test_auto_picks_one_agent_or_a_classroom_and_keeps_its_approvers(begin
 async def test_a_nested_reviewer_passes_only_by_saying_so(begin, model):
     model.script = lambda call: work("Unsafe.", conclusion="Do not pass this draft.") if call.agent == "Cy" else None
     config = outer({"mode": "pipeline"}, mode="review", max_rounds=1, agents=outer()["agents"][::-1])
-    del config["others"]["inner"]["max_rounds"]
+    del config["others"]["inner"]["max_rounds"], config["others"]["inner"]["stop_early"]
     assert (await rest(await begin(**config))).verdict.outcome == "Draft 1 did not pass review"
 
 

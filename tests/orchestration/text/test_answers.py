@@ -132,6 +132,7 @@ def test_an_answer_may_repeat_the_question(question, said, plain):
     [
         ("GKE", 0),
         ("Cloud Run** is the best option, as it scales", 1),
+        ("Cloud Run provides the best balance", 1),
         ("Cloud Run is the most expensive", None),
         ("Cloud Run has been ruled out", None),
     ],

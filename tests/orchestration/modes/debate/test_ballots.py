@@ -140,6 +140,14 @@ async def test_the_moderator_groups_wordings_once_but_never_two_figures(begin, m
     assert state.verdict.count.votes == {"The cook": 5, "70": 2, "70,000": 2} and len(model.of("grouping")) == 1
 
 
+async def test_a_wording_that_makes_a_clear_count_look_less_sure_is_grouped_too(begin, model):
+    def script(call):
+        return {"groups": [{"same": [1, 2]}]} if call.kind == "grouping" else None
+
+    model.script = casting("Postgres", "The relational one", *["Postgres"] * 3, script=script)
+    assert (await rest(await begin())).verdict.count.votes == {"Postgres": 5}
+
+
 async def test_none_is_a_real_answer(begin, model):
     def script(call):
         return turn("No cache.", "Other", other_option="None") if call.kind == "turn" else None
