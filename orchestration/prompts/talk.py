@@ -64,7 +64,9 @@ class Talk:
         if compactions and compactions[-1].covers > covers:
             parts.append(section("The secretary's record of the debate so far:", map(quote, compactions[-1].points)))
             covers = compactions[-1].covers
-        made = {c.text: c for turn in state.turns if turn.seq <= covers for c in turn.payload.claims if not c.key}
+        # A summary stands in for opinions. Facts and estimates keep their labels, lest one pass for the other.
+        replaced = (claim for turn in state.turns if turn.seq <= covers for claim in turn.payload.claims)
+        made = {claim.text: claim for claim in replaced if claim.mark != "opinion" and not claim.key}
         parts.append(section("Claims made earlier:", map(claims.for_prompt, list(made.values())[-CLAIMS_KEPT:])))
         return View(paragraphs(*parts), self.everything(covers))
 

@@ -29,7 +29,8 @@ class Hearing(Talk):
         state, summary = self.state, self.state.last(Summarized)
         # With summaries further apart, one more round in every prompt would cost too much.
         often = 0 < state.classroom.own(DebateKeys).summarize_every <= 2
-        if self.rebuts and summary and often and self.member.memory.strategy == "summary":
+        covers_last_round = summary and summary.round >= state.round - 1
+        if self.rebuts and summary and covers_last_round and often and self.member.memory.strategy == "summary":
             first = next((turn.seq for turn in state.turns if turn.payload.round >= summary.round), state.seq)
             yield View(self.shortest().record, self.everything(first - 1))
         yield from super().views()

@@ -35,4 +35,4 @@ def _history(member: Member, past_rounds: int, agents: int, every: int) -> int:
         return turns * TURN
     if member.memory.strategy == "window":
         return min(turns, member.memory.size) * TURN
-    return SUMMARY + (past_rounds % every + (every <= 2)) * agents * TURN
+    return SUMMARY + max(past_rounds % every, every <= 2) * agents * TURN

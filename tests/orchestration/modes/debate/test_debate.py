@@ -174,3 +174,11 @@ async def test_a_claims_label_is_not_copied_into_a_turn(begin, model):
 async def test_a_framing_under_other_keys_is_asked_for_again(begin, model):
     model.script = lambda call: {"kind": "choice", "answers": ["A", "B"]} if len(model.calls) == 1 else None
     assert (await rest(await begin("Which store?"))).last(events.Framed).options == ["Postgres", "DynamoDB"]
+
+
+async def test_an_estimate_keeps_its_label_after_its_turn_is_summed_up_and_an_opinion_goes(begin, model):
+    claims = [{"text": "Failover takes 45 seconds"}, {"text": "Joins are pleasant"}]
+    model.script = lambda call: turn("Go.", claims=claims) if (call.kind, call.round) == ("turn", 1) else None
+    await rest(await begin(max_rounds=3, stop_early=False, whiteboard={}))
+    prompt = model.of("turn", round=3)[0].prompt
+    assert "45 seconds [" in prompt and "Joins are pleasant" not in prompt
