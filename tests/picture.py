@@ -67,7 +67,13 @@ def scripted(call):
     return ballot("Postgres") if call.kind == "ballot" else SCRIPT[call.kind, call.agent, call.round]
 
 
+def run_every_round():
+    """The script has two, though its count is clear after one."""
+    Path("homeroom.yaml").write_text("classrooms: {decision: {stop_early: false}}")
+
+
 async def debate():
+    run_every_round()
     model, slack = FakeModel(), FakeSlack()
     await model.start()
     await slack.start()

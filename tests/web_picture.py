@@ -13,12 +13,13 @@ from tests.bot.conftest import Bot
 from tests.fakes.loopback import until
 from tests.fakes.model import KEY, FakeModel
 from tests.fakes.slack import FakeSlack
-from tests.picture import scripted
+from tests.picture import run_every_round, scripted
 
 TARGET = Path(__file__).parents[1] / "docs/web.png"
 
 
 async def main():
+    run_every_round()
     model, slack = FakeModel(), FakeSlack()
     await model.start()
     await slack.start()
