@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 from functools import partial
+from itertools import count
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -44,22 +45,22 @@ async def evaluate(homeroom: Homeroom, file: Path, ask: Ask, limit: int | None, 
     kept = _results_file(homeroom, plan)
     results = _load(kept)
     room = asyncio.Semaphore(_questions_at_once(homeroom, plan))
-
-    def to_do() -> list[Case]:
-        return [case for case in questions if case.key not in results]
+    to_do = [case for case in questions if case.key not in results]
+    kept_already = len(questions) - len(to_do)
+    numbers = count(kept_already + 1)
 
     async def answer(case: Case) -> None:
         async with room:
             results[case.key] = result = await _try(homeroom, plan, case, f"eval:{kept.stem}:{case.key}")
             with kept.open("a", encoding="utf-8") as saved:
                 saved.write(f"\n{result.model_dump_json()}")
-        err.print(f"{len(questions) - len(to_do())} of {len(questions)}: {_marks(case, result)}")
+        err.print(f"{next(numbers)} of {len(questions)}: {_marks(case, result)}")
 
-    if kept_already := len(questions) - len(to_do()):
+    if kept_already:
         err.print(f"Going on from {kept_already} of {len(questions)}, which were answered before.")
     try:
         async with asyncio.TaskGroup() as tasks:
-            for case in to_do():
+            for case in to_do:
                 tasks.create_task(answer(case))
     except ExceptionGroup as failures:
         raise failures.exceptions[0] from None

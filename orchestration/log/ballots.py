@@ -42,11 +42,9 @@ class Count:
 
     @cached_property
     def tally(self) -> Tally:
-        options, same = (*framed_options(self.state), *self.opened.payload.options), regrouped(self.state)
-        question, framed = self.state.start.question, framed_options(self.state)
-        given = (each.answer and _plain(each.answer, question, framed) for each in self.ballots)
-        said = tuple(answer and _under(answer, same) for answer in given)
-        return tally(said, tuple(dict.fromkeys(options)), asks_for_a_figure(question))
+        options = (*framed_options(self.state), *self.opened.payload.options)
+        said = tuple(ballot.answer and _as_counted(self.state, ballot.answer) for ballot in self.ballots)
+        return tally(said, tuple(dict.fromkeys(options)), asks_for_a_figure(self.state.start.question))
 
     @property
     def finished(self) -> bool:
@@ -65,19 +63,15 @@ def framed_options(state: State) -> list[str]:
 
 def is_for(state: State, position: str, option: str | None) -> bool:
     """Whether the count would take an agent's position for that option."""
-    question = state.start.question
-    held = _under(_plain(position, question, framed_options(state)), regrouped(state))
-    return option is not None and (
-        position == option or answers.same(held, option, a_figure=asks_for_a_figure(question))
-    )
+    held, a_figure = _as_counted(state, position), asks_for_a_figure(state.start.question)
+    return option is not None and (position == option or answers.same(held, option, a_figure=a_figure))
 
 
-def _plain(answer: str, question: str, framed: list[str]) -> str:
-    return answer if match_option(answer, framed) else answers.without_echo(answer, question)
-
-
-def _under(answer: str, regrouped: dict[str, str]) -> str:
-    return next((name for wording, name in regrouped.items() if answers.same(answer, wording)), answer)
+def _as_counted(state: State, answer: str) -> str:
+    """Without an echo of the question, and under the wording that the moderator has grouped it with."""
+    if not match_option(answer, framed_options(state)):
+        answer = answers.without_echo(answer, state.start.question)
+    return next((name for wording, name in regrouped(state).items() if answers.same(answer, wording)), answer)
 
 
 def counts(state: State) -> list[Count]:

@@ -3,7 +3,6 @@
 It is read from the log each time and never copied, so that what is erased is gone from it. A number never changes.
 """
 
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from orchestration.classrooms.classroom import Member
@@ -14,15 +13,13 @@ from orchestration.text import words
 Kind = Literal["brief", "memory", "file", "reply", "tool", "briefing"]
 
 
-@dataclass(frozen=True)
-class Item:
-    number: int
+class Item(NamedTuple):
     # Of the event that brought it.
     seq: int
     kind: Kind
     # The id of the memory, file, reply or tool call.
     id: str
-    # How people and models are told of it, such as "a reply by Ann".
+    # How people and models are told of it, such as "a reply by Ann". Empty once it has been deleted.
     source: str
     # Empty for a file or a memory, whose words are kept beside the log.
     text: str = ""
@@ -30,22 +27,13 @@ class Item:
     message: str | None = None
     # Where a file was fetched from, in the same terms.
     origin: str | None = None
-
-
-class _Found(NamedTuple):
-    seq: int
-    kind: Kind
-    id: str
-    # Empty once it has been deleted. It keeps its number.
-    source: str
-    text: str = ""
-    message: str | None = None
-    origin: str | None = None
+    # Its place in the list, which `pooled` gives it. One that is deleted still takes up its number.
+    number: int = 0
 
 
 def pooled(state: State) -> list[Item]:
     found = sorted([*_given(state), *_replies(state), *_brought_by_agents(state)], key=lambda each: each.seq)
-    return [Item(number, *each) for number, each in enumerate(found, start=1) if each.source]
+    return [each._replace(number=number) for number, each in enumerate(found, start=1) if each.source]
 
 
 def cited(state: State, numbers: list[int]) -> list[Item]:
@@ -65,37 +53,37 @@ def kept_back(state: State, agent: str) -> dict[int, str]:
     return {number: text for number, text in enumerate(passages, start=1) if text not in disclosed}
 
 
-def _given(state: State) -> list[_Found]:
-    found = [_Found(1, "brief", "brief", "the channel's brief", state.start.brief)] if state.start.brief else []
+def _given(state: State) -> list[Item]:
+    found = [Item(1, "brief", "brief", "the channel's brief", state.start.brief)] if state.start.brief else []
     for recalled in state.logged(events.Recalled):
-        found += [_Found(recalled.seq, "memory", id, "an earlier session") for id in recalled.payload.memories]
+        found += [Item(recalled.seq, "memory", id, "an earlier session") for id in recalled.payload.memories]
     given = {file.id: (file.name, file.source) for file in state.attachments}
     messages = {file.id: reply.message for reply in state.payloads(events.Steered) for file in reply.files}
     for attached in state.logged(events.Attached):
         file = attached.payload.file
         if not attached.payload.problem:
             name, origin = given.get(file, ("", None))
-            found.append(_Found(attached.seq, "file", file, name, message=messages.get(file), origin=origin))
+            found.append(Item(attached.seq, "file", file, name, message=messages.get(file), origin=origin))
     return found
 
 
-def _replies(state: State) -> list[_Found]:
+def _replies(state: State) -> list[Item]:
     messages = {reply.seq: reply.payload.message for reply in state.logged(events.Steered)}
-    found = {seq: _Found(seq, "reply", "", "") for seq in messages}
+    found = {seq: Item(seq, "reply", "", "") for seq in messages}
     for note in state.notes:
         source = f"a reply by {note.by.name}"
-        found[note.seq] = _Found(note.seq, "reply", note.id, source, note.text, messages.get(note.seq))
+        found[note.seq] = Item(note.seq, "reply", note.id, source, note.text, messages.get(note.seq))
     return list(found.values())
 
 
-def _brought_by_agents(state: State) -> list[_Found]:
+def _brought_by_agents(state: State) -> list[Item]:
     found = []
     for returned in state.logged(events.ToolReturned):
         result = returned.payload
         if result.ran and not result.error:
             source = f"{state.tool_use(result.call).call.tool} ({result.call})"
-            found.append(_Found(returned.seq, "tool", result.call, source, result.text))
+            found.append(Item(returned.seq, "tool", result.call, source, result.text))
     for turn in state.turns if any(agent.briefing for agent in state.classroom.agents) else ():
         owner, source = f"briefing:{state.id}", f"{turn.sender}'s briefing"
-        found += [_Found(turn.seq, "briefing", owner, source, text) for text in turn.payload.discloses]
+        found += [Item(turn.seq, "briefing", owner, source, text) for text in turn.payload.discloses]
     return found

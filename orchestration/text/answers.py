@@ -6,7 +6,7 @@ from functools import lru_cache
 from itertools import chain
 
 from orchestration.text import figures, words
-from orchestration.text.options import listed_under_heading, match_option, same_option
+from orchestration.text.options import last_sentence, listed_under_heading, match_option, same_option
 
 LONGEST = 200
 _MARKER = re.compile(r"(?i)(?:\banswer|答案)[*_ ]*[:：]")
@@ -41,7 +41,7 @@ def bare(said: str) -> str:
 
 def without_echo(answer: str, question: str) -> str:
     """To "Who is youngest?", "Cy is the youngest" says no more than "Cy"."""
-    asked, found = [question, *words.sentences(question)][-1], _ECHO.fullmatch(answer)
+    asked, found = last_sentence(question), _ECHO.fullmatch(answer)
     # Where two things are asked, the echo says which one is answered.
     if not found or listed_under_heading(question) or "and" in words.tokens(asked):
         return answer

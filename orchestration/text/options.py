@@ -124,16 +124,21 @@ def lettered_lines(question: str) -> list[str]:
     return [line for line in map(str.strip, question.splitlines()) if _LETTERED.fullmatch(line)]
 
 
+def last_sentence(question: str) -> str:
+    """What is asked, after any that give the background."""
+    return [question, *words.sentences(question)][-1]
+
+
 def is_either_or(question: str) -> bool:
     """As in "Order pizza or go out?", and not in "What should we cook or order?"."""
-    asked = [question, *words.sentences(question)][-1]
+    asked = last_sentence(question)
     return bool(re.search(_OR, asked)) and not _WANTS_IDEAS.search(asked)
 
 
 @lru_cache(maxsize=256)
 def asks_for_a_figure(question: str) -> bool:
     """And lists none to choose from."""
-    asked = [question, *words.sentences(question)][-1]
+    asked = last_sentence(question)
     return _FIGURE.search(asked) is not None and not re.search(_OR, asked)
 
 

@@ -5,7 +5,7 @@ from functools import partial
 from itertools import islice
 
 from orchestration.log import ballots, evidence, positions
-from orchestration.log.events import Framed, RoundOpened
+from orchestration.log.events import RoundOpened
 from orchestration.log.state import State
 from orchestration.modes.debate import tally
 from orchestration.modes.debate.hearing import Hearing, Nameless
@@ -196,7 +196,7 @@ def verdict(state: State) -> Prompt:
 
 
 def verdict_form(state: State) -> Form:
-    advice, frame = forms.text(SPEECH_CHARACTERS, 12, values.line), state.last(Framed)
+    advice = forms.text(SPEECH_CHARACTERS, 12, values.line)
     points, few = forms.items(SENTENCE, 3, kept=5, least=1), forms.items(SENTENCE, 2, kept=5)
     overturn = (
         'one sentence that starts with "If": something about its own situation that the team can check, '
@@ -213,7 +213,7 @@ def verdict_form(state: State) -> Form:
         Field("objection", 'if so, why; otherwise ""', SENTENCE_OR_NONE),
     ]
     # A sum that needed no debate has no risks or alternatives.
-    is_a_sum = bool(frame and frame.checkable and not state.turns)
+    is_a_sum = Debate(state).checkable and not state.turns
     wanted = "the answer to the question" if is_a_sum else "what the team should do, naming the choice"
     return forms.form(
         "verdict",

@@ -88,7 +88,8 @@ class Debate:
 
     @property
     def checkable(self) -> bool:
-        return any(frame.checkable for frame in self.state.payloads(Framed))
+        frame = self.state.last(Framed)
+        return frame is not None and frame.checkable
 
     @property
     def sides_were_taken_unaware(self) -> bool:

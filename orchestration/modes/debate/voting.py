@@ -5,11 +5,12 @@ from functools import partial
 from orchestration.calling.caller import Caller, Question
 from orchestration.classrooms.classroom import Classroom
 from orchestration.log import ballots
-from orchestration.log.events import Balloted, Framed, Grouped, Payload
+from orchestration.log.events import Balloted, Grouped, Payload
 from orchestration.log.state import State
 from orchestration.models.errors import ProviderError, TooLong, UnusableReply
 from orchestration.models.messages import Message, fits
 from orchestration.modes.debate.hearing import Nameless
+from orchestration.modes.debate.state import Debate
 from orchestration.modes.debate.steps import Cast, Group
 from orchestration.prompts import forms, values
 from orchestration.prompts.forms import Field
@@ -77,13 +78,12 @@ def _messages(step: Cast, state: State, context: Context, room: int) -> list[Mes
 
 
 def _task(state: State, options: list[str], has_evidence: bool) -> Line:
-    frame = state.last(Framed)
     if options and has_evidence:
         how = (
             "For each option in turn, write one line: the worst that the facts show about it, and whether that rules "
             "it out. New facts outrank first impressions."
         )
-    elif options and not (frame and frame.checkable):
+    elif options and not Debate(state).checkable:
         how = "Say in one sentence what matters most for this use. Then test each option on that, in one sentence."
     else:
         how = WORK_IT_OUT
