@@ -1,5 +1,7 @@
 """What a channel has chosen: its classroom, how turns are shown, and its brief."""
 
+import time
+
 from sqlmodel import col, update
 
 from storage.database import Transaction
@@ -18,7 +20,7 @@ def set_classroom(transaction: Transaction, channel: str, classroom: str, displa
 
 def set_brief(transaction: Transaction, channel: str, brief: str) -> None:
     row = get(transaction, channel)
-    row.brief = brief
+    row.brief, row.brief_at = brief, time.time()
     transaction.add(row)
 
 

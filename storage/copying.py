@@ -6,7 +6,7 @@ from sqlalchemy import Connection, Table, bindparam, exists, select, update
 from sqlmodel import SQLModel
 
 from storage.database import Database, StorageError, Transaction
-from storage.tables import FileRow, SecretRow
+from storage.tables import FileRow, RenditionRow, SecretRow
 
 _ROWS_AT_ONCE = 2000
 # Sessions refer to each other, so these are filled in once all are there.
@@ -31,7 +31,7 @@ async def copy(source: Database, target: Database) -> Counter[str]:
 def _copy_table(table: Table, out_of: Connection, into: Connection) -> int:
     count, links = 0, []
     # A file can be 10 MB.
-    at_once = 5 if table.name == FileRow.__tablename__ else _ROWS_AT_ONCE
+    at_once = 5 if table.name in (FileRow.__tablename__, RenditionRow.__tablename__) else _ROWS_AT_ONCE
     for part in out_of.execute(select(table).execution_options(yield_per=at_once)).mappings().partitions():
         rows = [dict(row) for row in part]
         if table.name == "sessions":

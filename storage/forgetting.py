@@ -1,13 +1,14 @@
 """The exceptions to append-only."""
 
 import time
+from collections.abc import Mapping
 from typing import Any
 
 from sqlmodel import col, delete, select, update
 
-from storage import direct, log, memories, traces
+from storage import direct, files, log, memories, traces
 from storage.database import Transaction, mark_erasure
-from storage.tables import CallRow, EventRow, FileRow, MessageRow, PartRow, SessionRow, ThreadRow, TraceRow
+from storage.tables import CallRow, EventRow, MessageRow, PartRow, SessionRow, ThreadRow, TraceRow
 
 
 def forget_session(transaction: Transaction, session_id: str) -> None:
@@ -23,7 +24,8 @@ def _erase(transaction: Transaction, session_id: str) -> None:
     memories.erase(transaction, session_id, keep_decision=False)
     own_calls = select(CallRow.id).where(CallRow.session_id == session_id)
     transaction.exec(delete(TraceRow).where(col(TraceRow.call_id).in_(own_calls)))
-    for table in (EventRow, CallRow, PartRow, FileRow, ThreadRow):
+    files.erase(transaction, files.of_session(transaction, session_id))
+    for table in (EventRow, CallRow, PartRow, ThreadRow):
         transaction.exec(delete(table).where(col(table.session_id) == session_id))
     transaction.exec(delete(MessageRow).where(col(MessageRow.owner) == session_id))
     # A range, not LIKE, which SQLite would answer with a scan. ";" follows ":".
@@ -52,3 +54,31 @@ def rewrite_event(transaction: Transaction, session_id: str, seq: int, payload: 
     )
     traces.erase(transaction, [f"{session_id}:{seq}"], time.time())
     memories.erase(transaction, session_id, keep_decision=True)
+
+
+def kin(transaction: Transaction, session_id: str) -> list[str]:
+    """A session, and all that may hold copies from it: those nested in it and the forks of any, at any depth."""
+    family = log.family(transaction, session_id)
+    return [
+        *family,
+        *(each for member in family for fork in log.forks(transaction, member) for each in kin(transaction, fork)),
+    ]
+
+
+def rewrite_excerpts(transaction: Transaction, session_id: str, file_id: str, texts: Mapping[int, str]) -> None:
+    """Give each logged passage of a file its new text, by its number. One that has none is erased."""
+    mark_erasure(transaction)
+    traces.erase(transaction, [file_id], time.time())
+
+    def rewritten(excerpt: dict[str, Any]) -> dict[str, Any]:
+        if excerpt["file"] != file_id:
+            return excerpt
+        text = texts.get(excerpt["passage"])
+        return excerpt | ({"text": text} if text else {"text": "", "place": "", "link": None})
+
+    for each in kin(transaction, session_id):
+        traces.erase(transaction, [f"{each}:files"], time.time())  # For the replies of calls that are under way.
+        for row in log.events_after(transaction, each, 0):
+            if any(excerpt["file"] == file_id for excerpt in row.payload.get("excerpts", ())):
+                row.payload = row.payload | {"excerpts": [*map(rewritten, row.payload["excerpts"])]}
+                traces.erase_reasoning(transaction, log.family(transaction, each), row.at)

@@ -128,9 +128,35 @@ class FileRow(SQLModel, table=True):
     id: str = Field(primary_key=True)
     session_id: str = Field(foreign_key="sessions.id", index=True)
     name: str
-    # What agents are shown of it.
-    text: str = ""
-    image: bytes = b""
+    data: bytes
+    # How to read one that has no file's name, such as a web page or a thread.
+    suffix: str | None = None
+    # The name under which its source reports edits and deletions.
+    watched_as: str | None = Field(default=None, index=True)
+
+
+class PassageRow(SQLModel, table=True):
+    __tablename__ = "passages"
+
+    file_id: str = Field(primary_key=True, foreign_key="files.id")
+    number: int = Field(primary_key=True)
+    place: str
+    # The page, line or row on which it ends.
+    position: int
+    text: str
+    # A message's own.
+    at: float | None
+    link: str | None
+
+
+class RenditionRow(SQLModel, table=True):
+    """Something made from a file: an image as it is sent, a table as plain CSV, or the index of its words."""
+
+    __tablename__ = "renditions"
+
+    file_id: str = Field(primary_key=True, foreign_key="files.id")
+    kind: str = Field(primary_key=True)
+    name: str = Field(primary_key=True)
     data: bytes
 
 
@@ -141,6 +167,7 @@ class ChannelRow(SQLModel, table=True):
     classroom: str | None = None
     display: str = "thread"
     brief: str = ""
+    brief_at: float | None = None
 
 
 class ClassroomRow(SQLModel, table=True):

@@ -96,6 +96,7 @@ def configure():
         others=None,
         tools=None,
         sandbox=None,
+        fetch_links=False,
         **classroom,
     ):
         rounds = {} if classroom.get("mode") == "pipeline" else {"max_rounds": 2}
@@ -107,6 +108,7 @@ def configure():
             "memory": {"embeddings": "vectors", **(memory or {})},
             "budgets": budgets or {},
             "admins": admins,
+            "fetch_links": fetch_links,
             "tools": tools or {},
             "sandbox": sandbox or {},
             "slack": {"posts_per_second": 1000, **(slack or {})},

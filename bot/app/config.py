@@ -10,11 +10,14 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from bot.app.config_file import ConfigFile
+from orchestration.base import network
 from orchestration.base.definitions import Definition, KeyPath, MemberId
 from orchestration.base.errors import Refusal, suggest
 from orchestration.classrooms.budgets import WorkspaceBudgets
 from orchestration.classrooms.classroom import DEFAULT_MODEL
 from orchestration.classrooms.definition import DEFAULT_MODE
+from orchestration.files import links
+from orchestration.log.events import Attachment
 from orchestration.memory.channel import MemoryOptions
 from orchestration.models.catalog import MULTILINGUAL, ModelEntry
 from orchestration.modes.registry import Defined, without_foreign_keys
@@ -51,6 +54,17 @@ class Config(Definition):
     budgets: WorkspaceBudgets = WorkspaceBudgets()
     memory: MemoryOptions = MemoryOptions()
     slack: SlackOptions = SlackOptions()
+    # By default it is on, except behind a proxy, where the address that is connected to cannot be checked.
+    fetch_links: bool | None = None
+
+    def pages_at(self, addresses: list[str]) -> list[Attachment]:
+        """For links that a person wrote."""
+        if not addresses or self.fetch_links:
+            return links.attachments(addresses)
+        if self.fetch_links is False:
+            return links.attachments(addresses, "Links are not fetched here (`fetch_links`). Attach it as a file.")
+        behind_a_proxy = "Behind a proxy, links are not fetched (`fetch_links`). Attach it as a file."
+        return links.attachments(addresses, behind_a_proxy if network.has_a_proxy() else "")
 
 
 @cache

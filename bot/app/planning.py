@@ -21,6 +21,7 @@ def plan(
     admin: bool,
     channel: str | None = None,
     brief: str = "",
+    brief_at: float | None = None,
     follows: str | None = None,
 ) -> Started:
     question = ask.question
@@ -39,6 +40,7 @@ def plan(
         "classroom_name": name,
         "channel": channel,
         "brief": brief,
+        "brief_at": brief_at,
         "follows": follows,
         "files": ask.files,
     }

@@ -11,8 +11,8 @@ from bot.app.wiring import open_telemetry, open_toolbox
 from bot.cli.findings import show
 from bot.cli.shell import EXIT_FAILED, announce
 from bot.cli.tool_checks import check_tools
+from bot.slack.client import manifest
 from bot.slack.client.api import http_session
-from bot.slack.client.manifest import FILE_SCOPES
 from bot.slack.client.timing import Timing
 from bot.slack.service import check_tokens
 from orchestration.base.errors import Refusal
@@ -67,8 +67,8 @@ async def _check_slack(settings: Settings) -> str:
         _, identity = await check_tokens(settings, http)
     transport = "Socket Mode" if settings.slack_app_token else "HTTP mode (only Slack can try the signing secret)"
     scopes = "scopes not reported" if identity.scopes is None else "all scopes granted"
-    if missing := [scope for scope in FILE_SCOPES if not identity.has(scope)]:
-        scopes = f"no files until the app is given {' and '.join(missing)}"
+    if advice := manifest.what_to_add(identity):
+        return f"@{identity.user_name} in {identity.team}, {transport}. {advice}"
     return f"@{identity.user_name} in {identity.team}, {scopes}, {transport}"
 
 

@@ -7,9 +7,9 @@ from bot.app.ask import Ask
 from bot.app.wiring import Homeroom
 from bot.cli.shell import announce, operator, out
 from bot.narration import spending
-from bot.narration.markdown import count
 from orchestration.models.ledger import WARN_AT
 from orchestration.modes.registry import mode_of
+from orchestration.text.words import count
 
 
 async def estimate(homeroom: Homeroom, ask: Ask, *, as_json: bool) -> None:

@@ -8,12 +8,14 @@ from prompt_toolkit import PromptSession
 from prompt_toolkit.formatted_text import StyleAndTextTuples
 from prompt_toolkit.patch_stdout import patch_stdout
 
+from bot.app.config import Config
 from bot.cli import writing
 from bot.cli.family import Family
 from bot.cli.shell import out
 from bot.narration.standing import describe, when_heard
 from orchestration.base.errors import Refusal, suggest
 from orchestration.engine.schedule import agents_at_work
+from orchestration.files import links
 from orchestration.log import positions
 from orchestration.log.events import Person, Steered
 from orchestration.log.state import State
@@ -28,7 +30,7 @@ _COMMANDS = {action.usage.split()[0][1:]: action for action in ACTIONS.values()}
 _FOR_THE_WHOLE = r"(?i)\s*/(?:interrupt|stop|wrap)"
 
 
-async def listen(family: Family, person: Person) -> None:
+async def listen(family: Family, person: Person, config: Config) -> None:
     """Act on each line. Returns when the person leaves, which keeps the session for `resume`."""
     prompt: PromptSession[str] = PromptSession(
         partial(_foot, family, person), refresh_interval=writing.REFRESH_SECONDS, erase_when_done=True
@@ -44,7 +46,7 @@ async def listen(family: Family, person: Person) -> None:
                     return
                 line = "/interrupt"
             try:
-                await obey(family.root if re.match(_FOR_THE_WHOLE, line) else _facing(family), person, line)
+                await obey(family.root if re.match(_FOR_THE_WHOLE, line) else _facing(family), person, line, config)
             except Refusal as refusal:
                 out.print(str(refusal), style="red")
 
@@ -68,7 +70,7 @@ def _facing(family: Family) -> Session:
     return family.root
 
 
-async def obey(session: Session, person: Person, line: str) -> None:
+async def obey(session: Session, person: Person, line: str, config: Config) -> None:
     line = line.strip()
     if is_marked_aside(line):
         out.print("That was an aside, so the agents do not see it.", style="dim")
@@ -76,7 +78,7 @@ async def obey(session: Session, person: Person, line: str) -> None:
     if line.lower() in _COMMANDS:
         raise Refusal(f"Type /{line.lower()} to do that. Any other text goes to the agents.")
     if not line.startswith("/"):
-        await actions.steer(session, person, line)
+        await actions.steer(session, person, line, files=config.pages_at(links.written_in(line)))
         reply = session.state.last(Steered)
         if line and reply and (later := when_heard(reply, session.state)):
             out.print(later, style="dim")

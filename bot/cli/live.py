@@ -4,6 +4,7 @@ import asyncio
 import sys
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from bot.app import planning
@@ -16,28 +17,27 @@ from bot.cli.shell import operator
 from bot.narration import spending
 from bot.narration.standing import describe
 from orchestration.base.errors import Refusal
+from orchestration.files import links
+from orchestration.files.store import save_uploads
 from orchestration.log.events import Attachment
 from orchestration.log.state import State
 from orchestration.people import actions
 from orchestration.reports.report import report
 from orchestration.sessions.session import Session
-from storage import files
-from storage.database import Transaction
-from storage.tables import FileRow
 
 
 async def ask(homeroom: Homeroom, asked: Ask, paths: list[Path], yes: bool, as_json: bool) -> int:
     actions.check_question(asked.question)
     contents = read_attachments(paths)
-    return await _attend(
-        homeroom, await _start(homeroom, replace(asked, files=tuple(contents)), contents), yes, as_json
-    )
+    asked = replace(asked, files=(*contents, *homeroom.config.pages_at(links.written_in(asked.question))))
+    return await _attend(homeroom, await _start(homeroom, asked, contents), yes, as_json)
 
 
 async def chat(homeroom: Homeroom, agent: str) -> int:
     session = await _start(homeroom, Ask("", chat=agent), {})
     if not _interactive():
-        await actions.steer(session, operator(), sys.stdin.read())
+        text = sys.stdin.read()
+        await actions.steer(session, operator(), text, files=homeroom.config.pages_at(links.written_in(text)))
     try:
         return await _attend(homeroom, session, False, False)
     finally:
@@ -63,11 +63,7 @@ async def resume(homeroom: Homeroom, session_id: str, extend: bool, yes: bool, a
 async def _start(homeroom: Homeroom, asked: Ask, contents: dict[Attachment, bytes]) -> Session:
     plan = await planning.with_models_loaded(homeroom, asked, operator())
 
-    def store(transaction: Transaction, session_id: str) -> None:
-        for file, data in contents.items():
-            files.save(transaction, FileRow(id=file.id, session_id=session_id, name=file.name, data=data))
-
-    return await actions.start(homeroom.sessions, plan, alongside=store)
+    return await actions.start(homeroom.sessions, plan, alongside=partial(save_uploads, uploads=contents))
 
 
 def _interactive() -> bool:
@@ -83,7 +79,7 @@ async def _attend(homeroom: Homeroom, session: Session, yes: bool, as_json: bool
         async with asyncio.TaskGroup() as group:
             tasks = [group.create_task(family.run()), group.create_task(_watch(family, yes, interactive))]
             if interactive:
-                tasks.append(group.create_task(keyboard.listen(family, operator())))
+                tasks.append(group.create_task(keyboard.listen(family, operator(), homeroom.config)))
             elif screen:
                 tasks.append(group.create_task(writing.show(family, screen)))
             await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)

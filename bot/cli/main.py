@@ -30,7 +30,8 @@ Rounds = Annotated[int | None, typer.Option(metavar="N", help="Stop after N roun
 Every = Annotated[int | None, typer.Option(metavar="N", help="Sum up every N rounds; 0 for never.")]
 Budget = Annotated[str | None, typer.Option(metavar="USD", help="Spend at most this, not the classroom's budget.")]
 Files = Annotated[
-    list[Path] | None, typer.Option("--file", metavar="PATH", help="Attach text, CSV, PDF or an image. Repeatable.")
+    list[Path] | None,
+    typer.Option("--file", metavar="PATH", help="Attach a document, a table or an image. Repeatable."),
 ]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Approve verdicts without asking, but never tool calls.")]
 Json = Annotated[bool, typer.Option("--json", help="Print only the report, as one JSON object.")]

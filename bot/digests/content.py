@@ -23,7 +23,7 @@ from storage import calls, log
 from storage.tables import CallRow, NoticeRow
 
 # These make no period worth a digest.
-_HOUSEKEEPING = (events.Reminded, events.Revised, events.Compared, events.Reconciled)
+_HOUSEKEEPING = (events.Reminded, events.Rewritten, events.Compared, events.Reconciled)
 
 
 @dataclass(frozen=True)

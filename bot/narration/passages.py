@@ -42,6 +42,8 @@ def narrate(
         case events.Summarized():
             small = ["A summary of opinions, not of checked facts", evidence.estimates(payload.estimates)]
             return [Passage(_summary(payload), speaker, " · ".join(filter(None, small)))]
+        case events.Doubted():
+            return [Passage(evidence.doubted(state, payload.numbers, link) or "Some evidence had expired.")]
         case events.Grouped() if payload.same:
             merged = (literal(f"“{wording}” counts as “{name}”") for wording, name in payload.same.items())
             return [Passage(bullets("The same answer in other words", merged), speaker)]
@@ -93,6 +95,8 @@ def _notice(payload: events.Payload, state: State) -> str | None:
             return f"Forked here by {payload.by.name}. {payload.agent} takes this turn again."
         case events.Attached():
             return tools.attached(payload, state)
+        case events.Searched():
+            return payload.note
         case events.ToolReturned():
             return tools.outcome(payload, state)
         case events.ChildWaits(waiting=True) if state.order == "run":

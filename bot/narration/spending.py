@@ -1,8 +1,8 @@
 """Tokens and money in words. An unknown price is never shown as zero."""
 
-from bot.narration.markdown import count
 from orchestration.classrooms.budgets import Budget, shortfall
 from orchestration.log.verdict import Estimate, Usage
+from orchestration.text.words import count
 
 
 def dollars(amount: float) -> str:

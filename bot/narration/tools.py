@@ -74,7 +74,12 @@ def attached(event: events.Attached, state: State) -> str:
     if event.problem:
         return f"The agents do not get this file. {event.problem}"
     name = next((file.name for file in state.attachments if file.id == event.file), None)
-    return f"The agents have {name}. {event.note}".strip() if name else "A file was attached, and since deleted."
+    if not name:
+        return "A file was attached, and since deleted."
+    if not event.is_long:
+        return f"The agents have {name}. {event.note}".strip()
+    searched = "It is too long to give whole, so they get the passages that fit best, and can search the rest."
+    return f"The agents have {name} ({event.extent}). {searched} {event.note}".strip()
 
 
 def _visible(character: str) -> str:

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from bot.narration import evidence
-from bot.narration.markdown import bullets, count, literal, paragraphs
+from bot.narration.markdown import bullets, literal, paragraphs
 from bot.narration.spending import spent
 from bot.narration.tools import made
 from bot.narration.work import claim
@@ -13,7 +13,7 @@ from orchestration.log.evidence import pooled
 from orchestration.log.state import State
 from orchestration.log.verdict import Dissent, IdeaGroup, StopReason, Tally, Verdict, Vote
 from orchestration.modes.registry import mode_of
-from orchestration.text.words import clip
+from orchestration.text.words import clip, count
 
 STOP_REASONS: dict[StopReason, str] = {
     "consensus": "no agent disputes the answer",
@@ -72,8 +72,12 @@ def _sureness(tally: Tally) -> str:
     return "clear" if not against else "fairly clear" if against == 1 else "only a lean"
 
 
+def _cited(verdict: Verdict, state: State, link: evidence.Link) -> list[str]:
+    return evidence.cited(state, verdict.cites, link, " ".join([verdict.recommendation, *verdict.reasons]))
+
+
 def _rests_on(verdict: Verdict, state: State, link: evidence.Link) -> str:
-    if lines := evidence.cited(state, verdict.cites, link):
+    if lines := _cited(verdict, state, link):
         return bullets("Rests on", lines)
     return (
         "It cites none of the evidence." if pooled(state) else "It rests on the question and the models' own knowledge."
@@ -114,7 +118,7 @@ def result(verdict: Verdict, state: State, link: evidence.Link, *, whole: bool) 
         f"## Verdict: {literal(title(verdict))}",
         inline(verdict.recommendation) if verdict.data is None else None,
         bullets("⚠️ Caveats", map(literal, verdict.caveats)),
-        bullets("Rests on", evidence.cited(state, verdict.cites, link)),
+        bullets("Rests on", _cited(verdict, state, link)),
         literal(evidence.estimates(verdict.estimates)),
         bullets("Risks", map(inline, verdict.risks)),
         bullets("Not yet confirmed", map(claim, unsure.values())),

@@ -26,7 +26,7 @@ def body(said: events.Contribution, state: State, link: evidence.Link) -> str:
             parts.append(_numbered("Suggestions" if said.passed else "Changes, most important first", said.changes))
         case events.Produced():
             parts = [parts[0] or "(No result.)"]
-    cites = bullets("Cites", evidence.cited(state, said.cites, link))
+    cites = bullets("Cites", evidence.cited(state, said.cites, link, said.text))
     return paragraphs(tools.warning(said.evidence), *parts, cites, bullets("Relies on", map(claim, said.claims)))
 
 

@@ -21,7 +21,7 @@ from bot.slack.client.socket_mode import Socket
 from bot.slack.client.timing import Timing
 from bot.slack.inbound.catching_up import CatchUp
 from bot.slack.inbound.listeners import bolt_app
-from bot.slack.outbound import files
+from bot.slack.outbound import fetching
 from bot.slack.workspace import Workspace
 from orchestration.base.errors import Refusal
 
@@ -58,7 +58,7 @@ async def open_workspace(homeroom: Homeroom, timing: Timing, access: Access) -> 
         outbox = Outbox(api, identity, homeroom.database, timing, homeroom.config.slack.posts_per_second)
         people = People(api, identity, homeroom.config, timing)
         workspace = Workspace(homeroom, api, identity, outbox, people, timing, access)
-        homeroom.files.fetch = partial(files.fetch, workspace)
+        homeroom.files.fetch = partial(fetching.fetch, workspace)
         try:
             yield workspace
         finally:
@@ -78,6 +78,8 @@ async def run_slack(homeroom: Homeroom, timing: Timing, access: Access) -> Async
             workspace.outbox.on_posted = socket.expect_echo
             running.append(tasks.create_task(socket.run(app, token, settings.slack_api_url, catch_up.request)))
         logger.info("Serving %s. Invite @%s to a channel, then type /homeroom", identity.team, identity.user_name)
+        if advice := manifest.what_to_add(identity):
+            logger.warning("%s", advice)
         try:
             yield SlackService(workspace, app, catch_up, socket)
         finally:

@@ -14,7 +14,8 @@ from bot.app.wiring import Homeroom
 from orchestration.base import limits
 from orchestration.base.background import in_background
 from orchestration.base.errors import NotFound, Refusal
-from orchestration.files.store import checked
+from orchestration.files import links
+from orchestration.files.store import checked, save_uploads
 from orchestration.log import events
 from orchestration.log.events import Event, Outcome, Payload, Person
 from orchestration.people import actions, forks
@@ -23,7 +24,7 @@ from orchestration.people.offers import ACTIONS
 from orchestration.reports.measures import Measurer
 from orchestration.sessions.session import Session, from_row
 from orchestration.text import words
-from storage import files, log
+from storage import log
 from storage.database import Transaction
 from storage.tables import FileRow
 
@@ -38,16 +39,20 @@ class Operator:
     homeroom: Homeroom
     measurer: Measurer
 
-    async def launch(self, ask: Ask, contents: list[tuple[str, bytes]], key: str | None) -> Session:
+    async def launch(
+        self, ask: Ask, contents: list[tuple[str, bytes]], key: str | None, *, typed: bool = False
+    ) -> Session:
+        """Only what a person has `typed` into a page has its links fetched."""
         homeroom = self.homeroom
         limits.check_files(len(contents))
         attached = {await in_background(partial(checked, name, data)): data for name, data in contents}
-        started = await planning.for_operator(homeroom, replace(ask, files=tuple(attached)), OPERATOR)
+        started = await planning.for_operator(
+            homeroom, replace(ask, files=(*attached, *self._pages(ask.question, typed))), OPERATOR
+        )
 
         def store(transaction: Transaction, session_id: str) -> None:
             actions.check_capacity(transaction, homeroom.config.slack.max_sessions)
-            for file, data in attached.items():
-                files.save(transaction, FileRow(id=file.id, session_id=session_id, name=file.name, data=data))
+            save_uploads(transaction, session_id, attached)
 
         session = await actions.start(homeroom.sessions, started, key and f"launch:{key}", store, served=True)
         first = session.state.start
@@ -55,10 +60,10 @@ class Operator:
             raise Refusal("This idempotency key has started another session. Use a new key for a new one.")
         return session
 
-    async def steer(self, session: Session, text: str, key: str | None) -> None:
+    async def steer(self, session: Session, text: str, key: str | None, *, typed: bool = False) -> None:
         if not words.clean(text):
             raise Refusal("The reply is empty.")
-        await actions.steer(session, OPERATOR, text, key and f"reply:{key}")
+        await actions.steer(session, OPERATOR, text, key and f"reply:{key}", files=self._pages(text, typed))
         await self._take_over(session)
 
     async def control(self, session: Session, control: str) -> None:
@@ -112,6 +117,11 @@ class Operator:
         if row is None:
             raise NotFound("This session made no such file.")
         return row
+
+    def _pages(self, text: str, typed: bool) -> list[events.Attachment]:
+        if typed:
+            return self.homeroom.config.pages_at(links.written_in(text))
+        return links.attachments(links.written_in(text), "Links that come through the API are not fetched.")
 
     async def _take_over(self, session: Session) -> None:
         """So that a session from a terminal that has since been closed goes on. A live terminal keeps its own."""

@@ -12,8 +12,17 @@ CALLS_AT_ONCE = 8
 ARGUMENT_BYTES = 20_000
 FILES = 10
 FILE_BYTES = 10 * 1024 * 1024
-# Of one file, in a prompt.
-FILE_CHARACTERS = 20_000
+# Of the text that is read out of one file.
+FILE_CHARACTERS = 30_000_000
+PAGES = 1000
+# Scanned pages of one file, each of which costs a model call.
+SCANS = 20
+# In one message.
+LINKS = 5
+# Files, links and threads together.
+SOURCES = 20
+# In characters: a session's only file is given whole up to the first, and several are up to the second in all.
+WHOLE_ALONE, WHOLE_TOGETHER = 20_000, 12_000
 # Levels of classrooms below the one that is asked.
 NESTING = 3
 

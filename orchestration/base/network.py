@@ -28,6 +28,10 @@ def proxy_for(url: str) -> str | None:
     return proxy and (proxy if "://" in proxy else f"http://{proxy}")
 
 
+def has_a_proxy() -> bool:
+    return bool(getproxies().keys() & {"http", "https", "all"})
+
+
 def certificates() -> ssl.SSLContext:
     return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 

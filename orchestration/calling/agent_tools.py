@@ -8,8 +8,9 @@ from itertools import count, groupby
 from typing import Any, Self
 
 from orchestration.base import limits
+from orchestration.calling import file_tools
 from orchestration.classrooms.classroom import Agent
-from orchestration.log import events
+from orchestration.log import events, evidence
 from orchestration.log.state import State, ToolUse
 from orchestration.models.completions import AskedCall
 from orchestration.models.messages import Message, echoed
@@ -41,11 +42,14 @@ class AgentTools:
     reasoning: dict[str, str] = field(default_factory=dict)
 
     @classmethod
-    async def assemble(cls, toolbox: Toolbox, state: State, agent: Agent, step_key: str, *, in_fork: bool) -> Self:
+    async def assemble(cls, toolbox: Toolbox, lineage: list[State], agent: Agent, step_key: str) -> Self:
+        """`lineage` is the sessions above the agent's, and then its own."""
+        state = lineage[-1]
         uses = [use for use in state.tool_uses if use.step == step_key and use.result]
-        found, withheld = await toolbox.resolve(agent.tools)
-        if in_fork:  # "Safe" may only mean trusted, and a fork must not do a thing again by itself.
+        found, withheld = await toolbox.resolve([*agent.tools, *[PYTHON] * file_tools.has_a_long_table(lineage)])
+        if lineage[0].start.origin:  # "Safe" may only mean trusted, and a fork must not do a thing again by itself.
             found = {name: replace(tool, safe=tool.safe and name == PYTHON) for name, tool in found.items()}
+        found |= {name: tool for name, tool in file_tools.offered(lineage).items() if name not in agent.tools}
         for name in found:
             failed = "".join("x" if use.result and use.result.error else "-" for use in uses if use.call.tool == name)
             if "xx" in failed:
@@ -160,13 +164,16 @@ class AgentTools:
         return named
 
     def _results(self, room: int) -> dict[str, str]:
-        texts = {use.call.id: outcome_text(use) for use in self.uses}
+        texts = {use.call.id: outcome_text(use, self.state) for use in self.uses}
         share = room / 3 / max(sum(map(estimate_tokens, texts.values())), 1)
         return {call_id: shortened(text, max(int(len(text) * share), 200)) for call_id, text in texts.items()}
 
 
-def outcome_text(use: ToolUse) -> str:
+def outcome_text(use: ToolUse, state: State) -> str:
     assert use.result
+    if found := {(excerpt.file, excerpt.passage) for excerpt in use.result.excerpts}:
+        items = (item for item in evidence.pooled(state) if item.excerpt and (item.id, item.excerpt.passage) in found)
+        return f"See {''.join(f'[{item.number}]' for item in items)} in the numbered evidence, which now has them."
     return f"[{use.call.id}] " + (f"Error ({use.result.error}): " if use.result.error else "") + use.result.text
 
 

@@ -93,6 +93,7 @@ class Caller:
         self.state = session.state
         self._closing = closing
         self._began_at = session.state.seq
+        self.began = time.time()
         # The agent's tools that it could not use, and why.
         self.withheld: dict[str, str] = {}
         self._context = Context(setting)
@@ -111,10 +112,13 @@ class Caller:
     async def known(self) -> list[tuple[str, str]]:
         """Every source that the session holds, with its words. A briefing counts for the member that was told it."""
         lineage = await self.lineage()
-        files = self._context.files if self.step.reads_files else await self.services.files.shown(lineage)
         known = [("the question", state.start.question) for state in lineage[:1]]
-        known += [(item.source, item.text) for state in lineage for item in evidence.pooled(state) if item.text]
-        known += [(file.name, file.text) for file in files]
+        known += [
+            (", ".join(filter(None, [item.source, item.place])), item.text)
+            for state in lineage
+            for item in evidence.pooled(state)
+            if item.text
+        ]
         known += [("an earlier session", text_of(background)) for background in self._context.backgrounds[:1]]
         return [*known, (f"{self.member.name}'s briefing", self.member.briefing or "")]
 
@@ -135,11 +139,12 @@ class Caller:
     async def ask(self, question: Question[R]) -> R:
         """Raises ProviderError, UnusableReply, OverBudget, NeedsCompaction or NeedsTools."""
         await self._gather()
-        if not (isinstance(self.step, steps.Turn) and isinstance(self.member, Agent) and self.member.tools):
+        lineage = [*self._context.above, self.session.state]
+        if not (isinstance(self.step, steps.Turn) and isinstance(self.member, Agent)):
             return await self._send(question)
-        tools = await AgentTools.assemble(
-            self.services.toolbox, self.state, self.member, self.step.key, in_fork=await self.in_fork()
-        )
+        if not (self.member.tools or any(state.agents_can_dig for state in lineage)):
+            return await self._send(question)
+        tools = await AgentTools.assemble(self.services.toolbox, lineage, self.member, self.step.key)
         self.withheld = tools.withheld
         if wanted := tools.reasoning_wanted():
             reasoning = await self.services.database.read(partial(traces.reasoning, call_ids=wanted))
@@ -153,7 +158,7 @@ class Caller:
         """Where there is an image, those that see, if any does."""
         if len(set(models)) > 1:
             await self._gather()
-            if any(file.image for file in self._context.files):
+            if self._context.images:
                 return [name for name in models if self.services.door.catalog.get(name).sees] or models
         return models
 
@@ -172,14 +177,15 @@ class Caller:
         )
 
     async def _gather(self) -> None:
-        while self.step.reads_files and self.session.state.unread_files:
+        while self.step.reads_files and (self.session.state.unread_files or self.session.state.search_due):
             await self.session.next_change().wait()
         self._read_at, lineage = time.time(), await self.lineage()
         self._context = replace(
             self._context,
             backgrounds=await self.services.memory.background(lineage[0]),
-            notes_above=[note for state in lineage[:-1] for note in state.notes],
-            files=await self.services.files.shown(lineage) if self.step.reads_files else [],
+            above=lineage[:-1],
+            with_files=self.step.reads_files or isinstance(self.step, steps.Conclude),
+            images=await self.services.files.images(lineage) if self.step.reads_files else [],
         )
 
     def _listener(self, name: str = "") -> Callable[[str], None] | None:
@@ -240,7 +246,7 @@ class Caller:
 
     def _verdict_charge(self, payer: Payer) -> Charge:
         """A round's turns start from one state, so they work it out once."""
-        given = (self.session.state.seq, self._context.backgrounds, self._context.notes_above)
+        given = (self.session.state.seq, self._context.backgrounds, [state.seq for state in self._context.above])
         known = _VERDICT_CHARGES.get(self.session)
         if known is None or known[0] != given:
             known = _VERDICT_CHARGES[self.session] = (given, self._price_verdict(payer))
@@ -251,7 +257,7 @@ class Caller:
         if not self._closing:
             return Charge()
         name, question = state.classroom.model_of(state.classroom.moderator), self._closing(state)
-        fit = partial(question.prompt(state).fit, question.form, replace(self._context, files=[]))
+        fit = partial(question.prompt(state).fit, question.form, replace(self._context, with_files=True, images=[]))
         now = door.worst_case(question.form.request(payer, name, lambda room: fit(room)[0]))
         to_come = TURN_ALLOWANCE * len(state.classroom.agents)
         return charges.at_most(door.catalog.get(name), now.input_tokens + to_come, now.output_tokens)

@@ -10,12 +10,17 @@ from orchestration.log.events import Started
 from orchestration.models.door import Door
 from orchestration.text.size import estimate_tokens
 
+# However many there are, files are given whole or searched within about this.
+MOST_FILE_TOKENS = 8000
+
 
 def started(
     door: Door, classroom: Classroom, nested: Mapping[str, Classroom], budget: Budget, question: str, **about: Any
 ) -> Started:
     words, files = estimate_tokens(question + about.get("brief", "")), about.get("files", ())
-    expected = estimate(door, classroom, nested, budget, Given(words, sum(file.tokens for file in files)))
+    expected = estimate(
+        door, classroom, nested, budget, Given(words, min(sum(file.tokens for file in files), MOST_FILE_TOKENS))
+    )
     return Started(
         question=question,
         classroom=classroom,

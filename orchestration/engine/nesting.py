@@ -78,6 +78,7 @@ def _started(caller: Caller, child: Child) -> events.Started:
         by=start.by,
         channel=start.channel,
         brief=start.brief,
+        brief_at=start.brief_at,
         given=delegated.given,
         above=[*start.above, above],
     )

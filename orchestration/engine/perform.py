@@ -2,7 +2,7 @@
 
 from orchestration.calling import citations
 from orchestration.calling.caller import Caller, NeedsCompaction, NeedsTools, Services
-from orchestration.engine import answering, attachments, concluding, conflicts, nesting, secretary, tool_runs
+from orchestration.engine import answering, attachments, concluding, conflicts, nesting, searching, secretary, tool_runs
 from orchestration.log import events, steps
 from orchestration.models.ledger import OverBudget
 from orchestration.modes.mode import Task
@@ -18,6 +18,7 @@ _TASKS: dict[type[steps.Step], Task] = {
     steps.Arbitrate: conflicts.arbitrate,
     steps.RunTool: tool_runs.run,
     steps.TakeIn: attachments.take_in,
+    steps.Search: searching.search_files,
     steps.Relay: nesting.relay,
     steps.Tell: nesting.tell,
     steps.Conclude: concluding.conclude,

@@ -1,14 +1,17 @@
 """The steps that a session wants now: its mode's, under the rules that hold in every mode. All of it is pure."""
 
-from orchestration.engine import conflict_steps, nesting_steps, tool_steps
+from orchestration.engine import conflict_steps, evidence_steps, nesting_steps, tool_steps
 from orchestration.log import events
 from orchestration.log.state import State
-from orchestration.log.steps import AgentStep, Answer, Compact, Compare, Conclude, Recall, Record, Step, TakeIn
+from orchestration.log.steps import AgentStep, Answer, Compact, Compare, Recall, Record, Step
 from orchestration.modes.registry import mode_of
 
 
 def next_steps(state: State) -> list[Step]:
-    steps = [] if state.ended or state.failure else _with_files_read(state, _with_room_made(state, _wanted(state)))
+    steps: list[Step] = []
+    if not (state.ended or state.failure):
+        steps = evidence_steps.with_expired_renewed(state, _with_room_made(state, _wanted(state)))
+        steps = evidence_steps.with_files_read(state, steps)
     steps = tool_steps.with_calls(state, steps) if state.tool_uses else steps
     decision = state.approvals.decision
     if state.start.channel and decision and decision.outcome == "approved" and not state.last(events.Compared):
@@ -18,12 +21,6 @@ def next_steps(state: State) -> list[Step]:
 
 def agents_at_work(state: State) -> list[str]:
     return list(dict.fromkeys(step.agent for step in next_steps(state) if isinstance(step, AgentStep)))
-
-
-def _with_files_read(state: State, steps: list[Step]) -> list[Step]:
-    """Turns that are under way go on. A new one waits for the files itself, before it composes its prompt."""
-    unread: list[Step] = [TakeIn(key=f"file:{file.id}", file=file) for file in state.unread_files]
-    return unread + [step for step in steps if not (unread and isinstance(step, Record | Conclude))]
 
 
 def _with_room_made(state: State, steps: list[Step]) -> list[Step]:

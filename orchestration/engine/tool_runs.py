@@ -1,6 +1,10 @@
 """Running one tool call. An approved one is marked as started first, so it can never run twice."""
 
+import time
+
+from orchestration.calling import file_tools
 from orchestration.calling.caller import Caller
+from orchestration.engine import searching
 from orchestration.engine.schedule import next_steps
 from orchestration.log import events, steps
 from orchestration.log.state import State
@@ -17,6 +21,8 @@ async def run(caller: Caller, step: steps.RunTool) -> events.Payload:
     call, toolbox = step.call, caller.services.toolbox
     if caller.state.tool_use(call.id).started:
         return _unknown(caller, call, "Homeroom was cut off while it ran.")
+    if call.tool in (file_tools.SEARCH, file_tools.READ) and call.tool not in caller.agent.tools:
+        return await _look_in_files(caller, call)
     found, missing = await toolbox.resolve([call.tool])
     if missing:
         return events.ToolReturned(call=call.id, error="Unavailable", text=missing[call.tool], ran=False)
@@ -36,7 +42,17 @@ async def run(caller: Caller, step: steps.RunTool) -> events.Payload:
     made = await caller.services.files.keep(caller.state.id, output.files)
     saved = f"\nSaved for the team: {', '.join(output.files)}" if made else ""
     text = _tidy(output.text) + saved or "(No output.)"
-    return events.ToolReturned(call=call.id, error=None, text=text, ran=True, files=made, inner=inner)
+    hours = found[call.tool].expires_hours
+    about = {"files": made, "inner": inner, "expires_at": hours and time.time() + hours * 3600}
+    return events.ToolReturned(call=call.id, error=None, text=text, ran=True).model_copy(update=about)
+
+
+async def _look_in_files(caller: Caller, call: events.ToolCall) -> events.Payload:
+    try:
+        excerpts = await searching.run_tool(caller, call)
+    except ToolError as error:
+        return events.ToolReturned(call=call.id, error=error.kind, text=str(error), ran=True)
+    return events.ToolReturned(call=call.id, error=None, text="", ran=True, excerpts=excerpts)
 
 
 async def _claim(caller: Caller, step: steps.RunTool) -> bool:

@@ -1,1 +1,1 @@
-"""Files: those that people attach, and those that code makes."""
+"""Files, threads and pages: reading them into passages, keeping them, and searching them."""

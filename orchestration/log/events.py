@@ -3,10 +3,11 @@
 An event that only one mode reads is in that mode's folder.
 """
 
+import secrets
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, Literal, TypeVar
 
-from pydantic import JsonValue
+from pydantic import Field, JsonValue
 
 from orchestration.classrooms.budgets import Above, Budget, Scope
 from orchestration.classrooms.classroom import Classroom
@@ -55,12 +56,38 @@ class ByAgent(Payload):
 
 
 class Attachment(Fact):
-    id: str
+    id: str = Field(default_factory=lambda: secrets.token_hex(8))
     name: str
     # Where to fetch it, in the terms of the place where it was attached. None if it came with its bytes.
     source: str | None
     # About what it adds to a prompt, for the estimate.
     tokens: int = 0
+    # The name under which that place reports its edits and deletions.
+    watched_as: str | None = None
+    # When it was put there.
+    at: float | None = None
+    # A link, a thread or a forward does not count against the limit on files.
+    is_file: bool = True
+    # Why it is not to be read at all.
+    problem: str = ""
+
+
+class Excerpt(Fact):
+    """A passage of a file that has become evidence. Its event is rewritten if the file is edited or deleted."""
+
+    file: str
+    passage: int
+    place: str
+    text: str
+    # A message's own.
+    at: float | None = None
+    link: str | None = None
+    # Only for a file of a session above.
+    file_name: str = ""
+
+
+class Quoting(Payload):
+    excerpts: list[Excerpt] = []
 
 
 class Origin(Fact):
@@ -85,6 +112,7 @@ class Started(ByPerson):
     estimate: Estimate
     channel: str | None = None
     brief: str = ""
+    brief_at: float | None = None
     # The session that this one follows up. Only ever referred to, so that forgetting it leaves no copy here.
     follows: str | None = None
     # Copies of the classrooms that its members are, at any depth.
@@ -111,6 +139,7 @@ class Recalled(Payload):
 
     kind: Literal["recalled"] = "recalled"
     memories: list[str]
+    dates: dict[str, float] = {}
     # Why the memory could not be searched.
     error: str | None = None
 
@@ -195,14 +224,46 @@ class FloorGiven(ByAgent):
     question: str = ""
 
 
-class Attached(Payload):
-    """A file has been read, or could not be."""
+class Attached(Quoting):
+    """A file has been read, or could not be. A short one brings all its passages."""
 
     kind: Literal["attached"] = "attached"
     file: str
     note: str = ""
     # Why it could not be read.
     problem: str | None = None
+    # Such as "200 pages".
+    extent: str = ""
+    # When it was written, if that is known.
+    at: float | None = None
+    passages: int = 0
+    images: int = 0
+    # The names under which code finds its long tables.
+    tables: list[str] = []
+    # Those that came with it, as a thread's do.
+    files: list[Attachment] = []
+
+    @property
+    def is_long(self) -> bool:
+        return len(self.excerpts) < self.passages
+
+
+class Searched(Quoting):
+    """The long files were searched, for the question or for a round's crux."""
+
+    kind: Literal["searched"] = "searched"
+    # The seq of the event that called for it.
+    asked_at: int
+    for_crux: bool
+    # What kept it from being thorough.
+    note: str = ""
+
+
+class Doubted(Payload):
+    """People were asked whether some evidence that has expired still holds."""
+
+    kind: Literal["doubted"] = "doubted"
+    numbers: list[int]
 
 
 class ToolCall(Fact):
@@ -213,6 +274,8 @@ class ToolCall(Fact):
     safe: bool
     # The type and text of the error, for a call that is not to run at all.
     refusal: tuple[str, str] | None = None
+    # The call whose result had expired, and which this one repeats.
+    renews: str | None = None
 
 
 class Echo(Fact):
@@ -242,7 +305,7 @@ class ToolStarted(Payload):
     call: str
 
 
-class ToolReturned(Payload):
+class ToolReturned(Quoting):
     """A tool call has its outcome, which may be that it was refused."""
 
     kind: Literal["tool_returned"] = "tool_returned"
@@ -254,6 +317,7 @@ class ToolReturned(Payload):
     files: list[MadeFile] = []
     # The tools that its code called.
     inner: list[str] = []
+    expires_at: float | None = None
 
 
 class ToolEvidence(Fact):
@@ -516,7 +580,19 @@ class Steered(ByPerson):
     files: list[Attachment] = []
 
 
-class Revised(Payload):
+class Rewritten(Payload):
+    """Earlier events have been rewritten, so the log must be read again."""
+
+
+class FileRevised(Rewritten):
+    """A file was deleted, or a message of a thread was edited or deleted."""
+
+    kind: Literal["file_revised"] = "file_revised"
+    file: str
+    deleted: bool
+
+
+class Revised(Rewritten):
     """A person edited or deleted their reply, and its event has been rewritten. A deleted one has no text."""
 
     kind: Literal["revised"] = "revised"

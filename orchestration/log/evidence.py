@@ -3,14 +3,16 @@
 It is read from the log each time and never copied, so that what is erased is gone from it. A number never changes.
 """
 
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from orchestration.classrooms.classroom import Member
 from orchestration.log import events
+from orchestration.log.freshness import expiry_of
 from orchestration.log.state import State
 from orchestration.text import words
 
-Kind = Literal["brief", "memory", "file", "reply", "tool", "briefing"]
+# A "passage" is one of a file that was found later, for a crux or by an agent.
+Kind = Literal["brief", "memory", "file", "passage", "reply", "tool", "briefing"]
 
 
 class Item(NamedTuple):
@@ -21,23 +23,47 @@ class Item(NamedTuple):
     id: str
     # How people and models are told of it, such as "a reply by Ann". Empty once it has been deleted.
     source: str
-    # Empty for a file or a memory, whose words are kept beside the log.
+    # Empty for an image or a memory, which are kept beside the log.
     text: str = ""
+    # When it was written or obtained.
+    at: float | None = None
+    expires_at: float | None = None
     # The person's own message, in the terms of the place where they wrote it.
     message: str | None = None
     # Where a file was fetched from, in the same terms.
     origin: str | None = None
+    excerpt: events.Excerpt | None = None
     # Its place in the list, which `pooled` gives it. One that is deleted still takes up its number.
     number: int = 0
 
+    @property
+    def place(self) -> str:
+        return self.excerpt.place if self.excerpt else ""
+
+    def has_expired(self, now: float) -> bool:
+        return self.expires_at is not None and self.expires_at <= now
+
 
 def pooled(state: State) -> list[Item]:
-    found = sorted([*_given(state), *_replies(state), *_brought_by_agents(state)], key=lambda each: each.seq)
+    found = [*_given(state), *_from_files(state), *_replies(state), *_brought_by_agents(state)]
+    found.sort(key=lambda each: each.seq)
     return [each._replace(number=number) for number, each in enumerate(found, start=1) if each.source]
 
 
 def cited(state: State, numbers: list[int]) -> list[Item]:
     return [item for item in pooled(state) if item.number in numbers] if numbers else []
+
+
+def expired(state: State) -> list[Item]:
+    """Without a tool's result that has been obtained again since."""
+    if not (state.start.brief or state.tool_uses):
+        return []
+    return [item for item in pooled(state) if item.has_expired(state.updated_at) and item.id not in renewed(state)]
+
+
+def renewed(state: State) -> set[str]:
+    """The tool calls whose results newer ones have replaced."""
+    return {use.call.renews for use in state.tool_uses if use.call.renews and use.result and not use.result.error}
 
 
 def briefing_passages(member: Member) -> list[str]:
@@ -54,25 +80,57 @@ def kept_back(state: State, agent: str) -> dict[int, str]:
 
 
 def _given(state: State) -> list[Item]:
-    found = [Item(1, "brief", "brief", "the channel's brief", state.start.brief)] if state.start.brief else []
+    """Each line of the brief that expires is an item of its own."""
+    lines = {line: expiry_of(line) for line in state.start.brief.split("\n")} if state.start.brief else {}
+    lasting = "\n".join(line for line, expiry in lines.items() if not expiry).strip()
+    parts = [*[(lasting, None)] * bool(lasting), *((line, expiry) for line, expiry in lines.items() if expiry)]
+    found = [Item(1, "brief", "brief", "the channel's brief", text, state.start.brief_at, ends) for text, ends in parts]
     for recalled in state.logged(events.Recalled):
-        found += [Item(recalled.seq, "memory", id, "an earlier session") for id in recalled.payload.memories]
-    given = {file.id: (file.name, file.source) for file in state.attachments}
-    messages = {file.id: reply.message for reply in state.payloads(events.Steered) for file in reply.files}
-    for attached in state.logged(events.Attached):
-        file = attached.payload.file
-        if not attached.payload.problem:
-            name, origin = given.get(file, ("", None))
-            found.append(Item(attached.seq, "file", file, name, message=messages.get(file), origin=origin))
+        dates = recalled.payload.dates
+        found += [
+            Item(recalled.seq, "memory", id, "an earlier session", at=dates.get(id)) for id in recalled.payload.memories
+        ]
     return found
 
 
+def _from_files(state: State) -> list[Item]:
+    if not state.logged(events.Quoting):
+        return []
+    messages = {file.id: reply.message for reply in state.payloads(events.Steered) for file in reply.files}
+    dates = {read.payload.file: read.payload.at or read.at for read in state.logged(events.Attached)}
+    known = {file.id: (file.name, file.source) for file in state.attachments}
+    found: dict[tuple[str, int], Item] = {}
+    for event in state.logged(events.Quoting):
+        brought = event.payload
+        is_late = isinstance(brought, events.ToolReturned) or (
+            isinstance(brought, events.Searched) and brought.for_crux
+        )
+        if isinstance(brought, events.Attached) and not (brought.problem or brought.passages):  # An image.
+            name, origin = known.get(brought.file, ("", None))
+            about: dict[str, Any] = {"message": messages.get(brought.file), "origin": origin}
+            found[brought.file, 0] = Item(event.seq, "file", brought.file, name, at=dates[brought.file])._replace(
+                **about
+            )
+        for excerpt in brought.excerpts:
+            name, origin = (excerpt.file_name, None) if excerpt.file_name else known.get(excerpt.file, ("", None))
+            at, kind = excerpt.at or dates.get(excerpt.file), _KINDS[is_late]
+            item = Item(event.seq, kind, excerpt.file, name if excerpt.text else "", excerpt.text, at)
+            item = item._replace(message=messages.get(excerpt.file), origin=origin, excerpt=excerpt)
+            found.setdefault((excerpt.file, excerpt.passage), item)
+    return list(found.values())
+
+
+_KINDS: tuple[Kind, Kind] = ("file", "passage")
+
+
 def _replies(state: State) -> list[Item]:
-    messages = {reply.seq: reply.payload.message for reply in state.logged(events.Steered)}
-    found = {seq: Item(seq, "reply", "", "") for seq in messages}
+    replies = {reply.seq: reply for reply in state.logged(events.Steered)}
+    found = {seq: Item(seq, "reply", "", "") for seq in replies}
     for note in state.notes:
-        source = f"a reply by {note.by.name}"
-        found[note.seq] = Item(note.seq, "reply", note.id, source, note.text, messages.get(note.seq))
+        message = replies[note.seq].payload.message if note.seq in replies else None
+        found[note.seq] = Item(
+            note.seq, "reply", note.id, f"a reply by {note.by.name}", note.text, note.at, None, message
+        )
     return list(found.values())
 
 
@@ -80,9 +138,9 @@ def _brought_by_agents(state: State) -> list[Item]:
     found = []
     for returned in state.logged(events.ToolReturned):
         result = returned.payload
-        if result.ran and not result.error:
+        if result.ran and not (result.error or result.excerpts):
             source = f"{state.tool_use(result.call).call.tool} ({result.call})"
-            found.append(Item(returned.seq, "tool", result.call, source, result.text))
+            found.append(Item(returned.seq, "tool", result.call, source, result.text, returned.at, result.expires_at))
     for turn in state.turns if any(agent.briefing for agent in state.classroom.agents) else ():
         owner, source = f"briefing:{state.id}", f"{turn.sender}'s briefing"
         found += [Item(turn.seq, "briefing", owner, source, text) for text in turn.payload.discloses]

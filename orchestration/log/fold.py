@@ -186,7 +186,7 @@ def _answered(state: State, note_seq: int, agent: str) -> State:
 
 
 def _with_note(state: State, by: events.Person, text: str) -> State:
-    return state.but(notes=(*state.notes, Note(state.id, state.seq, by, text))) if text else state
+    return state.but(notes=(*state.notes, Note(state.id, state.seq, by, text, state.updated_at))) if text else state
 
 
 def _steered(state: State, steered: events.Steered) -> State:

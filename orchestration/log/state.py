@@ -30,6 +30,7 @@ class Note:
     seq: int
     by: Person
     text: str
+    at: float
 
     @property
     def id(self) -> str:
@@ -132,7 +133,7 @@ class State:
 
     @property
     def last_revised(self) -> int:
-        return self.last_seq(events.Revised)
+        return self.last_seq(events.Rewritten)
 
     @property
     def round_seq(self) -> int:
@@ -255,9 +256,37 @@ class State:
 
     @property
     def attachments(self) -> list[events.Attachment]:
-        return [*self.start.files, *(file for reply in self.payloads(events.Steered) for file in reply.files)]
+        """With those that came with another, and without those that have been deleted."""
+        found = [*self.start.files, *(file for reply in self.payloads(events.Steered) for file in reply.files)]
+        for attached in self.payloads(events.Attached):
+            found += attached.files if attached.files and any(file.id == attached.file for file in found) else []
+        deleted = {revised.file for revised in self.payloads(events.FileRevised) if revised.deleted}
+        return [file for file in found if file.id not in deleted]
 
     @property
     def unread_files(self) -> list[events.Attachment]:
         read = {attached.file for attached in self.payloads(events.Attached)}
         return [file for file in self.attachments if file.id not in read]
+
+    @property
+    def read_files(self) -> list[tuple[events.Attachment, events.Attached]]:
+        read = {attached.file: attached for attached in self.payloads(events.Attached) if not attached.problem}
+        return [(file, read[file.id]) for file in self.attachments if file.id in read] if read else []
+
+    @property
+    def agents_can_dig(self) -> bool:
+        """A file is too long to be given whole, or a table to be summed by eye, so agents have tools for it."""
+        return any(read.is_long or read.tables for _, read in self.read_files)
+
+    @property
+    def search_due(self) -> Event[Payload] | None:
+        """The long file that has not been searched for the question, or else the round whose crux has not been."""
+        if not (long := {file.id for file, read in self.read_files if read.is_long}):
+            return None
+        done = self.payloads(events.Searched)
+        newest = [read for read in self.logged(events.Attached) if read.payload.file in long][-1]
+        if not any(each.asked_at >= newest.seq and not each.for_crux for each in done):
+            return newest
+        opened = self.logged(events.RoundOpened)
+        is_due = opened and opened[-1].payload.crux and all(each.asked_at != opened[-1].seq for each in done)
+        return opened[-1] if is_due and not self.closed else None

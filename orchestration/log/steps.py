@@ -107,3 +107,13 @@ class TakeIn(Step):
     """Fetch and read an attached file."""
 
     file: Attachment
+
+
+@dataclass(frozen=True, kw_only=True)
+class Search(Step):
+    """Find the passages of long files that bear on the question, or on a crux."""
+
+    asked_at: int
+    query: str
+    files: tuple[str, ...]
+    for_crux: bool

@@ -78,7 +78,8 @@ class ChannelMemory:
                 found = await self.search(channel, state.start.question, self.options.recall, payer)
         except (ProviderError, OverBudget, TimeoutError) as failure:
             error = str(failure) or "The embedding model is not ready yet."
-        return events.Recalled(memories=[row.id for row in found if row.id != follows], error=error)
+        dates = {row.id: row.decided_at or row.at for row in found if row.id != follows}
+        return events.Recalled(memories=list(dates), dates=dates, error=error)
 
     async def rivals_of(self, state: State) -> events.Compared:
         """Looked for at the approval, since another session may have been decided while this one waited."""
@@ -128,6 +129,14 @@ class ChannelMemory:
         for row, packed in zip(rows, map(vectors.pack, embedded), strict=True):
             await self._database.write(partial(memories.set_vector, memory=row, embedder=_name(model), packed=packed))
         return len(rows)
+
+    async def embed(self, texts: list[str], payer: Payer) -> list[list[float]]:
+        """For any search by meaning. Raises ProviderError or OverBudget."""
+        return await self._embed(self._embedder(), texts, payer)
+
+    @property
+    def embedder_name(self) -> str:
+        return _name(self._embedder())
 
     def _embedder(self) -> Model:
         return self._door.catalog.embedder(self.options.embeddings)

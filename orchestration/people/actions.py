@@ -48,7 +48,7 @@ async def start(
     *,
     served: bool = False,
 ) -> Session:
-    limits.check_files(len(started.files))
+    limits.check_files(sum(file.is_file for file in started.files))
     started = started.model_copy(update={"question": check_question(started.question)})
     if started.estimate.least:
         check_room(started.budget, started.estimate.least)
@@ -70,7 +70,8 @@ async def steer(
         check_open(state)
         if len(state.notes) >= limits.REPLIES:
             raise Refusal(f"A session takes {limits.REPLIES} replies. Wrap this one up and start a follow-up.")
-        limits.check_files(len(state.attachments) + len(files))
+        if any(file.is_file for file in files):
+            limits.check_files(sum(file.is_file for file in (*state.attachments, *files)))
         room = state.classroom
         named = [room.agents[0].name] if state.is_chat else words.names_in(text, [m.name for m in room.callers])
         return events.Steered(by=by, text=text, named=named, message=message, files=[*files]) if text else None

@@ -58,7 +58,8 @@ def section(title: str, lines: Iterable[Line]) -> list[Line]:
 
 def quote(text: str) -> str:
     # On one line and in quotes, a turn cannot pose as a person's note or as the moderator.
-    return _QUOTER.encode(text)
+    # A local model's server would take <|im_end|> for the end of the message, so that is escaped too.
+    return _QUOTER.encode(text).replace("<|", "<\\u007c")
 
 
 def quoting(lead: str, note: Note) -> Owned:

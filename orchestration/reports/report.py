@@ -45,7 +45,10 @@ class Evidence(BaseModel):
     number: int
     kind: evidence.Kind
     source: str
+    place: str
     text: str
+    date: datetime | None
+    expired: bool
 
 
 class Report(BaseModel):
@@ -119,7 +122,7 @@ def report(state: State, usage: Usage) -> Report:
         rounds=state.last_round,
         waiting_for=waiting,
         conclusions=state.verdict.conclusions if state.verdict else [],
-        evidence=[Evidence.model_validate(item, from_attributes=True) for item in evidence.pooled(state)],
+        evidence=[_evidence(item, state) for item in evidence.pooled(state)],
         ballots=[
             Ballot.model_validate(dict(ballot) | {"count": number})
             for number, count in enumerate(ballots.counts(state), start=1)
@@ -135,6 +138,11 @@ def report(state: State, usage: Usage) -> Report:
         budget=state.budget,
         usage=usage,
     )
+
+
+def _evidence(item: evidence.Item, state: State) -> Evidence:
+    dated = {"date": item.at and moment(item.at), "expired": item.has_expired(state.updated_at)}
+    return Evidence.model_validate(item._asdict() | dated | {"place": item.place})
 
 
 def export(state: State, usage: Usage, log: list[Event[Payload]]) -> Export:

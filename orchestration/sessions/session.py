@@ -147,7 +147,7 @@ class Session:
             await self._take([from_row(row) for row in rows[1:]])
 
     async def _take(self, new: list[Event[Payload]]) -> None:
-        if any(isinstance(event.payload, events.Revised) for event in new):
+        if any(isinstance(event.payload, events.Rewritten) for event in new):
             rows = await self._database.read(partial(log.events_after, session_id=self.id, seq=0))
             self.events = [from_row(row) for row in rows] or self.events
             self.state = replay(self.events)

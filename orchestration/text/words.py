@@ -2,6 +2,9 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from itertools import groupby
 
 HAN = "\u3400-\u9fff"
 # Scripts written without spaces between words: Chinese, Japanese kana, Thai.
@@ -89,3 +92,22 @@ def names_in(text: str, names: list[str]) -> list[str]:
         if count:
             found.add(name)
     return [name for name in names if name in found]
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def ranges(numbers: Iterable[int]) -> str:
+    """Such as "2, 5–7"."""
+    runs = ([number for _, number in run] for _, run in groupby(enumerate(numbers), lambda each: each[1] - each[0]))
+    return clip(", ".join(f"{run[0]}–{run[-1]}" if run[1:] else str(run[0]) for run in runs), 100)
+
+
+def day(moment: float) -> str:
+    return f"{datetime.fromtimestamp(moment, UTC):%Y-%m-%d}"
+
+
+def safe_name(name: str) -> str:
+    """A name that is one plain file in any folder."""
+    return re.sub(r"[^\w .,()+=@#&'-]", "_", name).strip(" .").encode()[-180:].decode(errors="ignore") or "file"

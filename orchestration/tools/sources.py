@@ -62,6 +62,7 @@ class Source(Definition):
     # Calls that need no approval: all, or those of the tools listed.
     safe: bool | tuple[str, ...] = False
     timeout: Seconds = 60
+    expires_hours: Annotated[float, Field(gt=0, le=100_000)] | None = None
 
     @model_validator(mode="after")
     def _is_of_one_kind(self) -> Self:

@@ -14,6 +14,8 @@ class Tool:
     safe: bool
     # The server's own word. It is shown by `doctor`, and permits nothing.
     read_only_hint: bool = False
+    # How long its results hold.
+    expires_hours: float | None = None
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import asyncio
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -75,7 +76,8 @@ class Toolbox:
             except ToolError as error:
                 missing |= dict.fromkeys(wanted, str(error))
                 continue
-            found |= {name: offered[name] for name in wanted if name in offered}
+            hours = self._sources[source].expires_hours if source in self._sources else None
+            found |= {name: replace(offered[name], expires_hours=hours) for name in wanted if name in offered}
             missing |= {n: f"{source} has no such tool. {suggest(n, offered)}" for n in wanted if n not in offered}
         return found, missing
 

@@ -89,6 +89,10 @@ def default_reply(call):
             return turn(point(call.agent, call.round), "DynamoDB" if call.agent == "Cy" else "Postgres")
         case "ballot":
             return ballot("Postgres")
+        case "rephrasing":
+            return {"topic": "", "sentences": [], "words": []}
+        case "scan":
+            return "The rent is 900 a month."
         case "grouping":
             return {"groups": []}
         case "answer":

@@ -21,6 +21,8 @@ _SCOPE_OF = {
     "chat.delete": "chat:write",
     "conversations.history": "channels:history",
     "conversations.replies": "channels:history",
+    "conversations.info": "channels:read",
+    "conversations.members": "channels:read",
     "reactions.add": "reactions:write",
     "users.info": "users:read",
     "users.list": "users:read",
@@ -46,8 +48,9 @@ class Fault:
 
 class SlackApi:
     def __init__(self):
-        self.scopes = {*_SCOPE_OF.values(), "commands", "chat:write.customize", "groups:history"}
+        self.scopes = {*_SCOPE_OF.values(), "commands", "chat:write.customize", "groups:history", "groups:read"}
         self.joined = {CHANNEL, "C2"}
+        self.channels, self.members = {CHANNEL: {"name": "team"}, "C2": {"name": "other"}}, ["UANN", "UBEN"]
         self.bot_user, self.team = BOT_USER, TEAM
         self.users = {
             "UANN": {"real_name": "Ann", "tz": "America/New_York"},
@@ -117,7 +120,8 @@ class SlackApi:
                 raise Refuse("invalid_auth")
             if method in _SCOPE_OF and _SCOPE_OF[method] not in self.scopes:
                 raise Refuse("missing_scope")
-            if "channel" in arguments and arguments["channel"] not in {*self.joined, *self.users}:
+            known = {*self.joined, *self.users, *(self.channels if method == "conversations.info" else ())}
+            if "channel" in arguments and arguments["channel"] not in known:
                 raise Refuse("not_in_channel")
             return {"ok": True, **(getattr(self, method.replace(".", "_"))(arguments) or {})}
         except Refuse as refusal:
@@ -226,6 +230,12 @@ class SlackApi:
         if problem := block_kit.problem(arguments["view"]["blocks"], 100):
             self.violations.append(f"bad view: {problem}")
         next(view for view in self.views if view["id"] == arguments["view_id"]).update(arguments["view"])
+
+    def conversations_info(self, arguments):
+        return {"channel": {"is_channel": True, "name": "unnamed", **self.channels.get(arguments["channel"], {})}}
+
+    def conversations_members(self, _):
+        return {"members": self.members}
 
     def conversations_history(self, arguments):
         top = [m for m in reversed(self.messages) if m["channel"] == arguments["channel"] and "thread_ts" not in m]

@@ -1,10 +1,12 @@
 import asyncio
+from functools import partial
 
 import pytest
 
 from bot.app import planning
 from bot.app.ask import Ask
 from bot.cli.family import Family
+from orchestration.files.store import checked, save_uploads
 from orchestration.log import events
 from orchestration.people import actions
 from tests.fakes.loopback import until
@@ -48,16 +50,18 @@ async def begin(model, configure, open_app):
     """Start a session on the real runner, door and database."""
     tasks = []
 
-    async def start(question="Postgres or DynamoDB for billing?", *, channel="C1", again=False, **classroom):
+    async def start(
+        question="Postgres or DynamoDB for billing?", *, channel="C1", again=False, files=None, brief="", **classroom
+    ):
         """`again` keeps the last start's config and process."""
         if not again:
             configure(**classroom)
             start.homeroom = await open_app()
         homeroom = start.homeroom
-        started = planning.plan(
-            homeroom, await homeroom.directory(channel), Ask(question), ANN, admin=False, channel=channel
-        )
-        session = await actions.start(homeroom.sessions, started)
+        uploads = {await asyncio.to_thread(checked, *each): each[1] for each in (files or {}).items()}
+        ask, directory = Ask(question, files=tuple(uploads)), await homeroom.directory(channel)
+        started = planning.plan(homeroom, directory, ask, ANN, admin=False, channel=channel, brief=brief)
+        session = await actions.start(homeroom.sessions, started, alongside=partial(save_uploads, uploads=uploads))
         tasks.append(attend(homeroom, session))
         return session
 

@@ -23,6 +23,8 @@ _OUTCOME_UNKNOWN = {"internal_error", "fatal_error", "request_timeout", "service
 # These methods take no JSON body.
 _FORM_METHODS = {
     "conversations.history",
+    "conversations.info",
+    "conversations.members",
     "conversations.replies",
     "users.info",
     "users.list",
@@ -68,8 +70,9 @@ class Identity:
     def has(self, scope: str) -> bool:
         return self.scopes is None or scope in self.scopes
 
-    def link(self, channel: str, ts: str) -> str:
-        return f"{self.url.rstrip('/')}/archives/{channel}/p{ts.replace('.', '')}"
+    def link(self, channel: str, ts: str, thread: str | None = None) -> str:
+        inside = f"?thread_ts={thread}&cid={channel}" if thread and thread != ts else ""
+        return f"{self.url.rstrip('/')}/archives/{channel}/p{ts.replace('.', '')}{inside}"
 
 
 def http_session(timing: Timing) -> aiohttp.ClientSession:
@@ -134,7 +137,7 @@ class SlackApi:
             include_all_metadata="true",
         )
 
-    async def paged(self, method: str, listing: str, **arguments: Any) -> AsyncIterator[Json]:
+    async def paged(self, method: str, listing: str, **arguments: Any) -> AsyncIterator[Any]:
         cursor = None
         while True:
             page = await self.call_patiently(method, limit=200, cursor=cursor, **arguments)

@@ -16,8 +16,14 @@ SCOPES = (
     "reactions:write",
     "users:read",
 )
-# Without these, everything but files works.
-FILE_SCOPES = ("files:read", "files:write")
+# Everything else works without these. Each is given with what it is for.
+FURTHER_SCOPES = {
+    "files:read": "reading files",
+    "files:write": "posting files",
+    "channels:read": "links to messages in other channels",
+    "groups:read": "such links from private channels",
+}
+EVENTS = ("message.channels", "message.groups", "file_deleted")
 SHORTCUT = "ask_about_thread"
 BOT_TOKEN_PLACE = "the Bot User OAuth Token (xoxb-…) from the app's Install App page"
 APP_TOKEN_PLACE = "an App-Level Token (xapp-…) with the scope connections:write from the app's Basic Information page"
@@ -49,9 +55,9 @@ def manifest(public_url: str | None) -> Json:
             ],
             "slash_commands": [command | ({"url": events_url} if events_url else {})],
         },
-        "oauth_config": {"scopes": {"bot": [*SCOPES, *FILE_SCOPES]}},
+        "oauth_config": {"scopes": {"bot": [*SCOPES, *FURTHER_SCOPES]}},
         "settings": {
-            "event_subscriptions": {"bot_events": ["message.channels", "message.groups"], **request_url},
+            "event_subscriptions": {"bot_events": [*EVENTS], **request_url},
             "interactivity": {"is_enabled": True, **request_url},
             "socket_mode_enabled": events_url is None,
         },
@@ -61,6 +67,16 @@ def manifest(public_url: str | None) -> Json:
 def creation_link(public_url: str | None) -> str:
     compact = json.dumps(manifest(public_url), separators=(",", ":"))
     return f"https://api.slack.com/apps?new_app=1&manifest_json={quote(compact, safe='')}"
+
+
+def what_to_add(identity: Identity) -> str | None:
+    """For an app that was made from an earlier manifest. Slack does not tell which events an app has."""
+    if not (missing := [f"{scope} (for {use})" for scope, use in FURTHER_SCOPES.items() if not identity.has(scope)]):
+        return None
+    return (
+        f"Some features are off until the Slack app has the scopes {', '.join(missing)}. Add them, check that it "
+        f"subscribes to the bot events {', '.join(EVENTS)}, and reinstall it."
+    )
 
 
 async def check_bot_token(api: SlackApi) -> Identity:

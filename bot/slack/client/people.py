@@ -19,7 +19,7 @@ CACHE_SECONDS = 60
 MOST_MENTIONS = 10
 
 _MARKUP = re.compile(r"<([^<>|]+)(?:\|([^<>]*))?>")
-_MENTION = re.compile(r"<@(\w+)>")
+_MENTION = re.compile(r"<([@#])(\w+)\|?>")
 
 
 def readable(text: str, names: dict[str, str]) -> str:
@@ -30,10 +30,13 @@ def readable(text: str, names: dict[str, str]) -> str:
         if target[0] == "@":
             return f"@{label or names.get(target[1:], 'someone')}"
         if target[0] == "#":
-            return f"#{label or 'channel'}"
+            return f"#{label or names.get(target[1:], target[1:])}"
         if target[0] == "!":
             return label or f"@{target[1:]}"
-        return target if not label else label if target.endswith(label) else f"{label} ({target})"
+        if not label:
+            return target
+        # Slack makes a link of a bare example.com or setup.py.
+        return label if label in (target, re.sub(r"^\w+:/*", "", target)) else f"{label} ({target})"
 
     # Slack escapes these three only, so `html.unescape` would wrongly change "a&copy=1".
     return _MARKUP.sub(as_typed, text).replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
@@ -59,6 +62,7 @@ class People:
         self._options = config.slack
         self._listed_admins = config.admins
         self._timing = timing
+        self._channel_names: dict[str, str] = {}
         self._known: dict[str, tuple[float, _Profile]] = {}
 
     async def authorize(self, user_id: str) -> Person:
@@ -89,9 +93,30 @@ class People:
             raise Refusal(f"Homeroom does not know your time zone, {name}. Pick another in Slack.") from error
 
     async def decode(self, text: str) -> str:
-        """`readable`, with the names of the people mentioned."""
+        """`readable`, with the names of the people and channels mentioned."""
         mentioned = list(dict.fromkeys(_MENTION.findall(text)))[:MOST_MENTIONS]
-        return readable(text, dict(zip(mentioned, await asyncio.gather(*map(self.name, mentioned)), strict=True)))
+        names = await asyncio.gather(*((self.name if sign == "@" else self._channel)(key) for sign, key in mentioned))
+        return readable(text, {key: name for (_, key), name in zip(mentioned, names, strict=True)})
+
+    async def are_all_members(self, user_ids: set[str]) -> bool:
+        """Of this workspace, and no guests. Raises SlackError."""
+        unseen = set(user_ids)
+        async for user in self._api.paged("users.list", "members"):
+            profile = self._read(user["id"], user)
+            if not (profile.guest or profile.external):
+                unseen.discard(user["id"])
+            if not unseen:
+                break
+        return not unseen
+
+    async def _channel(self, channel_id: str) -> str:
+        """Its id, where its name cannot be had or is not for everyone."""
+        if channel_id not in self._channel_names and self._identity.has("channels:read"):
+            with suppress(SlackError, TimeoutError):
+                async with asyncio.timeout(self._timing.lookup):
+                    channel = (await self._api.call("conversations.info", channel=channel_id))["channel"]
+                self._channel_names[channel_id] = channel_id if channel.get("is_private") else channel["name"]
+        return self._channel_names.get(channel_id, channel_id)
 
     async def name(self, user_id: str) -> str:
         try:

@@ -16,6 +16,7 @@ from bot.slack.workspace import Workspace
 from orchestration.base import limits
 from orchestration.base.errors import Refusal
 from orchestration.log.events import Person
+from orchestration.log.freshness import expiry_of, unclear_dates
 from orchestration.people.directory import Directory
 from orchestration.text import words
 from storage import channels
@@ -102,10 +103,17 @@ async def on_brief_form(workspace: Workspace, by: Person, view: Json) -> None:
     await workspace.homeroom.database.write(
         partial(channels.set_brief, channel=carried["channel"], brief=brief), urgent=True
     )
-    saved = blocks.notice(
-        "Saved. New sessions in this channel are given the brief." if brief else "The brief is removed."
-    )
-    workspace.later(workspace.api.whisper(saved, user=by.id, thread=None, **carried))
+    workspace.later(workspace.api.whisper(blocks.notice(_saved(brief)), user=by.id, thread=None, **carried))
+
+
+def _saved(brief: str) -> str:
+    lines = ["Saved. New sessions in this channel are given the brief." if brief else "The brief is removed."]
+    for line in brief.split("\n"):
+        lines += [f"“{words.clip(line, 60)}” expires after {words.day(end)}."] if (end := expiry_of(line)) else []
+    lines += [
+        f"“{date}” could be two dates, so it sets no expiry. Write it as 2027-03-31." for date in unclear_dates(brief)
+    ]
+    return "\n".join(lines)
 
 
 def _answer(markdown: str) -> Json:

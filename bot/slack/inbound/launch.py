@@ -6,7 +6,7 @@ from bot.app import planning
 from bot.app.ask import Ask, from_form
 from bot.narration import spending
 from bot.slack.client.api import Json
-from bot.slack.outbound import files
+from bot.slack.outbound import sources
 from bot.slack.views import forms
 from bot.slack.workspace import Channel, Workspace
 from orchestration.base.errors import Refusal
@@ -31,6 +31,7 @@ async def launch(
     follows: State | None = None,
 ) -> None:
     homeroom = workspace.homeroom
+    ask = replace(ask, files=(*ask.files, *sources.linked_in(workspace, ask.question)))
     started = await _plan(workspace, ask, by, channel, follows)
 
     def open_thread(transaction: Transaction, session_id: str) -> None:
@@ -51,6 +52,7 @@ async def launch_form(workspace: Workspace, ask: Ask, by: Person, channel: Chann
 async def on_shortcut(workspace: Workspace, by: Person, body: Json) -> None:
     thread = body["message"].get("thread_ts") or body["message"]["ts"]
     carried = {"channel": body["channel"]["id"], "response_url": body.get("response_url"), "thread": thread}
+    carried["pointed_at"] = body["message"]["ts"]
     form = await launch_form(workspace, Ask(""), by, await workspace.channel(carried["channel"]), carried)
     await workspace.api.call("views.open", trigger_id=body["trigger_id"], view=form)
 
@@ -69,8 +71,10 @@ async def on_launch_form(workspace: Workspace, by: Person, view: Json) -> None:
     action_id, attached = f"form:{view['id']}", forms.submitted_files(view)
     for file in attached:
         check_size(file.get("name", "A file"), file.get("size", 0))
-    thread = [files.thread_as_attachment(carried["channel"], carried["thread"])] if "thread" in carried else []
-    ask = replace(_asked(values), files=(*thread, *files.attachments(attached)))
+    thread = (
+        [sources.thread(carried["channel"], carried["thread"], carried["pointed_at"])] if "thread" in carried else []
+    )
+    ask = replace(_asked(values), files=(*thread, *sources.files(attached)))
     channel = await workspace.channel(carried["channel"])
     await launch(workspace, ask, by, channel, action_id, response_url=carried["response_url"])
 
@@ -90,6 +94,7 @@ async def _plan(workspace: Workspace, ask: Ask, by: Person, channel: Channel, fo
         admin=await workspace.people.is_admin(by.id),
         channel=channel.id,
         brief=chosen.brief,
+        brief_at=chosen.brief_at,
         follows=follows.id if follows else None,
     )
 

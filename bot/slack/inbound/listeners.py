@@ -12,7 +12,7 @@ from slack_sdk.web.async_client import AsyncWebClient
 from bot.slack.client.api import Json, SlackError
 from bot.slack.client.manifest import SHORTCUT
 from bot.slack.client.people import LookupFailed, readable
-from bot.slack.inbound import classroom_commands, clicks, commands, launch, memory_commands, replies
+from bot.slack.inbound import changes, classroom_commands, clicks, commands, launch, memory_commands, replies
 from bot.slack.views import blocks, forms
 from bot.slack.workspace import Workspace
 from orchestration.base.errors import Refusal
@@ -114,6 +114,8 @@ def bolt_app(workspace: Workspace) -> AsyncApp:
             await replies.on_message(workspace, event)
             if not event.get("bot_id"):
                 workspace.work_arrived.set()
+        elif event["type"] == "file_deleted":
+            await changes.on_file_deleted(workspace, event["file_id"])
 
     @app.error
     async def failed(error: Exception) -> None:

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 from functools import partial
 
 from bot.narration import memories
-from bot.narration.markdown import bullets, count, literal
+from bot.narration.markdown import bullets, literal
 from bot.slack.client.api import Json, SlackError
 from bot.slack.inbound.command_text import Forget
 from bot.slack.views import blocks, card, forms, rich_text
@@ -17,6 +17,7 @@ from orchestration.memory.channel import SEARCH_MARGIN
 from orchestration.models.errors import ProviderError
 from orchestration.models.ledger import OverBudget, Payer
 from orchestration.people.forgetting import forget
+from orchestration.text.words import count
 from storage import forgetting, log, threads
 from storage.database import StorageError
 

@@ -6,10 +6,12 @@ import time
 from dataclasses import replace
 from functools import partial
 
+from bot.slack.client import message_words
 from bot.slack.client.api import Json, Refused
+from bot.slack.inbound import changes
 from bot.slack.inbound.command_text import parse_question
 from bot.slack.inbound.launch import launch
-from bot.slack.outbound import files
+from bot.slack.outbound import sources
 from bot.slack.views import blocks, card
 from bot.slack.workspace import Workspace
 from orchestration.base.errors import Refusal
@@ -41,6 +43,8 @@ async def on_message(workspace: Workspace, event: Json) -> None:
         return
     subtype, channel = event.get("subtype"), event["channel"]
     reply = event.get(_CHANGED_MESSAGE[subtype], {}) if subtype in _CHANGED_MESSAGE else event
+    if subtype in _CHANGED_MESSAGE:
+        await changes.on_message_changed(workspace, event)
     if not _is_reply(reply):
         return
     if not (session_id := await workspace.outbox.session_of(channel, reply["thread_ts"])):
@@ -122,7 +126,7 @@ def is_aside(text: str, to_bot: bool, members: list[str]) -> bool:
 
 def _for_agents(workspace: Workspace, session: Session, message: Json) -> tuple[str | None, bool]:
     """Its text without mentions of the bot, or None for an aside; and whether it had such a mention."""
-    text, mentions = re.subn(rf"<@{workspace.identity.user_id}(?:\|[^>]*)?>[:,，]?", "", message.get("text") or "")
+    text, mentions = re.subn(rf"<@{workspace.identity.user_id}(?:\|[^>]*)?>[:,，]?", "", message_words.own(message))
     aside = is_aside(text, bool(mentions), [member.name for member in session.state.classroom.members])
     return None if aside else text, bool(mentions)
 
@@ -132,18 +136,15 @@ async def _revise(workspace: Workspace, session: Session, message: Json, edited_
     reply_id = _reply_id(message["channel"], message["ts"])
     if session.has(reply_id):
         text, _ = _for_agents(workspace, session, message)
-        await revise_reply(
-            workspace.homeroom.sessions,
-            session,
-            reply_id,
-            "" if text is None else await _words(workspace, text, message),
-            edited_at,
-        )
+        said, brings = ("", []) if text is None else await _read(workspace, text, message)
+        await revise_reply(workspace.homeroom.sessions, session, reply_id, said, edited_at, brings)
 
 
-async def _words(workspace: Workspace, text: str, message: Json) -> str:
-    names = ", ".join(file.name for file in files.attachments(message.get("files", [])))
-    return "\n".join([await workspace.people.decode(text), f"(Attached: {names})" if names else ""]).strip()
+async def _read(workspace: Workspace, text: str, message: Json) -> tuple[str, list[events.Attachment]]:
+    """A reply's words, and all that it brings."""
+    attached, said = sources.attached_to(message), await workspace.people.decode(text)
+    names = ", ".join(file.name for file in attached)
+    return f"{said}\n(Attached: {names})".strip() if names else said, [*attached, *sources.linked_in(workspace, said)]
 
 
 async def _take(workspace: Workspace, session: Session, event: Json) -> None:
@@ -157,9 +158,9 @@ async def _take(workspace: Workspace, session: Session, event: Json) -> None:
             raise Refusal("The session had just ended. Mention me in this thread to start a follow-up.")
         return
     by = await workspace.people.authorize(event["user"])
-    attached = tuple(files.attachments(event.get("files", [])))
     if state.ended:
-        ask = replace(parse_question(await workspace.people.decode(text)), files=attached)
+        ask = replace(parse_question(await workspace.people.decode(text)), files=tuple(sources.attached_to(event)))
         await launch(workspace, ask, by, await workspace.channel(event["channel"]), action_id, follows=state)
     else:
-        await actions.steer(session, by, await _words(workspace, text, event), action_id, event["ts"], attached)
+        said, brings = await _read(workspace, text, event)
+        await actions.steer(session, by, said, action_id, event["ts"], brings)

@@ -9,11 +9,12 @@ from typing import TypeVar
 from bot.narration import memories
 from bot.narration.markdown import bullets
 from bot.slack.client.api import Json, OutcomeUnknown, RateLimited, Refused
-from bot.slack.outbound import files
+from bot.slack.outbound import files, sources
 from bot.slack.views import blocks, card, rich_text
 from bot.slack.views.posts import Act, AskToReconcile, MarkSuperseded, Post, React, Retire, Shown, Upload
 from bot.slack.workspace import Workspace
 from orchestration.engine.schedule import next_steps
+from orchestration.files import links
 from orchestration.log import events
 from orchestration.log.evidence import Item
 from orchestration.log.fold import replay
@@ -63,8 +64,10 @@ class Delivery:
 
     def _link(self, item: Item) -> str | None:
         """To the reply, file or thread, or to the card, which links to each earlier session that was given."""
-        if item.origin and not item.message:
-            return files.link_to(item.origin, self._workspace.identity)
+        if item.excerpt and item.excerpt.link:
+            return item.excerpt.link
+        if item.origin and (not item.message or item.origin.startswith(links.PAGE)):
+            return sources.link_to(item.origin, self._workspace.identity)
         ts = item.message or (self._card_ts if item.kind == "memory" else None)
         return ts and self._workspace.identity.link(self._thread.channel, ts)
 
@@ -87,7 +90,7 @@ class Delivery:
             return await ts_of(start.above[-1].session, card.KEY), f"{start.above[-1].member} is working in "
         if start.follows:
             return await ts_of(start.follows, card.KEY), "The follow-up has started in "
-        return files.thread_of(start.files), f"{start.by.name} has asked Homeroom about this, in "
+        return sources.thread_of(start.files), f"{start.by.name} has asked Homeroom about this, in "
 
     async def _follow(self) -> None:
         session = self._session

@@ -56,7 +56,10 @@ def forget(choices: dict[str, str], carried: Json) -> Json:
 def brief(current: str, carried: Json) -> Json:
     area = text_area("Six engineers, all on AWS. Nobody is on call at night.", current)
     entry = field(TEXT, "Standing facts about this team", area, optional=True)
-    hint = blocks.context("Every new session in this channel is given these. Empty the field to remove them.")
+    hint = blocks.context(
+        "Every new session in this channel is given these. A line with “until 2027-03-31” expires then. "
+        "Empty the field to remove them."
+    )
     return modal("brief", "Channel brief", "Save", [entry, hint], carried)
 
 

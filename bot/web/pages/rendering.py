@@ -28,7 +28,7 @@ class _Inert(RendererHTML):
 
     def link_open(self, tokens: Sequence[Token], idx: int, *_: Any) -> str:
         address = str(tokens[idx].attrs.get("href", ""))
-        if re.fullmatch(r"#entry-\d+", address):
+        if re.fullmatch(r"#(?:entry|passage)-\d+", address):
             return f'<a href="{address}">'
         web = address.lower().startswith(("https://", "http://"))
         return f'<a href="{escape(address)}" title="{escape(address)}" rel="nofollow noreferrer">' if web else "<a>"

@@ -68,7 +68,7 @@ async def launch(request: Request, operator: TheOperator) -> Response:
     uploads = [each for each in form.getlist("files") if isinstance(each, UploadFile) and each.filename]
     try:
         contents = [(upload.filename or "", await upload.read()) for upload in uploads]
-        return _to(await operator.launch(_asked(form), contents, str(form.get("key", "")) or None))
+        return _to(await operator.launch(_asked(form), contents, str(form.get("key", "")) or None, typed=True))
     except (Refusal, ProviderError) as refusal:
         return await _launch_form(request, operator, form, str(refusal) + " Choose the files again." * bool(uploads))
 
@@ -80,7 +80,7 @@ async def chat(operator: TheOperator, agent: Field) -> Response:
 
 @router.post("/sessions/{session_id}/replies")
 async def steer(operator: TheOperator, session: Named, text: Field = "", key: Field = "") -> Response:
-    await operator.steer(session, text.replace("\r\n", "\n"), key or None)
+    await operator.steer(session, text.replace("\r\n", "\n"), key or None, typed=True)
     return _to(session)
 
 

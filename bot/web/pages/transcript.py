@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from bot.narration.markdown import literal
 from bot.narration.passages import narrate
-from orchestration.log import events
+from orchestration.log import events, evidence
 from orchestration.log.events import Event, Payload
 from orchestration.log.evidence import Item
 from orchestration.log.fold import fold, replay
@@ -24,6 +24,7 @@ class Entry:
     colour: int | None = None
     footnote: str = ""
     files: list[MadeFile] = field(default_factory=list)
+    passages: list[Item] = field(default_factory=list)
 
 
 class Transcript:
@@ -44,7 +45,9 @@ def colour_of(name: str, state: State) -> int | None:
 
 
 def _place_on_the_page(item: Item) -> str | None:
-    """A reply, a tool's result and the turn that shared a briefing each have an entry."""
+    """A passage, a reply, a tool's result and the turn that shared a briefing each have one."""
+    if item.excerpt:
+        return f"#passage-{item.number}"
     return f"#entry-{item.seq}" if item.kind in ("reply", "tool", "briefing") else None
 
 
@@ -63,5 +66,8 @@ def _entries(event: Event[Payload], state: State) -> list[Entry]:
         else Entry(seq, "notice", each.markdown)
         for each in narrate(payload, state, link=_place_on_the_page)
     ]
+    if isinstance(payload, events.Quoting) and payload.excerpts:
+        passages = [item for item in evidence.pooled(state) if item.seq == seq and item.excerpt]
+        entries += [Entry(seq, "notice", "", passages=passages)] if passages else []
     made = payload.files if isinstance(payload, events.ToolReturned) else []
     return [*entries, *([Entry(seq, "notice", "Made by code:", files=made)] if made else [])]

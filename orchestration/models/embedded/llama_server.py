@@ -18,7 +18,9 @@ def serve() -> None:
     params.model.path = settings["file"]
     if settings["embeds"]:
         params.embedding = True
-        params.n_ctx = params.n_batch = params.n_ubatch = 512
+        params.n_batch = params.n_ubatch = 512
+        # Short texts then share a batch, which is several times as quick.
+        params.n_parallel, params.n_ctx, params.kv_unified = 64, 64 * 512, True
     else:
         params.n_ctx, params.n_parallel, params.kv_unified = settings["context"], settings["slots"], True
         # A call that is interrupted stops only between batches.

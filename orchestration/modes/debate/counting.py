@@ -16,7 +16,8 @@ from orchestration.text import figures
 
 def pools_first(state: State) -> bool:
     """Agents may hold evidence that nobody else has, so they speak before anything is counted."""
-    return any(agent.briefing or agent.tools or agent.classroom for agent in state.classroom.speakers)
+    speakers = state.classroom.speakers
+    return state.agents_can_dig or any(agent.briefing or agent.tools or agent.classroom for agent in speakers)
 
 
 def under_way(debate: Debate) -> list[Step]:

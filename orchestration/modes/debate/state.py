@@ -98,7 +98,8 @@ class Debate:
 
     @property
     def may_find_evidence(self) -> bool:
-        return any(agent.tools or agent.classroom for agent in self.state.classroom.speakers)
+        speakers = self.state.classroom.speakers
+        return self.state.agents_can_dig or any(agent.tools or agent.classroom for agent in speakers)
 
     @cached_property
     def passed(self) -> list[str]:

@@ -71,7 +71,7 @@ def _last_asked(state: State, agent: str) -> list[str]:
 def _material(state: State, step: Review) -> str:
     uses = (state.tool_use(call.id) for call in (step.draft.evidence.calls if step.draft.evidence else []))
     calls = (
-        f"{use.call.tool}({json.dumps(use.call.arguments, ensure_ascii=False)}) → {quote(outcome_text(use))}"
+        f"{use.call.tool}({json.dumps(use.call.arguments, ensure_ascii=False)}) → {quote(outcome_text(use, state))}"
         for use in uses
     )
     return paragraphs(

@@ -68,7 +68,10 @@ def read(reply: Fields, state: State, author: str, reads_to: int | None = None) 
 def conclusion(state: State, said: Contribution, title: str, text: str) -> Conclusion:
     shared = said.model_dump(include={"agent", "confidence", "affects", "claims"})
     return Conclusion(
-        **shared, title=title, text=text, sources=[item.source for item in evidence.cited(state, said.cites)]
+        **shared,
+        title=title,
+        text=text,
+        sources=list(dict.fromkeys(item.source for item in evidence.cited(state, said.cites))),
     )
 
 

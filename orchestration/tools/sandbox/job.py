@@ -1,9 +1,9 @@
 """One run of code, and the limits that both sandboxes keep."""
 
-import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
+from orchestration.text.words import safe_name
 from orchestration.tools.tool import Arguments, Output, ToolError
 
 MOST_PRINTED_BYTES = 1024 * 1024
@@ -30,11 +30,6 @@ class Job:
                 "TooMuchOutput", f"A run may save {MOST_FILES} files, of {MOST_FILE_BYTES >> 20} MB in all."
             )
         return Output(printed if printed or made else "No output. Print results, and save charts with savefig.", made)
-
-
-def safe_name(name: str) -> str:
-    """A name that is one plain file in any folder."""
-    return re.sub(r"[^\w .,()+=@#&'-]", "_", name).strip(" .").encode()[-180:].decode(errors="ignore") or "file"
 
 
 def failed(kind: str, trace: str, printed: str) -> ToolError:

@@ -98,7 +98,7 @@ async def test_the_analysis_classroom_turns_a_csv_into_means_a_chart_and_a_concl
     assert slack.saying("{'tea': 2.0, '米': 9.0}") and "means.png" in words(verdict) and "Rice leads." in words(verdict)
     (chart,) = slack.uploads
     assert chart["data"].startswith(b"\x89PNG") and chart["thread_ts"] == slack.card["ts"]
-    assert "category;amount\\ntea;1,5" in model.calls[0].prompt and "statistics.mean" in model.of("review")[0].prompt
+    assert 'category,amount\\ntea,\\"1,5' in model.calls[0].prompt and "statistics.mean" in model.of("review")[0].prompt
 
 
 async def test_files_in_the_thread_are_read_or_refused_aloud_and_erased_with_their_reply(bot, slack, model, stored):
@@ -106,10 +106,12 @@ async def test_files_in_the_thread_are_read_or_refused_aloud_and_erased_with_the
     await bot.decide("Postgres or DynamoDB?", None)
     outside = {"id": "F9", "name": "doc", "url_private": f"{model.url}/doc"}
     by_id = {"id": slack.file("x", b"Shared from afar")["id"], "name": "far.txt"}
-    files = [slack.file("notes.md", b"Zanzibar"), slack.file("old.csv", b"caf\xe9"), outside, by_id]
+    files = [slack.file("notes.md", b"Zanzibar"), slack.file("old.doc", b"old"), outside, by_id]
     reply = await slack.reply("Ada, see these", subtype="file_share", files=files)
     await slack.says("Ada answers directly")
-    assert all(slack.saying(said) for said in ("have notes.md", "old.csv is not UTF-8", "doc is kept outside Slack"))
+    assert all(
+        slack.saying(said) for said in ("have notes.md", "old.doc is a kind of file", "doc is kept outside Slack")
+    )
     assert "Zanzibar" in model.of("answer")[0].prompt and "from afar" in model.of("answer")[0].prompt
     await slack.delete(reply)
     assert b"Zanzibar" not in stored()

@@ -57,7 +57,7 @@ async def test_recorded_commands_replies_and_clicks_drive_a_session(replay, bot,
         "message_own_bot_post_with_button",
     ):
         await replay(name, into_thread)
-    heard = ["Who are you?", "Hi", "Can you see the name of this channel: #channel?"]
+    heard = ["Who are you?", "Hi", "Can you see the name of this channel: #C00FAKECHAN2?"]
     assert [note.text for note in (await bot.state()).notes] == heard
 
     def as_approve(payload):

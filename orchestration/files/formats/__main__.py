@@ -1,0 +1,78 @@
+"""The reader's process: a file's bytes come in, and its content or a refusal goes out."""
+
+import io
+import pickle
+import sys
+import zipfile
+from collections.abc import Callable
+from importlib import import_module
+
+from orchestration.base import limits
+from orchestration.base.errors import Refusal
+from orchestration.files.formats import indexing, messages
+from orchestration.files.formats.content import Content
+
+MOST_UNZIPPED_BYTES = 200 * 1024 * 1024
+# What starts the container in which Office keeps an encrypted file.
+_ENCRYPTED = b"\xd0\xcf\x11\xe0"
+# Any other file is read as text.
+_READERS = {
+    messages.SUFFIX: "messages.read",
+    ".pdf": "pdf.read",
+    ".docx": "documents.word",
+    ".pptx": "documents.slides",
+    **dict.fromkeys((".html", ".htm", ".xhtml"), "documents.web_page"),
+    **dict.fromkeys((".csv", ".tsv"), "tables.delimited"),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "tables.workbook"),
+    **dict.fromkeys((".png", ".jpg", ".jpeg", ".gif", ".webp"), "pictures.read"),
+}
+_SAVE_AS = {
+    **dict.fromkeys((".doc", ".odt", ".rtf", ".pages"), "Word (.docx) or PDF"),
+    **dict.fromkeys((".ppt", ".odp"), "PowerPoint (.pptx) or PDF"),
+    ".numbers": "Excel (.xlsx)",
+    **dict.fromkeys((".heic", ".tif", ".tiff", ".bmp"), "JPEG"),
+}
+
+
+def read(name: str, suffix: str, data: bytes) -> Content:
+    if suffix in _SAVE_AS:
+        raise Refusal(f"{name} is a kind of file that Homeroom does not read. Save it as {_SAVE_AS[suffix]}.")
+    if suffix in (".docx", ".pptx", ".xlsx") and data.startswith(_ENCRYPTED):
+        raise Refusal(f"{name} is protected by a password. Attach a copy without one.")
+    module, _, function = _READERS.get(suffix, "documents.text").partition(".")
+    reader: Callable[[str, bytes], Content] = getattr(import_module(f"{__package__}.{module}"), function)
+    try:
+        _check_unzipped_size(name, data)
+        content = reader(name, data)
+    except Refusal:
+        raise
+    except Exception as error:  # A damaged file can raise anything.
+        raise Refusal(f"{name} is damaged, or is not what its name says. Export it again.") from error
+    if not (content.passages or content.images or content.scans):
+        raise Refusal(" ".join([f"{name} holds no text.", *content.notes]))
+    if sum(len(passage.text) for passage in content.passages.values()) > limits.FILE_CHARACTERS:
+        raise Refusal(f"{name} holds over {limits.FILE_CHARACTERS:,} characters. Attach the part that matters.")
+    return content
+
+
+def _check_unzipped_size(name: str, data: bytes) -> None:
+    if data.startswith(b"PK\x03\x04"):
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            if sum(part.file_size for part in archive.infolist()) > MOST_UNZIPPED_BYTES:
+                raise Refusal(f"{name} unpacks to over {MOST_UNZIPPED_BYTES >> 20} MB. Attach the part that matters.")
+
+
+def main() -> None:
+    name, suffix, data, indexed = pickle.load(sys.stdin.buffer)
+    answer, sys.stdout = sys.stdout.buffer, sys.stderr  # A library may print.
+    try:
+        content = read(name, suffix, data)
+    except Refusal as refusal:
+        pickle.dump(refusal, answer)
+        return
+    content.index = indexing.index(content.passages) if indexed else b""
+    pickle.dump(content, answer)
+
+
+if __name__ == "__main__":
+    main()
