@@ -9,8 +9,6 @@ from storage import direct, traces
 from storage.database import Transaction
 from storage.tables import FileRow, PassageRow, RenditionRow, SessionRow
 
-__all__ = ["PassageRow"]
-
 _PASSAGE_COLUMNS = ("number", "place", "position", "text", "at", "link")
 
 

@@ -70,6 +70,10 @@ def rewrite_excerpts(transaction: Transaction, session_id: str, file_id: str, te
     mark_erasure(transaction)
     traces.erase(transaction, [file_id], time.time())
 
+    # What a model read out of its scans.
+    scans = select(CallRow.id).where(CallRow.session_id == session_id, CallRow.step == f"file:{file_id}")
+    transaction.exec(update(TraceRow).where(col(TraceRow.call_id).in_(scans)).values(reply=b"", reasoning=b""))
+
     def rewritten(excerpt: dict[str, Any]) -> dict[str, Any]:
         if excerpt["file"] != file_id:
             return excerpt
@@ -77,7 +81,8 @@ def rewrite_excerpts(transaction: Transaction, session_id: str, file_id: str, te
         return excerpt | ({"text": text} if text else {"text": "", "place": "", "link": None})
 
     for each in kin(transaction, session_id):
-        traces.erase(transaction, [f"{each}:files"], time.time())  # For the replies of calls that are under way.
+        # For the replies of calls that are under way, and for the prompts of follow-ups.
+        traces.erase(transaction, [f"{each}:files", each], time.time())
         for row in log.events_after(transaction, each, 0):
             if any(excerpt["file"] == file_id for excerpt in row.payload.get("excerpts", ())):
                 row.payload = row.payload | {"excerpts": [*map(rewritten, row.payload["excerpts"])]}

@@ -112,6 +112,36 @@ def newest(transaction: Transaction, limit: int, *, channel: str | None = None) 
     return list(transaction.exec(query.limit(limit)))
 
 
+def count_in(transaction: Transaction, channel: str) -> int:
+    query = "SELECT count(*) FROM sessions WHERE channel = ? AND parent IS NULL"
+    return int(direct.execute(transaction, query, channel).fetchall()[0][0])
+
+
+def last_in(transaction: Transaction, channel: str, seconds: float) -> str | None:
+    query = (
+        select(SessionRow.id)
+        .filter_by(channel=channel, parent=None)
+        .where(SessionRow.updated_at > time.time() - seconds)
+    )
+    return transaction.exec(query.order_by(col(SessionRow.created_at).desc()).limit(1)).first()
+
+
+def asked_by(transaction: Transaction, user: str, channels: list[str] | None, limit: int) -> list[str]:
+    """In those channels and in direct messages or, with None, anywhere in Slack."""
+    query = select(SessionRow.id).filter_by(asker=user, parent=None).where(col(SessionRow.channel).is_not(None))
+    if channels is not None:
+        query = query.where(col(SessionRow.channel).in_(channels) | col(SessionRow.channel).startswith("D"))
+    return list(transaction.exec(query.order_by(col(SessionRow.created_at).desc()).limit(limit)))
+
+
+def waiting_in(transaction: Transaction, user: str, channels: list[str], limit: int) -> list[str]:
+    """In those channels, and in that person's direct messages. The oldest first."""
+    direct_message = (col(SessionRow.asker) == user) & col(SessionRow.channel).startswith("D")
+    query = select(SessionRow.id).where(col(SessionRow.status).in_(["waiting", "failed"]))
+    query = query.where(col(SessionRow.channel).in_(channels) | direct_message)
+    return list(transaction.exec(query.order_by(col(SessionRow.created_at)).limit(limit)))
+
+
 def count_running_served(transaction: Transaction, channel: str | None = None) -> int:
     query = "SELECT count(*) FROM sessions WHERE served AND status = 'running' AND parent IS NULL"
     only, values = (" AND channel = ?", [channel]) if channel else ("", [])

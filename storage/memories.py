@@ -42,6 +42,11 @@ def get(transaction: Transaction, channel: str, ids: Collection[str]) -> list[Me
     return [found[memory_id] for memory_id in ids if memory_id in found]
 
 
+def decisions_in(transaction: Transaction, channels: list[str], limit: int) -> list[MemoryRow]:
+    query = select(MemoryRow).where(col(MemoryRow.channel).in_(channels), MemoryRow.outcome == "approved")
+    return list(transaction.exec(query.order_by(col(MemoryRow.decided_at).desc()).limit(limit)))
+
+
 def supersede(transaction: Transaction, memory_id: str, by: str) -> None:
     standing = (col(MemoryRow.id) == memory_id, col(MemoryRow.superseded_by).is_(None))
     transaction.exec(update(MemoryRow).where(*standing).values(superseded_by=by))

@@ -38,9 +38,11 @@ def claim_slot(transaction: Transaction, schedule: ScheduleRow, now: float, next
         claim(transaction, NoticeRow(id=slot, kind="digest", to=channel, zone=schedule.zone, since=since, until=now))
 
 
-def claim(transaction: Transaction, notice: NoticeRow) -> None:
-    if not is_claimed(transaction, notice.id):
+def claim(transaction: Transaction, notice: NoticeRow) -> bool:
+    """False if it has been claimed before."""
+    if is_new := not is_claimed(transaction, notice.id):
         transaction.merge(notice)
+    return is_new
 
 
 def is_claimed(transaction: Transaction, notice_id: str) -> bool:

@@ -31,6 +31,7 @@ class SessionRow(SQLModel, table=True):
     # The session that it was forked from. It holds a copy of that one's log, and so is erased with it.
     origin: str | None = Field(default=None, foreign_key="sessions.id", index=True)
     question: str
+    asker: str = Field(default="", index=True)
     classroom: str
     # `serve` runs it: it is from Slack, or the web view has started it or acted on it.
     served: bool
@@ -191,6 +192,9 @@ class ThreadRow(SQLModel, table=True):
     channel: str
     display: str
     response_url: str | None
+    # For a session that was asked for in a message: the thread that it is answered in, and that message.
+    root: str | None = Field(default=None, index=True)
+    asked_in: str | None = None
     delivered_seq: int = 0
     # The buttons that the log up to here has made stale have been taken off.
     edited_seq: int = 0

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from sqlmodel import col, delete, select
 
-from storage import direct
+from storage import direct, log
 from storage.database import Transaction
-from storage.tables import MessageRow, ThreadRow
+from storage.tables import EventRow, MessageRow, SessionRow, ThreadRow
 
 
 def create(transaction: Transaction, thread: ThreadRow) -> None:
@@ -16,6 +16,53 @@ def create(transaction: Transaction, thread: ThreadRow) -> None:
 
 def get(transaction: Transaction, session_id: str) -> ThreadRow:
     return transaction.get_one(ThreadRow, session_id)
+
+
+def find(transaction: Transaction, session_id: str) -> ThreadRow | None:
+    return transaction.get(ThreadRow, session_id)
+
+
+class Found(NamedTuple):
+    """What Homeroom has in one thread."""
+
+    # The session that a new message there is about.
+    current: ThreadRow | None = None
+    # The session that holds a given event already.
+    holder: str | None = None
+    # The thread hangs under one of Homeroom's own messages.
+    is_ours: bool = False
+
+
+def sessions_in(transaction: Transaction, channel: str, root: str, owner: str | None, event_id: str) -> Found:
+    """`owner` is the session that posted the thread's first message. One that is still open comes before the newest."""
+    there = (col(ThreadRow.channel) == channel) & (col(ThreadRow.root) == root)
+    query = select(ThreadRow, SessionRow.status).join(SessionRow).where(there | (col(ThreadRow.session_id) == owner))
+    rows = transaction.exec(query.order_by(col(SessionRow.created_at).desc())).all()
+    ids = [thread.session_id for thread, _ in rows]
+    holds = select(EventRow.session_id).where(col(EventRow.session_id).in_(ids), EventRow.id == event_id)
+    holder = log.launched_as(transaction, event_id) or transaction.exec(holds).first()
+    current = min(rows, key=lambda row: row[1] == "finished", default=None)
+    return Found(current[0] if current else None, holder, owner is not None)
+
+
+def place_of(transaction: Transaction, session_id: str, key: str) -> tuple[str, str | None] | None:
+    """A message's `ts`, and that of the people's thread that it is in."""
+    query = "SELECT ts, root FROM messages JOIN threads ON session_id = owner WHERE owner = ? AND key = ? AND ts > ''"
+    return next(iter(direct.execute(transaction, query, session_id, key).fetchall()), None)
+
+
+def move_out(transaction: Transaction, session_id: str) -> None:
+    """Into a thread of its own."""
+    get(transaction, session_id).root = None
+
+
+def living_under(transaction: Transaction, channel: str, ts: str, card_key: str) -> list[str]:
+    """The sessions whose card that is, or in whose thread they are answered."""
+    cards = select(MessageRow.owner).filter_by(channel=channel, ts=ts, key=card_key)
+    return [
+        *transaction.exec(cards),
+        *transaction.exec(select(ThreadRow.session_id).filter_by(channel=channel, root=ts)),
+    ]
 
 
 def get_or_inherit(transaction: Transaction, session_id: str, parent: str) -> ThreadRow:

@@ -8,6 +8,9 @@ from orchestration.base.errors import Refusal
 from orchestration.log.events import Attachment
 from orchestration.text.words import fold_case
 
+# The choice in a form that names no classroom.
+FITTING = "*"
+
 
 @dataclass(frozen=True)
 class Ask:
@@ -20,6 +23,10 @@ class Ask:
     # In place of a question: the agent to talk with.
     chat: str | None = None
     files: tuple[Attachment, ...] = ()
+
+    @property
+    def leaves_the_effort_open(self) -> bool:
+        return self.classroom is None and self.rounds is None and self.every is None and self.chat is None
 
 
 def parse_budget(typed: str | None) -> float | None:
@@ -43,5 +50,6 @@ def parse_count(what: str, typed: str | None) -> int | None:
 
 def from_form(question: str, typed: Mapping[str, str]) -> Ask:
     filled = {name: value for name, value in typed.items() if value}
+    classroom = filled.get("classroom")
     rounds, every = parse_count("The round limit", filled.get("rounds")), parse_count("Summing up", filled.get("every"))
-    return Ask(question, filled.get("classroom"), rounds, every, parse_budget(filled.get("budget")))
+    return Ask(question, None if classroom == FITTING else classroom, rounds, every, parse_budget(filled.get("budget")))

@@ -1,5 +1,7 @@
 """From what someone asks for to the first event of their session."""
 
+from typing import Literal
+
 from bot.app.ask import Ask
 from bot.app.wiring import Homeroom
 from orchestration.base import limits
@@ -7,9 +9,13 @@ from orchestration.base.errors import Refusal
 from orchestration.classrooms.budgets import Budget
 from orchestration.classrooms.classroom import CHAT, Classroom
 from orchestration.engine import launch
-from orchestration.log.events import Person, Started
+from orchestration.log.events import Effort, Person, Started
 from orchestration.modes.registry import mode_of
 from orchestration.people.directory import Directory
+from orchestration.text import words
+
+# Whether Homeroom fits the effort to a request: never; for a command or a form; or for a mention or a direct message.
+Routing = Literal["never", "command", "conversation"]
 
 
 def plan(
@@ -23,8 +29,10 @@ def plan(
     brief: str = "",
     brief_at: float | None = None,
     follows: str | None = None,
+    routing: Routing = "never",
 ) -> Started:
     question = ask.question
+    limits.check_length("question", words.clean(question))
     name, classroom = directory.named(ask.classroom)
     if ask.chat is not None:
         name, agent = directory.agent_named(ask.chat, name)
@@ -43,6 +51,7 @@ def plan(
         "brief_at": brief_at,
         "follows": follows,
         "files": ask.files,
+        "efforts": _efforts(classroom, routing),
     }
 
     def started(budget: Budget) -> Started:
@@ -56,6 +65,13 @@ def plan(
     return started(Budget(usd=min(budget.usd, month.usd), tokens=min(budget.tokens, month.tokens)))
 
 
+def _efforts(classroom: Classroom, routing: Routing) -> list[Effort]:
+    """A classroom with tools, briefings or another mode is set up for its work, so only conversation skips it."""
+    if routing != "never" and classroom.is_plain_debate:
+        return ["answer", "debate", "review", "ask"]
+    return ["answer", "debate"] if routing == "conversation" else []
+
+
 def _with_flags(classroom: Classroom, ask: Ask) -> Classroom:
     if ask.rounds is not None and not 1 <= ask.rounds <= limits.ROUNDS:
         raise Refusal(f"--rounds takes a whole number from 1 to {limits.ROUNDS}, not {ask.rounds}.")
@@ -65,8 +81,8 @@ def _with_flags(classroom: Classroom, ask: Ask) -> Classroom:
     return classroom.model_copy(update={key: value for key, value in changes.items() if value is not None})
 
 
-async def for_operator(homeroom: Homeroom, ask: Ask, by: Person) -> Started:
-    return plan(homeroom, await homeroom.directory(), ask, by, admin=True)
+async def for_operator(homeroom: Homeroom, ask: Ask, by: Person, routing: Routing = "never") -> Started:
+    return plan(homeroom, await homeroom.directory(), ask, by, admin=True, routing=routing)
 
 
 async def with_models_loaded(homeroom: Homeroom, ask: Ask, by: Person) -> Started:

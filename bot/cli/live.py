@@ -24,6 +24,7 @@ from orchestration.log.state import State
 from orchestration.people import actions
 from orchestration.reports.report import report
 from orchestration.sessions.session import Session
+from orchestration.text.language import spoken
 
 
 async def ask(homeroom: Homeroom, asked: Ask, paths: list[Path], yes: bool, as_json: bool) -> int:
@@ -72,6 +73,7 @@ def _interactive() -> bool:
 
 async def _attend(homeroom: Homeroom, session: Session, yes: bool, as_json: bool) -> int:
     """Stay with a session until it ends, or needs a person who is not there, or the person leaves."""
+    spoken.set(session.state.language)
     interactive = _interactive() and not as_json
     screen = shell.out if sys.stdout.isatty() and not as_json else shell.err if sys.stderr.isatty() else None
     family = Family(homeroom, session, shown=not as_json, runs=not session.state.start.channel, watched=bool(screen))

@@ -78,7 +78,7 @@ async def _entries(
             news = [event.at for event in session.events if not isinstance(event.payload, _HOUSEKEEPING)]
             state, active = session.state, any(notice.since <= at < notice.until for at in news)
             # A nested session is part of its parent's entry, unless it waits for a decision of its own.
-            active = active and not state.start.above
+            active = active and not (state.start.above or state.is_short_answer)
             link = (active or state.approvals.open_requests) and await link_to(session_id)
             if isinstance(link, str):
                 ended_now = state.ended and notice.since <= (state.ended_at or 0) < notice.until

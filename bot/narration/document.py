@@ -10,9 +10,15 @@ from orchestration.log import events
 from orchestration.log.events import Event, Payload
 from orchestration.log.fold import fold, replay
 from orchestration.log.verdict import Usage
+from orchestration.text.language import speaking
 
 
 def document(log: list[Event[Payload]], usage: Usage) -> str:
+    with speaking(replay(log[:1]).language):
+        return _document(log, usage)
+
+
+def _document(log: list[Event[Payload]], usage: Usage) -> str:
     state, transcript, verdict = replay(log[:1]), [], []
     final = replay(log).verdict
     for event in log[1:]:

@@ -9,9 +9,11 @@ from bot.narration.written import inline, written
 from orchestration.classrooms.budgets import explain
 from orchestration.classrooms.classroom import Member
 from orchestration.log import events
+from orchestration.log.gaps import about_the_evidence
 from orchestration.log.state import State
 from orchestration.modes.coordinator.state import Confirmed, Planned, Restated
 from orchestration.modes.registry import mode_of
+from orchestration.text.language import speaking
 
 
 @dataclass(frozen=True)
@@ -24,15 +26,40 @@ class Passage:
 
 
 def narrate(
-    payload: events.Payload, state: State, *, alone: bool = False, link: evidence.Link = evidence.no_link
+    payload: events.Payload,
+    state: State,
+    *,
+    alone: bool = False,
+    link: evidence.Link = evidence.no_link,
+    brief: bool = False,
 ) -> list[Passage]:
-    """`state` is the state just after the event. `alone` is for a reader who has not seen the contributions."""
+    """`state` is the state just after the event. `alone` is for a reader who has not seen the contributions, and
+    `brief` for one who can open the details.
+    """
+    with speaking(state.language):
+        return _passages(payload, state, alone, link, brief)
+
+
+def _passages(payload: events.Payload, state: State, alone: bool, link: evidence.Link, brief: bool) -> list[Passage]:
     speaker = state.classroom.member(payload.agent) if isinstance(payload, events.ByAgent) else None
     match payload:
         case events.Framed():
             return [Passage(_frame(payload), speaker)]
         case events.Contribution():
-            return [Passage(work.body(payload, state, link), speaker, work.footnote(payload, state))]
+            body = work.gist(payload, state, link) if brief and payload.point else work.body(payload, state, link)
+            return [Passage(body, speaker, work.footnote(payload, state, brief=brief and bool(payload.point)))]
+        case events.Routed(effort="ask"):
+            return [Passage(bullets("First, please say more", map(inline, payload.questions)))]
+        case events.Answered(note=0):
+            return [Passage(short_answer(payload, state, link), speaker, "A short answer, and no decision")]
+        case events.Resumed() if state.assumed and state.round == 0 and len(state.logged(events.Resumed)) == 1:
+            return [Passage(bullets("Going ahead, and assuming", map(inline, state.assumed)))]
+        case events.Concluded(verdict=verdict) if verdict.standing == "findings":
+            return [
+                Passage(
+                    verdicts.findings(verdict, state, link, brief=brief), speaker, verdicts.footnote(verdict, state)
+                )
+            ]
         case events.Answered():
             small = [evidence.estimates(payload.estimates), tools.evidence_line(payload.evidence)]
             footnote = " · ".join(filter(None, [f"Answering {payload.to.name}", *small]))
@@ -81,7 +108,7 @@ def narrate(
         case events.Concluded(verdict=verdict):
             return [
                 Passage(verdicts.headline(verdict, state, link), speaker, verdicts.footnote(verdict, state)),
-                *(Passage(detail, speaker) for detail in [verdicts.detail(verdict, state)] if detail),
+                *(Passage(detail, speaker) for detail in [verdicts.detail(verdict, state)] if detail and not brief),
             ]
     notice = _notice(payload, state)
     return [Passage(literal(notice))] if notice else []
@@ -121,6 +148,12 @@ def _notice(payload: events.Payload, state: State) -> str | None:
             return f"The session cannot go on. {payload.why}"
         case events.Interrupted():
             return f"Paused by {payload.by.name}. Reply to steer, or name an agent to question it."
+        case events.Rerouted(effort="answer"):
+            return f"{payload.by.name} asked for a short answer."
+        case events.Rerouted():
+            return f"{payload.by.name} asked for a debate."
+        case events.Stopped(unseen=True):
+            return "Stopped, because its card was deleted."
         case events.Resumed():
             return f"Resumed by {payload.by.name}."
         case events.WrappedUp():
@@ -151,9 +184,19 @@ def _frame(framed: events.Framed) -> str:
     if framed.open_ended:
         ballot = "This is an open question, so the agents will offer ideas and rank them."
     else:
-        ballot = bullets("Options", map(literal, framed.options)) or "The agents will name the options."
-    asks = bullets("It would help to know", map(inline, framed.questions))
-    return paragraphs(ballot, asks, asks and "*Reply at any time. The debate does not wait.*")
+        listed = literal(" · ".join(framed.options))
+        ballot = f"**Options:** {listed}" if listed else "The agents will name the options."
+    return paragraphs(ballot, questions(framed))
+
+
+def questions(framed: events.Framed) -> str:
+    return bullets("Reply if you know (the debate does not wait)", map(inline, framed.questions))
+
+
+def short_answer(answer: events.Answered, state: State, link: evidence.Link) -> str:
+    sources = evidence.cited(state, answer.cites[:2], link, answer.text)
+    gaps = " ".join(about_the_evidence(state, answer.cites))
+    return paragraphs(tools.warning(answer.evidence), written(answer.text), *sources, gaps and f"⚠️ {literal(gaps)}")
 
 
 def _summary(summary: events.Summarized) -> str:

@@ -16,10 +16,35 @@ def describe(state: State) -> str:
     if state.stopped_by:
         return f"Stopped by {state.stopped_by.name}"
     if state.ended:
-        return "Finished"
+        return "Answered" if state.is_short_answer else "Finished"
     if state.status == "waiting":
         return _waiting(state)
+    if state.is_routing:
+        return "Reading the question"
     return "Writing the verdict" if state.closed else mode_of(state.classroom).activity(state)
+
+
+def wanted(state: State) -> str:
+    """What people should do now, if anything."""
+    if state.ended:
+        return ""
+    if state.failure:
+        return (
+            "Mend what is named below, then press Resume." if not state.extendable else "Extend its budget, or stop it."
+        )
+    if state.goes_ahead_at:
+        return "Answer its questions in the thread, or it goes ahead in ten minutes."
+    if state.paused_seq:
+        return "Answer the moderator in the thread." if state.asks_the_team else "Press Resume to go on."
+    if not state.approvals.open_requests:
+        return ""
+    if not state.approvals.request:
+        return "Something in the thread waits for approval."
+    return (
+        "An approver must approve it, send it back or reject it."
+        if state.classroom.approvers
+        else "Approve it, send it back or reject it."
+    )
 
 
 def progress(state: State) -> str:

@@ -13,6 +13,7 @@ from orchestration.log.evidence import pooled
 from orchestration.log.state import State
 from orchestration.log.verdict import Dissent, IdeaGroup, StopReason, Tally, Verdict, Vote
 from orchestration.modes.registry import mode_of
+from orchestration.text.language import tr
 from orchestration.text.words import clip, count
 
 STOP_REASONS: dict[StopReason, str] = {
@@ -28,7 +29,7 @@ STOP_REASONS: dict[StopReason, str] = {
     "failed": "it failed",
 }
 # What the first screen holds. Whatever is left out or clipped there stands whole in the detail.
-TOP = 3
+TOP, FINDINGS_SHOWN = 3, 5
 LINE = 200
 
 
@@ -52,7 +53,7 @@ def title(verdict: Verdict) -> str:
             return f"{verdict.option} (only one agent voted)"
         case "ideas":
             return "Ideas, ranked by the agents' support"
-        case "result":
+        case "result" | "findings":
             return verdict.outcome
     return "No agent took a position"
 
@@ -108,6 +109,27 @@ def headline(verdict: Verdict, state: State, link: evidence.Link = evidence.no_l
         bullets("Dissent", dissent),
         verdict.would_overturn and f"**Would overturn it:** {inline(clip(verdict.would_overturn, LINE))}",
         f"⚠️ {literal(clip(' '.join(verdict.caveats), 2 * LINE))}" if verdict.caveats else None,
+        bullets("Next steps", (inline(clip(step, LINE)) for step in verdict.next_steps[:TOP])),
+    )
+
+
+def findings(verdict: Verdict, state: State, link: evidence.Link, *, brief: bool) -> str:
+    severities = {"high": "Serious", "medium": "Moderate", "low": "Minor"}
+    shown, entries = verdict.findings[: FINDINGS_SHOWN if brief else None], []
+    for place, each in enumerate(shown, start=1):
+        quoted = [tr("About: “{words}”", words=literal(each.quote))] if each.quote else []
+        sources = (
+            quoted or evidence.cited(state, each.cites[:1], link, each.fault) or [tr("It cites none of the evidence.")]
+        )
+        lines = [f"**{severities[each.severity]}.** {inline(each.fault)} ({literal(', '.join(each.agents))})", *sources]
+        entries.append(f"{place}. " + "\n    ".join([*lines, tr("**Fix:** {fix}", fix=inline(each.fix))]))
+    more = len(verdict.findings) - len(shown)
+    return paragraphs(
+        f"## Review: {literal(title(verdict))}",
+        inline(verdict.recommendation),
+        "\n".join(entries),
+        tr("and {n} more, under Details", n=more) if more else None,
+        f"⚠️ {literal(' '.join(verdict.caveats))}" if verdict.caveats else None,
     )
 
 
@@ -149,6 +171,7 @@ def detail(verdict: Verdict, state: State) -> str:
         bullets("Assumptions", map(inline, verdict.assumptions)),
         bullets("Risks", map(inline, verdict.risks)),
         bullets("Alternatives", map(inline, verdict.alternatives)),
+        bullets("All next steps", map(inline, verdict.next_steps)) if verdict.next_steps[TOP:] else None,
         f"**Would overturn it:** {inline(verdict.would_overturn)}" if len(verdict.would_overturn) > LINE else None,
         bullets("Dissent in full", (_dissent(d, d.argument) for d in verdict.dissent)) if dissent_clipped else None,
         f"**The moderator's doubt:** {inline(verdict.objection)}" if len(verdict.objection) > LINE else None,

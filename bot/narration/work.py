@@ -15,8 +15,15 @@ def claim(made: Claim, version: int = 0) -> str:
     return f"{key}{inline(made.text)} *({literal(claims.label(made))})*"
 
 
+def gist(said: events.Contribution, state: State, link: evidence.Link) -> str:
+    """Its point, and the first evidence that it cites."""
+    sources = evidence.cited(state, said.cites[:1], link, said.text)
+    return paragraphs(tools.warning(said.evidence), inline(said.point), *sources)
+
+
 def body(said: events.Contribution, state: State, link: evidence.Link) -> str:
-    parts = [written(said.text)]
+    lead = said.point if isinstance(said, events.Spoke) and said.point not in said.text else ""
+    parts = [paragraphs(lead and f"**{literal(lead)}**", written(said.text))]
     match said:
         case events.Spoke(ideas=[_, *_]):
             parts.append(_numbered("Top ideas", said.ideas))
@@ -30,7 +37,7 @@ def body(said: events.Contribution, state: State, link: evidence.Link) -> str:
     return paragraphs(tools.warning(said.evidence), *parts, cites, bullets("Relies on", map(claim, said.claims)))
 
 
-def footnote(said: events.Contribution, state: State) -> str:
+def footnote(said: events.Contribution, state: State, *, brief: bool = False) -> str:
     parts = [f"Round {said.round}"]
     if isinstance(said, events.Produced):
         again = sum(product.title == said.title for product in state.payloads(events.Produced)) > 1
@@ -47,7 +54,8 @@ def footnote(said: events.Contribution, state: State) -> str:
         parts.append(f"on {said.model}")
     if said.compacted:
         parts.append("memory compacted to fit its model")
-    return " · ".join(filter(None, [*parts, evidence.estimates(said.estimates), tools.evidence_line(said.evidence)]))
+    estimates = [figure for figure in said.estimates if not brief or figure in said.point]
+    return " · ".join(filter(None, [*parts, evidence.estimates(estimates), tools.evidence_line(said.evidence)]))
 
 
 def plan(planned: Planned) -> str:

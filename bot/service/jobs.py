@@ -59,6 +59,7 @@ def scheduled(homeroom: Homeroom, timing: Timing, workspace: Workspace | None) -
         jobs += [
             Job(partial(notices.post_digests, workspace), timing.tick, needs_slack=True),
             Job(partial(notices.warn_admins, workspace), timing.tick, needs_slack=True),
+            Job(partial(notices.welcome, workspace), timing.tick, needs_slack=True),
             Job(partial(remember, homeroom), timing.tick, needs_slack=True),
             Job(partial(roll_up, homeroom), timing.upkeep, needs_slack=True),
         ]

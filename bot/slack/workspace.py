@@ -4,6 +4,7 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Coroutine
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from bot.app import own_classrooms
@@ -15,7 +16,7 @@ from bot.slack.client.people import People
 from bot.slack.client.timing import Timing
 from bot.slack.views import card
 from orchestration.people.directory import Directory
-from storage import channels
+from storage import channels, threads
 from storage.database import Transaction
 from storage.tables import ChannelRow
 
@@ -56,8 +57,8 @@ class Workspace:
         return await self.homeroom.database.read(read)
 
     async def link_to(self, channel: str, session_id: str) -> str | None:
-        ts = await self.outbox.ts_of(session_id, card.KEY)
-        return ts and self.identity.link(channel, ts)
+        found = await self.homeroom.database.read(partial(threads.place_of, session_id=session_id, key=card.KEY))
+        return found and self.identity.link(channel, *found)
 
     async def answer_later(self, command: Json, message: Json) -> None:
         """To the person who typed a command that has been acknowledged."""

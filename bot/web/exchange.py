@@ -1,5 +1,6 @@
 """Classrooms as YAML, in the config file's own shape."""
 
+import asyncio
 import io
 from functools import partial
 from pathlib import Path
@@ -33,10 +34,14 @@ def as_yaml(name: str, classroom: Classroom) -> str:
     return text.getvalue()
 
 
+def _read(text: str) -> dict[str, Classroom]:
+    return ConfigFile(Path("The YAML"), text.encode(errors="replace")).validate(_Imported).classrooms
+
+
 async def import_yaml(operator: Operator, text: str, *, replace: bool) -> list[str]:
     """All of them or none. With `replace`, a stored classroom of the same name gives way."""
     config = operator.homeroom.config
-    imported = ConfigFile(Path("The YAML"), text.encode(errors="replace")).validate(_Imported).classrooms
+    imported = await asyncio.to_thread(_read, text)
 
     def save(transaction: Transaction, name: str, above: tuple[str, ...]) -> None:
         for agent in imported[name].agents:  # Those that it contains must be there first.

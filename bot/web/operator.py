@@ -24,6 +24,7 @@ from orchestration.people.offers import ACTIONS
 from orchestration.reports.measures import Measurer
 from orchestration.sessions.session import Session, from_row
 from orchestration.text import words
+from orchestration.text.language import spoken
 from storage import log
 from storage.database import Transaction
 from storage.tables import FileRow
@@ -42,12 +43,14 @@ class Operator:
     async def launch(
         self, ask: Ask, contents: list[tuple[str, bytes]], key: str | None, *, typed: bool = False
     ) -> Session:
-        """Only what a person has `typed` into a page has its links fetched."""
+        """Only what a person has `typed` into a page has its links fetched, and its effort fitted."""
         homeroom = self.homeroom
         limits.check_files(len(contents))
+        limits.check_length("question", words.clean(ask.question))
+        routing: planning.Routing = "command" if typed and ask.leaves_the_effort_open else "never"
         attached = {await in_background(partial(checked, name, data)): data for name, data in contents}
         started = await planning.for_operator(
-            homeroom, replace(ask, files=(*attached, *self._pages(ask.question, typed))), OPERATOR
+            homeroom, replace(ask, files=(*attached, *self._pages(ask.question, typed))), OPERATOR, routing
         )
 
         def store(transaction: Transaction, session_id: str) -> None:
@@ -63,6 +66,7 @@ class Operator:
     async def steer(self, session: Session, text: str, key: str | None, *, typed: bool = False) -> None:
         if not words.clean(text):
             raise Refusal("The reply is empty.")
+        limits.check_length("reply", words.clean(text))
         await actions.steer(session, OPERATOR, text, key and f"reply:{key}", files=self._pages(text, typed))
         await self._take_over(session)
 
@@ -139,7 +143,9 @@ TheOperator = Annotated[Operator, Depends(_operator)]
 
 
 async def _session(session_id: str, operator: TheOperator) -> Session:
-    return await operator.homeroom.sessions.get(session_id)
+    session = await operator.homeroom.sessions.get(session_id)
+    spoken.set(session.state.language)
+    return session
 
 
 Named = Annotated[Session, Depends(_session)]

@@ -1,6 +1,7 @@
 """Blocking work that Homeroom must be able to walk away from."""
 
 import asyncio
+import contextvars
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -20,5 +21,5 @@ async def in_background(work: Callable[[], T]) -> T:
         except BaseException as error:
             done.set_exception(error if isinstance(error, Exception) else RuntimeError(repr(error)))
 
-    threading.Thread(target=run, daemon=True).start()
+    threading.Thread(target=contextvars.copy_context().run, args=[run], daemon=True).start()
     return await asyncio.wrap_future(done)

@@ -35,3 +35,10 @@ def check_length(what: str, text: str) -> None:
 def check_files(count: int) -> None:
     if count > FILES:
         raise Refusal(f"A session takes at most {FILES} files. Attach those that matter.")
+
+
+def checked_markup(what: str, text: str) -> str:
+    """Before any work on a text whose mentions and links make it longer than it reads."""
+    if len(text) > 3 * TEXT_CHARACTERS:
+        check_length(what, text)
+    return text

@@ -176,9 +176,13 @@ class Caller:
             Request(payer, model, messages, task, read_at=self._read_at, listener=listener)
         )
 
-    async def _gather(self) -> None:
+    async def wait_for_files(self) -> None:
+        """Until they are read and searched. A form that lists the evidence's numbers is made only after this."""
         while self.step.reads_files and (self.session.state.unread_files or self.session.state.search_due):
             await self.session.next_change().wait()
+        self.state = self.session.state
+
+    async def _gather(self) -> None:
         self._read_at, lineage = time.time(), await self.lineage()
         self._context = replace(
             self._context,

@@ -12,6 +12,9 @@ Approval = Literal["never", "final", "every_round"]
 DEFAULT_MODEL = "default"
 # The mode of one agent that people talk with. It never ends by itself, and has no verdict.
 CHAT = "chat"
+# The modes that a debate's classroom takes on for a plain question, and for a request to review something.
+ANSWER, FINDINGS = "answer", "findings"
+ANSWERER = "Homeroom"
 _SPARE_AVATARS = "owl fox_face octopus turtle bee whale hedgehog parrot koala penguin otter elephant"
 
 
@@ -105,6 +108,18 @@ class Classroom(Snapshot):
     def avatar_of(self, member: Member) -> str:
         spares = _SPARE_AVATARS.split()
         return member.avatar or f":{spares[self.members.index(member) % len(spares)]}:"
+
+    @property
+    def is_plain_debate(self) -> bool:
+        """Its agents have nothing that one model alone would lack."""
+        return self.mode == "debate" and not any(a.briefing or a.tools or a.classroom for a in self.agents)
+
+    def answering(self) -> Self:
+        """With one more agent, which gives a short answer on the moderator's model."""
+        about = {"name": ANSWERER, "role": "A colleague who answers briefly.", "model": self.model_of(self.moderator)}
+        nothing = {"briefing": None, "budget": None, "classroom": None, "tools": ()}
+        answerer = Agent.model_validate(dict(self.moderator) | about | nothing)
+        return self.model_copy(update={"mode": ANSWER, "agents": [answerer, *self.agents]})
 
     def alone(self, agent: Agent, mode: str) -> Self:
         """One of its agents by itself, under the same name, avatar and limits, without the keys of its old mode."""

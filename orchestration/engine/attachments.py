@@ -10,7 +10,7 @@ from orchestration.calling.caller import Caller
 from orchestration.engine import scans
 from orchestration.files import reading
 from orchestration.files.formats.content import Content, Passage
-from orchestration.files.store import save_read
+from orchestration.files.store import as_excerpt, save_read
 from orchestration.log import events, steps
 from orchestration.text.words import clip
 
@@ -27,7 +27,8 @@ async def take_in(caller: Caller, step: steps.TakeIn) -> events.Payload:
         content = await scans.transcribed(caller, file, content) if content.scans else content
     except Refusal as refusal:
         return events.Attached(file=file.id, problem=str(refusal))
-    await files.database.write(partial(save_read, row=row, content=content))
+    if not await files.database.write(partial(save_read, row=row, content=content)):
+        return await take_in(caller, step)
     whole = _size(content.passages.values()) <= _room_for_whole_files(caller, alone=not fetched.files)
     return events.Attached(
         file=file.id,
@@ -38,9 +39,7 @@ async def take_in(caller: Caller, step: steps.TakeIn) -> events.Payload:
         images=len(content.images),
         tables=list(content.tables),
         excerpts=[
-            events.Excerpt(file=file.id, passage=number, place=each.place, text=each.text, at=each.at, link=each.link)
-            for number, each in content.passages.items()
-            if whole or each.pinned
+            as_excerpt(file.id, number, each) for number, each in content.passages.items() if whole or each.pinned
         ],
         files=_within_the_limit(caller, fetched.files),
     )

@@ -1,10 +1,9 @@
 """Writing the verdict: the mode's part, and the caveats that can arise in any mode."""
 
-from collections import Counter
-
 from orchestration.calling.caller import Caller
 from orchestration.calling.citations import without_false_numbers
-from orchestration.log import events, evidence, steps
+from orchestration.log import events, steps
+from orchestration.log.gaps import about_the_evidence
 from orchestration.log.state import State
 from orchestration.log.verdict import Verdict
 from orchestration.models.embedded.builtin import STARTER_WARNING
@@ -12,7 +11,6 @@ from orchestration.models.errors import TooLong, UnusableReply
 from orchestration.models.ledger import OverBudget
 from orchestration.modes.registry import mode_of
 from orchestration.text import figures
-from orchestration.text.words import day
 
 _CUT_SHORT = ("budget", "wrapped_up")
 
@@ -37,25 +35,10 @@ async def conclude(caller: Caller, _: steps.Conclude) -> events.Payload:
         "estimates": figures.unfounded("\n".join(stated), known),
         "stop_reason": state.closed,
         "whiteboard": list(state.board.entries().values()),
-        "caveats": _caveats(state, [*_about_the_evidence(state, draft.cites), *draft.caveats], starter=caller.starter),
+        "caveats": _caveats(state, [*about_the_evidence(state, draft.cites), *draft.caveats], starter=caller.starter),
         "usage": await caller.services.ledger.usage(state.id),
     }
     return events.Concluded(agent=caller.member.name, verdict=Verdict.model_validate(dict(draft) | rest))
-
-
-def _about_the_evidence(state: State, cites: list[int]) -> list[str]:
-    """What was unreadable, left out or out of date."""
-    caveats = [attached.problem for attached in state.payloads(events.Attached) if attached.problem]
-    for item in evidence.expired(state):
-        lead = "It rests on" if item.number in cites else "The evidence included"
-        caveats.append(f"{lead} [{item.number}], from {item.source}, which expired on {day(item.expires_at or 0)}.")
-    seen = Counter(item.id for item in evidence.pooled(state))
-    for file, read in state.read_files:
-        if seen[file.id] < read.passages:
-            searched = f"{file.name} ({read.extent}) was searched, not read whole"
-            caveats.append(f"{searched}: the agents saw {seen[file.id]} of its {read.passages:,} passages.")
-        caveats += [f"{file.name}: {read.note}"] if read.note else []
-    return [*caveats, *dict.fromkeys(each.note for each in state.payloads(events.Searched) if each.note)]
 
 
 def _caveats(state: State, own: list[str], *, starter: bool) -> list[str]:

@@ -2,7 +2,17 @@
 
 from orchestration.calling import citations
 from orchestration.calling.caller import Caller, NeedsCompaction, NeedsTools, Services
-from orchestration.engine import answering, attachments, concluding, conflicts, nesting, searching, secretary, tool_runs
+from orchestration.engine import (
+    answering,
+    attachments,
+    concluding,
+    conflicts,
+    nesting,
+    routing,
+    searching,
+    secretary,
+    tool_runs,
+)
 from orchestration.log import events, steps
 from orchestration.models.ledger import OverBudget
 from orchestration.modes.mode import Task
@@ -11,6 +21,7 @@ from orchestration.sessions.session import Session
 
 _TASKS: dict[type[steps.Step], Task] = {
     steps.Recall: lambda caller, _: caller.services.memory.recall(caller.state, caller.payer()),
+    steps.Route: routing.route,
     steps.Compare: lambda caller, _: caller.services.memory.rivals_of(caller.state),
     steps.Answer: answering.answer,
     steps.Compact: secretary.compact,
@@ -31,6 +42,7 @@ async def perform(step: steps.Step, session: Session, services: Services) -> eve
         return step.payload
     mode = mode_of(session.state.classroom)
     caller = Caller(step, session, services, mode.setting, mode.closing)
+    await caller.wait_for_files()
     try:
         result = await (_TASKS.get(type(step)) or mode.tasks[type(step)])(caller, step)
     except NeedsTools as needs:

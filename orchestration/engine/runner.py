@@ -14,6 +14,7 @@ from orchestration.log.steps import Step
 from orchestration.models.errors import ProviderError
 from orchestration.modes.registry import mode_of
 from orchestration.sessions.session import Session
+from orchestration.text.language import spoken
 from storage.database import StorageError
 
 logger = logging.getLogger(__name__)
@@ -36,6 +37,7 @@ class _Wanted:
 async def run(session: Session, services: Services) -> None:
     """Keep exactly the wanted steps in flight, until cancelled."""
     current_session.set(session.id)
+    spoken.set(session.state.language)
     in_flight: dict[str, asyncio.Task[None]] = {}
     wanted_in = _Wanted()
     async with asyncio.TaskGroup() as tasks:

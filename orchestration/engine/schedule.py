@@ -3,7 +3,7 @@
 from orchestration.engine import conflict_steps, evidence_steps, nesting_steps, tool_steps
 from orchestration.log import events
 from orchestration.log.state import State
-from orchestration.log.steps import AgentStep, Answer, Compact, Compare, Recall, Record, Step
+from orchestration.log.steps import AgentStep, Answer, Compact, Compare, Recall, Record, Route, Step
 from orchestration.modes.registry import mode_of
 
 
@@ -41,8 +41,11 @@ def _wanted(state: State) -> list[Step]:
     ]
     if state.paused_seq or state.approvals.request:
         return answers
+    first: list[Step] = [Route(key="route")] if state.is_routing else []
     if state.start.channel and not (state.last(events.Recalled) or state.is_chat or state.start.above):
-        return [*answers, Recall(key="recall")]
+        first.append(Recall(key="recall"))
+    if first:
+        return [*answers, *first]
     # The session moves on only after answers and conflicts, so that the others get to read what came of them.
     unsettled = answers or conflict_steps.to_settle(state)
     mode = mode_of(state.classroom)

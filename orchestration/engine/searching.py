@@ -8,6 +8,7 @@ from orchestration.base.errors import first_cause
 from orchestration.calling import file_tools
 from orchestration.calling.caller import Caller
 from orchestration.files import search
+from orchestration.files.store import as_excerpt
 from orchestration.log import events, evidence, steps
 from orchestration.models.errors import ProviderError, UnusableReply
 from orchestration.models.ledger import OverBudget
@@ -88,9 +89,10 @@ async def run_tool(caller: Caller, call: events.ToolCall) -> list[events.Excerpt
         file_id = next((key for key, name in names.items() if name == call.arguments["file"]), "")
         start, sheet = min(max(int(str(call.arguments["start"]).split(".")[0]), 1), 10**9), call.arguments.get("sheet")
         read = partial(files.passages_from, file_id=file_id, position=start, most=READ_AT_ONCE)
-        rows = await database.read(partial(read, place=f"sheet {sheet}," if sheet else ""))
+        rows = await database.read(partial(read, place=f" {sheet}" if sheet else ""))
         # A model that must fill every field names a sheet for any file.
-        found = [*map(search.as_excerpt, rows or await database.read(partial(read, place="")))]
+        rows = rows or await database.read(partial(read, place=""))
+        found = [as_excerpt(file_id, row.number, row) for row in rows]
     if not found:
         raise ToolError("NotFound", "There is nothing there.")
     own = {file.id for file in caller.state.attachments}

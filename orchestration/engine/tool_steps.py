@@ -8,7 +8,7 @@ from orchestration.log.steps import Conclude, Record, RunTool, Step
 def with_calls(state: State, wanted: list[Step]) -> list[Step]:
     open_uses = [use for use in state.tool_uses if use.result is None]
     keys, blocked = {step.key for step in wanted}, {use.step for use in open_uses}
-    goes_on = not (state.ended or state.halted or state.closed)
+    goes_on = not (state.ended or state.failure or state.closed)
     # An approved call that is under way is seen to its end, even through an Interrupt or a Stop.
     calls = (_next(state, use) for use in open_uses if use.step in keys or use.started or (use.call.renews and goes_on))
     if any(use.started for use in open_uses):  # The verdict is to say how it went.

@@ -15,7 +15,7 @@ from orchestration.base import limits, network
 from orchestration.base.errors import Refusal
 from orchestration.files.reading import check_size
 from orchestration.log.events import Attachment
-from orchestration.text.words import clip
+from orchestration.text.words import HAN, clip
 
 if TYPE_CHECKING:
     import aiohttp
@@ -24,7 +24,10 @@ SECONDS, MOST_REDIRECTS = 20, 5
 USUAL_TOKENS = 2000
 PAGE = "page:"
 _CODE = re.compile(r"```.*?```|`[^`\n]*`", re.DOTALL)
-_LINK = re.compile(r"(?i)https?://(?:[^\s<>()\[\]\"“”`|，。；！？、（）]|\([^\s<>()]*\))+(?<![.,;:!?'*])")
+# Chinese belongs to an address only where it starts a part of it, and otherwise is the sentence going on.
+_LINK = re.compile(
+    rf"(?i)https?://(?:[^\s<>()\[\]\"“”`|，。；！？、（）{HAN}]|(?<=[/=#])[{HAN}]+|\([^\s<>()]*\)|\[\w*\])+(?<![.,;:!?'*])"
+)
 _SIGN_IN_ADDRESS = re.compile(r"(?i)(?:^|[/.])(?:log-?in|sign[-_]?in|sso|oauth2?|authorize|servicelogin)(?:$|[/.])")
 # These hold an IPv4 address inside, which a gateway would connect to.
 _TRANSLATED = [*map(ipaddress.ip_network, ("::/96", "::ffff:0:0:0/96", "64:ff9b::/32", "2002::/16", "2001::/32"))]
@@ -55,7 +58,7 @@ def address_of(file: Attachment) -> str | None:
 
 def _name(address: str) -> str:
     """Without a password or a query, which may be a secret."""
-    return clip(re.sub(r"(?i)^https?://(?:[^/]*@)?|[?#].*", "", address).rstrip("/"), 80)
+    return clip(re.sub(r"(?i)^https?://(?:[^/?#]*@)?|[?#].*", "", address).rstrip("/"), 80)
 
 
 def _unread(addresses: list[str], why: str) -> Attachment:

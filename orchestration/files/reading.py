@@ -13,6 +13,7 @@ import psutil
 from orchestration.base import limits
 from orchestration.base.errors import Refusal
 from orchestration.files.formats.content import Content
+from orchestration.text.language import spoken
 
 MOST_SECONDS, MOST_MEMORY = 40, 1024**3
 WATCH_SECONDS = 0.02
@@ -27,7 +28,7 @@ def check_size(name: str, size: int) -> None:
 def read(name: str, data: bytes, *, suffix: str | None = None, indexed: bool = True) -> Content:
     """It blocks, and raises Refusal. `suffix` says how to read what has no file's name, such as a web page."""
     check_size(name, len(data))
-    job = pickle.dumps((name, suffix or PurePath(name).suffix.lower(), data, indexed))
+    job = pickle.dumps((name, suffix or PurePath(name).suffix.lower(), data, indexed, spoken.get()))
     # With -P, a module of the user's in the working folder cannot stand in for one of ours.
     command = [sys.executable, "-P", "-m", "orchestration.files.formats"]
     with (

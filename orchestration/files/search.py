@@ -18,6 +18,7 @@ import numpy as np
 
 from orchestration.files.formats.indexing import SENTENCES_A_PASSAGE, terms
 from orchestration.files.formats.splitting import sentences
+from orchestration.files.store import as_excerpt
 from orchestration.log.events import Excerpt
 from storage import files, word_index
 from storage.database import Database, Transaction
@@ -157,8 +158,7 @@ def _load(transaction: Transaction, file_id: str, keys: list[int]) -> list[Candi
     places = [divmod(key, SENTENCES_A_PASSAGE) for key in keys]
     rows = {row.number: row for row in files.passages(transaction, file_id, {number for number, _ in places})}
     found = ((rows[number], place) for number, place in places if number in rows)
-    return [Candidate("".join(sentences(row.text)[at : at + 1]) or row.text, as_excerpt(row)) for row, at in found]
-
-
-def as_excerpt(row: files.PassageRow) -> Excerpt:
-    return Excerpt(file=row.file_id, passage=row.number, place=row.place, text=row.text, at=row.at, link=row.link)
+    return [
+        Candidate("".join(sentences(row.text)[at : at + 1]) or row.text, as_excerpt(file_id, row.number, row))
+        for row, at in found
+    ]

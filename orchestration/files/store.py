@@ -9,7 +9,7 @@ from typing import Any
 from orchestration.base import limits
 from orchestration.base.errors import Refusal
 from orchestration.files import links, reading
-from orchestration.files.formats.content import Content
+from orchestration.files.formats.content import Content, Passage
 from orchestration.log import events
 from orchestration.log.state import State
 from orchestration.log.verdict import MadeFile
@@ -18,7 +18,7 @@ from orchestration.text.size import estimate_tokens
 from orchestration.text.words import safe_name
 from storage import files
 from storage.database import Database, Transaction
-from storage.tables import FileRow
+from storage.tables import FileRow, PassageRow
 
 # About what the passages that are found in a long file add to a prompt.
 SEARCHED_TOKENS = 2000
@@ -50,16 +50,25 @@ def checked(name: str, data: bytes) -> events.Attachment:
     return events.Attachment(name=name, source=None, tokens=tokens + IMAGE_TOKENS * len(content.images))
 
 
+def as_excerpt(file_id: str, number: int, passage: Passage | PassageRow) -> events.Excerpt:
+    about = {"place": passage.place, "text": passage.text, "at": passage.at, "link": passage.link}
+    return events.Excerpt.model_validate(about | {"file": file_id, "passage": number})
+
+
 def save_uploads(transaction: Transaction, session_id: str, uploads: Mapping[events.Attachment, bytes]) -> None:
     for file, data in uploads.items():
         files.save(transaction, FileRow(id=file.id, session_id=session_id, name=file.name, data=data))
 
 
-def save_read(transaction: Transaction, row: FileRow, content: Content) -> None:
+def save_read(transaction: Transaction, row: FileRow, content: Content) -> bool:
+    """False if the file has been erased since it was fetched."""
+    if not files.get(transaction, row.id):
+        return False
     renditions = [("image", f"{number:02}", image) for number, image in enumerate(content.images)]
     renditions += [("table", name, table) for name, table in content.tables.items()]
     passages = [(number, p.place, p.position, p.text, p.at, p.link) for number, p in content.passages.items()]
     files.save(transaction, row, passages, [*renditions, ("index", "", content.index)])
+    return True
 
 
 class Files:
@@ -73,14 +82,21 @@ class Files:
         row = await self.get(file.id)
         if row and (not file.source or row.session_id != state.id):  # Uploaded, or read before this fork was made.
             return row, Fetched(row.data, row.suffix)
+        about: dict[str, Any] = {
+            "id": file.id,
+            "session_id": state.id,
+            "name": file.name,
+            "watched_as": file.watched_as,
+        }
+        # An empty row stands in meanwhile. An edit or a deletion takes it away, and what was read is then not saved.
+        await self.database.write(partial(files.save, row=FileRow(**about, data=b"")))
         if address := links.address_of(file):
             fetched = Fetched(*await links.fetch(file.name, address))
         elif self.fetch and file.source and state.start.channel:
             fetched = await self.fetch(file, state.start.channel)
         else:
             raise Refusal(f"{file.name} is no longer there.")
-        about: dict[str, Any] = {"name": file.name, "suffix": fetched.suffix, "watched_as": file.watched_as}
-        return FileRow(id=file.id, session_id=state.id, data=fetched.data, **about), fetched
+        return FileRow(**about, data=fetched.data, suffix=fetched.suffix), fetched
 
     async def keep(self, session_id: str, made: dict[str, bytes]) -> list[MadeFile]:
         rows = [FileRow(id=secrets.token_hex(8), session_id=session_id, name=name, data=made[name]) for name in made]

@@ -99,6 +99,9 @@ class Origin(Fact):
     channel: str | None
 
 
+Effort = Literal["answer", "debate", "review", "ask"]
+
+
 class Started(ByPerson):
     """Someone asked a question. It is always the first event."""
 
@@ -121,7 +124,26 @@ class Started(ByPerson):
     above: list[Above] = []
     given: str = ""
     origin: Origin | None = None
+    # What may be chosen for a request that names no classroom. Without any, the classroom simply begins.
+    efforts: list[Effort] = []
     files: list[Attachment] = []
+
+
+class Routed(Payload):
+    """Homeroom has judged how much the request needs. For "ask", it waits for answers and then debates."""
+
+    kind: Literal["routed"] = "routed"
+    effort: Effort
+    questions: list[str] = []
+    # What is taken for granted if nobody answers them.
+    assumptions: list[str] = []
+
+
+class Rerouted(ByPerson):
+    """A person wants a debate after all, or only a short answer."""
+
+    kind: Literal["rerouted"] = "rerouted"
+    effort: Effort
 
 
 class Forked(ByPerson):
@@ -333,6 +355,8 @@ class Contribution(ByAgent):
     forkable = routine = True
     round: int
     text: str
+    # Its gist in one sentence, which is all that Slack shows at first.
+    point: str = ""
     confidence: float | None = None
     affects: str = ""
     claims: list[Claim] = []
@@ -475,13 +499,14 @@ class Told(Payload):
 
 
 class Answered(ByAgent):
-    """A member answered a person who named it."""
+    """A member answered a person who named it or, with the `note` 0, gave the session's short answer."""
 
     forkable = True
     kind: Literal["answered"] = "answered"
     note: int
     to: Person
     text: str
+    cites: list[int] = []
     estimates: list[str] = []
     evidence: ToolEvidence | None = None
 
@@ -584,8 +609,8 @@ class Rewritten(Payload):
     """Earlier events have been rewritten, so the log must be read again."""
 
 
-class FileRevised(Rewritten):
-    """A file was deleted, or a message of a thread was edited or deleted."""
+class FileRevised(Rewritten, Quoting):
+    """A file was deleted, or a message of a thread was edited or deleted. It brings what an edit has added."""
 
     kind: Literal["file_revised"] = "file_revised"
     file: str
@@ -648,6 +673,8 @@ class Stopped(ByPerson):
     """A person ended the session for good."""
 
     kind: Literal["stopped"] = "stopped"
+    # Its card was deleted, so there is nowhere to say anything more.
+    unseen: bool = False
 
 
 Outcome = Literal["approved", "sent_back", "rejected"]

@@ -81,7 +81,11 @@ def kept_back(state: State, agent: str) -> dict[int, str]:
 
 def _given(state: State) -> list[Item]:
     """Each line of the brief that expires is an item of its own."""
-    lines = {line: expiry_of(line) for line in state.start.brief.split("\n")} if state.start.brief else {}
+    lines = (
+        {line: expiry_of(line, state.start.brief_at) for line in state.start.brief.split("\n")}
+        if state.start.brief
+        else {}
+    )
     lasting = "\n".join(line for line, expiry in lines.items() if not expiry).strip()
     parts = [*[(lasting, None)] * bool(lasting), *((line, expiry) for line, expiry in lines.items() if expiry)]
     found = [Item(1, "brief", "brief", "the channel's brief", text, state.start.brief_at, ends) for text, ends in parts]

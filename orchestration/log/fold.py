@@ -5,6 +5,7 @@ from functools import reduce
 from typing import Any, cast
 
 from orchestration.classrooms.budgets import Budget
+from orchestration.classrooms.classroom import FINDINGS
 from orchestration.log import events
 from orchestration.log.approvals import Ruling
 from orchestration.log.children import Child
@@ -45,6 +46,12 @@ def _changed(state: State, event: Event[Any]) -> State:
             return _forked(state, payload)
         case events.Chose():
             return _chose(state, payload)
+        case events.Routed(effort="ask"):
+            return state.but(paused_seq=event.seq)
+        case events.Routed() | events.Rerouted():
+            return _routed(state, payload.effort)
+        case events.Answered(note=0):
+            return _ended(state)
         case events.RoundOpened():
             return state.but(round=payload.round)
         case events.Reconsidered(insists=True):
@@ -150,6 +157,14 @@ def _chose(state: State, chose: events.Chose) -> State:
     if not budget.exceeds(state.classroom.budget):  # Unless an admin has raised it, the lower of the two binds.
         budget = Budget(usd=min(budget.usd, room.budget.usd), tokens=min(budget.tokens, room.budget.tokens))
     return state.but(classroom=room, models=chose.models, round_limit=room.max_rounds, budget=budget, owed_answers=())
+
+
+def _routed(state: State, effort: events.Effort) -> State:
+    """A debate that was cut short for a quick answer goes on where it was."""
+    own = state.start.classroom
+    room = {"answer": own.answering(), "review": own.model_copy(update={"mode": FINDINGS})}.get(effort, own)
+    unfinished = {"verdict": None, "closed": None, "ended_at": None, "paused_seq": None, "wrap_up_seq": None}
+    return _ledger_asked_again(_settled(state)).but(classroom=room, owed_answers=(), **unfinished)
 
 
 def _forked(state: State, forked: events.Forked) -> State:

@@ -8,18 +8,20 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar
 
 from orchestration.classrooms.budgets import Budget, Scope
-from orchestration.classrooms.classroom import CHAT, Agent, Classroom
+from orchestration.classrooms.classroom import ANSWER, CHAT, Agent, Classroom
 from orchestration.log import events
 from orchestration.log.approvals import Approvals
 from orchestration.log.children import Child
 from orchestration.log.events import Event, Order, Payload, Person, Started
 from orchestration.log.verdict import Claim, MadeFile, StopReason, ToolRecord, Verdict
 from orchestration.log.whiteboard import Board
+from orchestration.text.language import language_in
 
 P = TypeVar("P", bound=Payload)
 Status = Literal["running", "waiting", "finished", "failed"]
 
 LAPSE_AFTER_SECONDS = 7 * 24 * 3600
+GO_AHEAD_AFTER_SECONDS = 600
 
 
 @dataclass(frozen=True)
@@ -157,6 +159,39 @@ class State:
         return self.classroom.mode == CHAT
 
     @property
+    def language(self) -> str:
+        return language_in(self.start.question)
+
+    @property
+    def routed_seq(self) -> int:
+        return max(self.last_seq(events.Routed), self.last_seq(events.Rerouted))
+
+    @property
+    def is_routing(self) -> bool:
+        return bool(self.start.efforts) and not self.routed_seq
+
+    @property
+    def is_short_answer(self) -> bool:
+        return self.classroom.mode == ANSWER
+
+    @property
+    def short_answer(self) -> events.Answered | None:
+        return next((answer for answer in reversed(self.payloads(events.Answered)) if not answer.note), None)
+
+    @property
+    def goes_ahead_at(self) -> float | None:
+        """While it waits for answers to its first questions."""
+        routed = self.logged(events.Routed)
+        waits = routed and self.paused_seq == routed[-1].seq and not self.ended
+        return routed[-1].at + GO_AHEAD_AFTER_SECONDS if waits else None
+
+    @property
+    def assumed(self) -> list[str]:
+        """What it takes for granted, having gone ahead with its questions unanswered."""
+        routed = self.last(events.Routed)
+        return routed.assumptions if routed and not (self.notes or self.goes_ahead_at) else []
+
+    @property
     def ended(self) -> bool:
         return self.ended_at is not None
 
@@ -172,7 +207,7 @@ class State:
     @property
     def asks_the_team(self) -> bool:
         """It is paused for people's answer to the moderator."""
-        return self.paused_seq == self.last_seq(events.FloorGiven)
+        return self.paused_seq in (self.last_seq(events.FloorGiven), self.last_seq(events.Routed))
 
     @property
     def status(self) -> Status:
@@ -211,7 +246,8 @@ class State:
     @property
     def due_at(self) -> float | None:
         """When time alone next changes something."""
-        return min(filter(None, [self.approvals.reminder_at, self.lapses_at, *self.expiries.values()]), default=None)
+        moments = [self.approvals.reminder_at, self.lapses_at, self.goes_ahead_at, *self.expiries.values()]
+        return min(filter(None, moments), default=None)
 
     @property
     def extendable(self) -> bool:

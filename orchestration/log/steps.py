@@ -39,6 +39,10 @@ class Record(Step):
     payload: Payload
 
 
+class Route(Step):
+    """Judge how much the request needs."""
+
+
 class Recall(Step):
     """Search the channel's memory for this question."""
 

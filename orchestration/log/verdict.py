@@ -18,7 +18,8 @@ StopReason = Literal[
     "stopped",
     "failed",
 ]
-Standing = Literal["consensus", "majority", "split", "unopposed", "no_vote", "ideas", "result"]
+Standing = Literal["consensus", "majority", "split", "unopposed", "no_vote", "ideas", "result", "findings"]
+Severity = Literal["high", "medium", "low"]
 # Until format 2 a model chose among "fact", "guess" and "to_confirm", so only `checked` makes a claim a fact.
 Mark = Literal["fact", "opinion", "estimate", "guess", "to_confirm"]
 # Each option with the agents who hold it, the most held first.
@@ -122,6 +123,18 @@ class IdeaGroup(Fact):
     points: int
 
 
+class Finding(Fact):
+    """A fault that a review has found."""
+
+    fault: str
+    fix: str
+    severity: Severity
+    # Its evidence: by number, or words that code has found in the question.
+    cites: list[int]
+    quote: str
+    agents: list[str]
+
+
 class Tally(Fact):
     """The blind ballots of one count."""
 
@@ -147,6 +160,7 @@ class Reasoning(Fact):
     risks: list[str] = []
     alternatives: list[str] = []
     would_overturn: str = ""
+    next_steps: list[str] = []
     # The numbers of the evidence that it rests on.
     cites: list[int] = []
     # Why the moderator thinks that the count is wrong, if it does.
@@ -165,6 +179,7 @@ class DraftVerdict(Reasoning):
     dissent: list[Dissent] = []
     changes: list[Change] = []
     ideas: list[IdeaGroup] = []
+    findings: list[Finding] = []
     # In a mode with no vote: what was achieved in a few words, the work itself, and its JSON under an output schema.
     outcome: str = ""
     result: str = ""

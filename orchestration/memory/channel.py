@@ -12,7 +12,7 @@ from orchestration.base.definitions import Definition
 from orchestration.base.errors import Refusal
 from orchestration.log import events
 from orchestration.log.state import State
-from orchestration.memory import compaction, prompts, summaries, vectors
+from orchestration.memory import compaction, follow_ups, prompts, summaries, vectors
 from orchestration.models.catalog import MULTILINGUAL, Model
 from orchestration.models.door import Door
 from orchestration.models.errors import ProviderError
@@ -106,10 +106,17 @@ class ChannelMemory:
         with suppress(Refusal):  # Forgotten.
             if start.follows:
                 earlier = (await self._sessions.get(start.follows)).state
-                followed, said = [summaries.memory_of(earlier)], list(earlier.notes[: -summaries.MOST_NOTES])
-                for stored in await self.get(channel, [start.follows]):
-                    followed[0].superseded_by = stored.superseded_by
-        return [prompts.background(recalled, followed, said, whole=whole) for whole in (True, False)]
+                if not earlier.is_short_answer:
+                    followed, said = [summaries.memory_of(earlier)], list(earlier.notes[: -summaries.MOST_NOTES])
+                    for stored in await self.get(channel, [start.follows]):
+                        followed[0].superseded_by = stored.superseded_by
+        backgrounds = [prompts.background(recalled, followed, said, whole=whole) for whole in (True, False)]
+        if not (chain := await follow_ups.earlier(self._sessions, state)):
+            return backgrounds
+        if not state.is_short_answer and not chain[-1].short_answer:
+            return backgrounds
+        fuller = (follow_ups.lines(chain, with_evidence=each) for each in (True, False))
+        return [*([*backgrounds[0], *lines] for lines in fuller), *backgrounds]
 
     async def recalled_for(self, state: State, channel: str) -> list[MemoryRow]:
         recalled = state.last(events.Recalled)

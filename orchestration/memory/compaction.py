@@ -37,7 +37,9 @@ async def remember_sessions(database: Database, sessions: Sessions, channel: str
             state = (await sessions.get(session_id)).state
         except Refusal:  # Forgotten meanwhile.
             continue
-        memory = summaries.memory_of(state) if state.last_work and not state.start.above else None
+        memory = (
+            summaries.memory_of(state) if state.last_work and not (state.start.above or state.is_short_answer) else None
+        )
         await database.write(partial(memories.remember, session_id=session_id, seq=state.seq, memory=memory))
     return len(due)
 

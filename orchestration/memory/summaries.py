@@ -71,6 +71,7 @@ def _summary(state: State) -> str:
         lines += [f"The classroom advised: {verdict.recommendation}"] if verdict.recommendation else []
         lines += [f"Outcome: {verdict.outcome}"] if verdict.outcome else []
         lines += [f"Reason: {reason}" for reason in verdict.reasons[:3]]
+        lines += [f"Finding: {finding.fault}" for finding in verdict.findings[:5]]
         lines += [f"Idea: {group.title}" for group in verdict.ideas[:5]]
         lines += [f"Dissent, for {entry.position}: {entry.argument}" for entry in verdict.dissent[:2]]
         lines += [f"Would overturn it: {verdict.would_overturn}"] if verdict.would_overturn else []

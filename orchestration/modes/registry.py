@@ -9,7 +9,7 @@ from orchestration.base.definitions import KeyPath, error_at
 from orchestration.base.errors import suggest
 from orchestration.classrooms.classroom import Classroom
 from orchestration.classrooms.definition import DEFAULT_MODE, ClassroomDefinition
-from orchestration.modes import auto, chat, coordinator, debate, pipeline, review
+from orchestration.modes import answer, auto, chat, coordinator, debate, findings, pipeline, review
 from orchestration.modes.mode import Mode
 
 MODES: list[Mode] = [
@@ -19,6 +19,8 @@ MODES: list[Mode] = [
     review.MODE,
     auto.MODE,
     chat.MODE,
+    answer.MODE,
+    findings.MODE,
 ]
 
 

@@ -24,9 +24,9 @@ from storage.database import Transaction
 
 def check_question(question: str) -> str:
     question = words.clean(question)
+    limits.check_length("question", question)
     if not words.tokens(question):
         raise Refusal("The question is empty. Ask something, such as: Postgres or DynamoDB for billing?")
-    limits.check_length("question", question)
     return question
 
 
@@ -62,7 +62,10 @@ async def steer(
     action_id: str | None = None,
     message: str | None = None,
     files: Sequence[events.Attachment] = (),
+    *,
+    to_homeroom: bool = False,
 ) -> None:
+    """While a verdict waits, the moderator answers what is put `to_homeroom`."""
     text = words.clean(text)
     limits.check_length("reply", text)
 
@@ -74,6 +77,7 @@ async def steer(
             limits.check_files(sum(file.is_file for file in (*state.attachments, *files)))
         room = state.classroom
         named = [room.agents[0].name] if state.is_chat else words.names_in(text, [m.name for m in room.callers])
+        named = named or [room.moderator.name] * bool(to_homeroom and state.verdict)
         return events.Steered(by=by, text=text, named=named, message=message, files=[*files]) if text else None
 
     await session.append(check, action_id)
@@ -120,12 +124,19 @@ async def reconcile(session: Session, earlier: Session, by: Person, *, supersede
     await session.append(check, alongside=mark)
 
 
+async def abandon(session: Session) -> None:
+    """Its card has been deleted, so nobody could see it go on."""
+    await session.append(lambda state: None if state.ended else events.Stopped(by=HOMEROOM, unseen=True))
+
+
 async def chase(session: Session) -> None:
-    """Remind once of a decision that is waiting, and in the end let it lapse."""
+    """Remind once of a decision that is waiting, and in the end let it lapse. Go ahead if nobody answers."""
 
     def check(state: State) -> Payload | None:
         if state.lapses_at and state.lapses_at <= time.time():
             return events.Lapsed()
+        if state.goes_ahead_at and state.goes_ahead_at <= time.time():
+            return events.Resumed(by=HOMEROOM)
         reminder_at = state.approvals.reminder_at
         return events.Reminded() if reminder_at and reminder_at <= time.time() else None
 

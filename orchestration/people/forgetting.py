@@ -11,7 +11,7 @@ from orchestration.base.background import in_background
 from orchestration.base.errors import NotFound
 from orchestration.files.formats import indexing, messages
 from orchestration.files.formats.content import Content
-from orchestration.files.store import save_read
+from orchestration.files.store import as_excerpt, save_read
 from orchestration.log import events
 from orchestration.log.state import State
 from orchestration.sessions.session import Session
@@ -98,6 +98,9 @@ async def revise_message(
 ) -> None:
     """In a thread or a message that was read as a file. An empty text erases it."""
     while row := await database.read(partial(files.get, file_id=file_id)):
+        if not row.data:  # It is being fetched, and is now fetched again.
+            await database.write(partial(files.erase, file_ids=[file_id]))
+            return
         thread = messages.unpacked(row.data)
         message = next((each for each in thread if each.id == message_id), None)
         if not (message and message.text) or message.text == text or edited_at <= message.edited_at:
@@ -106,9 +109,11 @@ async def revise_message(
         new = FileRow.model_validate(row.model_dump() | {"data": messages.packed(thread)})
         content = await in_background(partial(_indexed, new.data))
         texts = {number: passage.text for number, passage in content.passages.items()}
+        # It may have grown by some passages, which belong with those of it that are evidence.
+        own = [as_excerpt(file_id, n, each) for n, each in content.passages.items() if each.link == message.link]
         with suppress(_ChangedMeanwhile):
             save = partial(_replace, before=row.data, row=new, content=content)
-            await _revise_file(database, sessions, row.session_id, file_id, texts, save)
+            await _revise_file(database, sessions, row.session_id, file_id, texts, save, own)
             return
 
 
@@ -135,6 +140,7 @@ async def _revise_file(
     file_id: str,
     texts: dict[int, str],
     change: Callable[[Transaction], None],
+    edited: Sequence[events.Excerpt] = (),
 ) -> None:
     """All of it is rewritten in one transaction. The sessions that hold copies are then told to read again."""
 
@@ -142,9 +148,11 @@ async def _revise_file(
         change(transaction)
         forgetting.rewrite_excerpts(transaction, session_id, file_id, texts)
 
-    revised = events.FileRevised(file=file_id, deleted=not texts)
+    def revised(state: State) -> events.Payload:
+        held = {(each.file, each.passage) for quoting in state.payloads(events.Quoting) for each in quoting.excerpts}
+        new = [each for each in edited if (file_id, each.passage) not in held]
+        return events.FileRevised(file=file_id, deleted=not texts, excerpts=new if len(new) < len(edited) else [])
+
     for each in await database.read(partial(forgetting.kin, session_id=session_id)):
         with suppress(NotFound):
-            await (await sessions.get(each)).append(
-                lambda _: revised, alongside=rewrite if each == session_id else None
-            )
+            await (await sessions.get(each)).append(revised, alongside=rewrite if each == session_id else None)

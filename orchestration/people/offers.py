@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from orchestration.base.errors import Refusal
+from orchestration.classrooms.classroom import ANSWER, FINDINGS
 from orchestration.log import events, positions
 from orchestration.log.events import Outcome, Payload, Person
 from orchestration.log.state import State
@@ -61,11 +62,14 @@ def offered(state: State, by: Person = ANYONE, *, admin: bool = True) -> list[Of
             except Refusal:
                 continue
             if not action.needless(state):
-                offers.append(Offer(action, _label(action, state.approvals.held_at(request)), request))
+                offers.append(Offer(action, _label(action, state, request), request))
     return offers
 
 
-def _label(action: Action, held: events.Held | None) -> str:
+def _label(action: Action, state: State, request: int) -> str:
+    held = state.approvals.held_at(request)
+    if action.name == "resume" and state.goes_ahead_at:
+        return "Go ahead anyway"
     if held and held.topic == "unknown":  # Under "Approve", whoever approved the call would press it again unread.
         return "It went through" if action.outcome == "approved" else "It did not"
     return action.label
@@ -167,6 +171,23 @@ def _check_send_back(state: State, attempt: Attempt) -> None:
         raise Refusal("This can only be approved or rejected.")
 
 
+def _check_debate(state: State, attempt: Attempt) -> None:
+    if state.classroom.mode not in (ANSWER, FINDINGS):
+        raise Refusal("This is already being debated.")
+    if state.stopped_by or state.lapsed or state.approvals.decision or (state.round > 1 and not state.is_short_answer):
+        raise Refusal("It is too late for that. Ask again.")
+    if state.approvals.open_requests:
+        check_approver(state, attempt.by)
+
+
+def _check_answer(state: State, attempt: Attempt) -> None:
+    _check_stop(state, attempt)
+    # Once a person has asked for the debate, or it has a verdict, it is no longer a guess to be undone.
+    is_a_guess = state.last(events.Routed) and not (state.last(events.Rerouted) or state.last(events.Concluded))
+    if state.is_short_answer or state.closed or not (is_a_guess and state.start.classroom.is_plain_debate):
+        raise Refusal("It is too late for that. Ask again.")
+
+
 def _decided(outcome: Outcome) -> Callable[[State, Attempt], Payload]:
     """Approving a verdict without an option approves the recommended one."""
 
@@ -188,7 +209,7 @@ _ACTIONS = [
         usage="/interrupt",
         check=_check_interrupt,
         event=lambda _, attempt: events.Interrupted(by=attempt.by),
-        needless=lambda state: state.is_chat,
+        needless=lambda state: state.is_chat or state.is_short_answer,
     ),
     Action(
         name="approve",
@@ -239,7 +260,21 @@ _ACTIONS = [
         usage="/wrap",
         check=_check_wrap_up,
         event=lambda _, attempt: events.WrappedUp(by=attempt.by),
-        needless=lambda state: state.halted and not state.last_work,
+        needless=lambda state: (state.halted and not state.last_work) or state.is_short_answer,
+    ),
+    Action(
+        name="debate",
+        label="Debate this",
+        usage="/debate",
+        check=_check_debate,
+        event=lambda _, attempt: events.Rerouted(by=attempt.by, effort="debate"),
+    ),
+    Action(
+        name="answer",
+        label="Just answer",
+        usage="/answer",
+        check=_check_answer,
+        event=lambda _, attempt: events.Rerouted(by=attempt.by, effort="answer"),
     ),
     Action(
         name="stop",

@@ -116,7 +116,7 @@ def _figures(session: Session, paid: list[CallRow]) -> _Figures:
     contributions = (event.payload for event in own if isinstance(event.payload, events.Contribution))
     return _Figures(
         seq=state.seq,
-        counted=not (start.above or start.origin or state.is_chat),
+        counted=not (start.above or start.origin or state.is_chat or state.is_short_answer),
         status=state.status,
         stop_reason=state.stop_reason,
         seconds_to_verdict=concluded and concluded - state.started_at,

@@ -71,6 +71,8 @@ class Report(BaseModel):
     evidence: list[Evidence]
     ballots: list[Ballot]
     verdict: Verdict | None
+    # Where the request got one in place of a verdict.
+    short_answer: str | None
     decision: Decision | None
     lapsed: bool
     tools: list[ToolRecord]
@@ -129,6 +131,7 @@ def report(state: State, usage: Usage) -> Report:
             for ballot in count.ballots
         ],
         verdict=state.verdict,
+        short_answer=state.short_answer.text if state.short_answer else None,
         decision=Decision.model_validate(state.approvals.decision, from_attributes=True)
         if state.approvals.decision
         else None,

@@ -13,6 +13,7 @@ from orchestration.log import events
 from orchestration.log.events import Event, Payload
 from orchestration.log.fold import fold, replay
 from orchestration.log.state import State
+from orchestration.text.language import speaking
 from storage import log
 from storage.backend import current_job
 from storage.database import Database, Transaction
@@ -108,7 +109,8 @@ class Session:
         for wish in wishes:
             repeated = wish.event_id and (self.has(wish.event_id) or wish.event_id in (event.id for event in new))
             try:
-                payload = None if repeated else wish.decide(state)
+                with speaking(state.language):
+                    payload = None if repeated else wish.decide(state)
                 if payload and not self.forgotten:
                     event = Event(wish.event_id or secrets.token_hex(8), self.id, state.seq + 1, time.time(), payload)
                     state = fold(state, event)

@@ -72,6 +72,7 @@ class Sessions:
                 parent=parent,
                 origin=origin,
                 question=started.question,
+                asker=started.by.id,
                 classroom=started.classroom_name,
                 served=served or bool(started.channel or (parent and log.is_served(transaction, parent))),
                 status=state.status,

@@ -5,6 +5,7 @@ import re
 from slack_sdk.errors import SlackObjectFormationError
 from slack_sdk.models.blocks import Block
 
+_ALWAYS_THERE = ("details",)
 _CHILDREN = {
     "rich_text": {"rich_text_section", "rich_text_list", "rich_text_quote", "rich_text_preformatted"},
     "rich_text_list": {"rich_text_section"},
@@ -61,6 +62,10 @@ def words(message):
 
 
 def controls(message):
-    """The buttons and menus, by label."""
+    """The buttons and menus that act on a session, by label."""
+    return {label: each for label, each in buttons(message).items() if each["action_id"] not in _ALWAYS_THERE}
+
+
+def buttons(message):
     elements = (e for block in message.get("blocks") or [] if block["type"] == "actions" for e in block["elements"])
     return {(element.get("text") or element["placeholder"])["text"]: element for element in elements}

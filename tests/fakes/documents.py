@@ -6,6 +6,8 @@ import zipfile
 import docx
 import pptx
 import xlsxwriter
+from docx.oxml import parse_xml
+from docx.oxml.ns import nsdecls
 from PIL import Image
 from reportlab.lib.utils import ImageReader
 from reportlab.pdfgen.canvas import Canvas
@@ -29,7 +31,11 @@ def word():
     document = docx.Document()
     document.sections[0].footer.paragraphs[0].text = "Draft, not signed"
     document.add_paragraph("Preamble")
+    document.add_paragraph("Fees", "List Number")
     document.add_heading("Termination")
+    changed = document.add_paragraph("Cap ", "List Number")._p
+    for tag, inner, text in (("del", "delText", "30"), ("ins", "t", "180")):
+        changed.append(parse_xml(f"<w:{tag} {nsdecls('w')}><w:r><w:{inner}>{text}</w:{inner}></w:r></w:{tag}>"))
     clause = document.add_paragraph("Notice is 90 days & no_less.")
     document.add_comment(clause.runs, "Legal wants 30.")
     for cell, text in zip(document.add_table(1, 2).rows[0].cells, ("Fee", "€900"), strict=True):

@@ -89,6 +89,16 @@ def default_reply(call):
             return turn(point(call.agent, call.round), "DynamoDB" if call.agent == "Cy" else "Postgres")
         case "ballot":
             return ballot("Postgres")
+        case "route":
+            return {"kind": "decide"}
+        case "missing":
+            return {"questions": [{"ask": "Migrate what?", "assume": "It is the database."}]}
+        case "short_answer":
+            return {"answer": "In short, forty-two."}
+        case "inspection":
+            return {"findings": []}
+        case "findings":
+            return {"groups": [], "recommendation": "Mend the worst first."}
         case "rephrasing":
             return {"topic": "", "sentences": [], "words": []}
         case "scan":
@@ -127,6 +137,7 @@ def default_reply(call):
         "risks": ["Failover takes a minute"],
         "alternatives": ["DynamoDB for raw usage events"],
         "would_overturn": "Writes pass 20,000 a second",
+        "next_steps": ["Name an owner"],
     }
 
 

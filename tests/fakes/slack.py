@@ -62,11 +62,12 @@ class FakeSlack(SlackApi):
         if answer:
             self.check(answer)
             self.notified += block_kit.notified(answer)
+            self.private.append(answer | {"channel": channel, "ts": self.stamp()})
         return answer and block_kit.words(answer)
 
     async def click(self, label, message=None, user="UANN", option=None):
         message = message or await self.offers(label)
-        element = block_kit.controls(message)[label]
+        element = block_kit.buttons(message)[label]
         action = {key: element[key] for key in ("type", "action_id", "value") if key in element}
         if option:
             action["selected_option"] = next(o for o in element["options"] if o["text"]["text"] == option)
@@ -134,13 +135,18 @@ class FakeSlack(SlackApi):
     def _change(self, message, subtype, ts):
         return {"type": "message", "subtype": subtype, "hidden": True, "channel": message["channel"], "ts": ts}
 
-    async def reply(self, text, user="UANN", to=None, deliver=True, **more):
-        to = to or self.card
-        message = {"type": "message", "channel": to["channel"], "thread_ts": to["ts"], "ts": self.stamp()}
-        self.messages.append(message := message | {"user": user, "text": text} | more)
+    async def say(self, text, user="UANN", channel=CHANNEL, deliver=True, **more):
+        """In the channel itself, or in a direct message."""
+        self.messages.append(
+            message := {"type": "message", "channel": channel, "ts": self.stamp(), "user": user, "text": text} | more
+        )
         if deliver:
             await self.event(message)
         return message
+
+    async def reply(self, text, user="UANN", to=None, deliver=True, **more):
+        to = to or self.card
+        return await self.say(text, user, to["channel"], deliver, thread_ts=to["ts"], **more)
 
     async def event(self, event):
         await self.send("events_api", {"type": "event_callback", "team_id": self.team, "event": event})
@@ -174,7 +180,7 @@ class FakeSlack(SlackApi):
 
     async def offers(self, label):
         """A copy of the newest message with that button, as a client that has not refreshed keeps it."""
-        return dict((await until(lambda: [m for m in self.messages if label in block_kit.controls(m)]))[-1])
+        return dict((await until(lambda: [m for m in self.messages if label in block_kit.buttons(m)]))[-1])
 
     async def whispered(self, user, text):
         await until(lambda: any(to == user and text in said for to, said in self.whispers))

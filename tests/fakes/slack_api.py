@@ -23,6 +23,8 @@ _SCOPE_OF = {
     "conversations.replies": "channels:history",
     "conversations.info": "channels:read",
     "conversations.members": "channels:read",
+    "conversations.open": "im:write",
+    "users.conversations": "channels:read",
     "reactions.add": "reactions:write",
     "users.info": "users:read",
     "users.list": "users:read",
@@ -48,7 +50,14 @@ class Fault:
 
 class SlackApi:
     def __init__(self):
-        self.scopes = {*_SCOPE_OF.values(), "commands", "chat:write.customize", "groups:history", "groups:read"}
+        self.scopes = {
+            *_SCOPE_OF.values(),
+            "commands",
+            "chat:write.customize",
+            "groups:history",
+            "groups:read",
+            "im:history",
+        }
         self.joined = {CHANNEL, "C2"}
         self.channels, self.members = {CHANNEL: {"name": "team"}, "C2": {"name": "other"}}, ["UANN", "UBEN"]
         self.bot_user, self.team = BOT_USER, TEAM
@@ -63,6 +72,8 @@ class SlackApi:
         self.messages, self.whispers, self.views, self.notified = [], [], [], []
         self.requests, self.violations, self.faults, self.late = [], [], [], []
         self.triggers = set()
+        # Messages that only one person sees, and each person's Home tab.
+        self.private, self.homes = [], {}
         # Bytes by id, and the uploads that have been shared.
         self.files, self.uploads = {}, []
         self._limited_until = {}
@@ -180,6 +191,7 @@ class SlackApi:
     def chat_postEphemeral(self, arguments):
         self.check(arguments)
         self.whispers.append((arguments["user"], block_kit.words(arguments)))
+        self.private.append(arguments | {"ts": self.stamp()})
 
     def reactions_add(self, arguments):
         if not (message := self.find(arguments["timestamp"])):
@@ -193,7 +205,7 @@ class SlackApi:
         view = arguments["view"]
         if arguments["trigger_id"] not in self.triggers:
             raise Refuse("expired_trigger_id")
-        too_long = len(view["title"]["text"]) > 24 or len(view["private_metadata"]) > 3000
+        too_long = len(view["title"]["text"]) > 24 or len(view.get("private_metadata", "")) > 3000
         if problem := block_kit.problem(view["blocks"], 100) or too_long:
             self.violations.append(f"bad view: {problem}")
             raise Refuse("invalid_arguments")
@@ -233,6 +245,18 @@ class SlackApi:
 
     def conversations_info(self, arguments):
         return {"channel": {"is_channel": True, "name": "unnamed", **self.channels.get(arguments["channel"], {})}}
+
+    def conversations_open(self, arguments):
+        self.joined.add(channel := f"D{arguments['users']}")
+        return {"channel": {"id": channel}}
+
+    def users_conversations(self, arguments):
+        return {"channels": [{"id": CHANNEL}] if arguments["user"] in self.members else []}
+
+    def views_publish(self, arguments):
+        if problem := block_kit.problem(arguments["view"]["blocks"], 100):
+            self.violations.append(f"bad view: {problem}")
+        self.homes[arguments["user_id"]] = block_kit.words(arguments["view"])
 
     def conversations_members(self, _):
         return {"members": self.members}

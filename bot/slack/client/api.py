@@ -26,6 +26,8 @@ _FORM_METHODS = {
     "conversations.info",
     "conversations.members",
     "conversations.replies",
+    "conversations.open",
+    "users.conversations",
     "users.info",
     "users.list",
     "files.info",
@@ -73,6 +75,11 @@ class Identity:
     def link(self, channel: str, ts: str, thread: str | None = None) -> str:
         inside = f"?thread_ts={thread}&cid={channel}" if thread and thread != ts else ""
         return f"{self.url.rstrip('/')}/archives/{channel}/p{ts.replace('.', '')}{inside}"
+
+
+def is_direct(channel: str) -> bool:
+    """A person's own messages with Homeroom."""
+    return channel.startswith("D")
 
 
 def http_session(timing: Timing) -> aiohttp.ClientSession:

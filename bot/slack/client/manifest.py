@@ -20,10 +20,19 @@ SCOPES = (
 FURTHER_SCOPES = {
     "files:read": "reading files",
     "files:write": "posting files",
-    "channels:read": "links to messages in other channels",
-    "groups:read": "such links from private channels",
+    "channels:read": "links to other channels, and the Home tab",
+    "groups:read": "private channels, in those links and in the Home tab",
+    "im:history": "direct messages",
+    "im:write": "sending admins each warning exactly once",
 }
-EVENTS = ("message.channels", "message.groups", "file_deleted")
+EVENTS = (
+    "message.channels",
+    "message.groups",
+    "message.im",
+    "file_deleted",
+    "app_home_opened",
+    "member_joined_channel",
+)
 SHORTCUT = "ask_about_thread"
 BOT_TOKEN_PLACE = "the Bot User OAuth Token (xoxb-…) from the app's Install App page"
 APP_TOKEN_PLACE = "an App-Level Token (xapp-…) with the scope connections:write from the app's Basic Information page"
@@ -42,8 +51,11 @@ def manifest(public_url: str | None) -> Json:
     return {
         "display_information": {"name": "Homeroom", "description": "AI agents debate your team's questions"},
         "features": {
-            # Where admins get the budget warning.
-            "app_home": {"messages_tab_enabled": True, "messages_tab_read_only_enabled": True},
+            "app_home": {
+                "home_tab_enabled": True,
+                "messages_tab_enabled": True,
+                "messages_tab_read_only_enabled": False,
+            },
             "bot_user": {"display_name": "Homeroom", "always_online": True},
             "shortcuts": [
                 {
@@ -75,7 +87,8 @@ def what_to_add(identity: Identity) -> str | None:
         return None
     return (
         f"Some features are off until the Slack app has the scopes {', '.join(missing)}. Add them, check that it "
-        f"subscribes to the bot events {', '.join(EVENTS)}, and reinstall it."
+        f"subscribes to the bot events {', '.join(EVENTS)}, turn on its Home tab and its messages under App Home, "
+        "and reinstall it."
     )
 
 

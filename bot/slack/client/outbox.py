@@ -82,10 +82,12 @@ class Outbox:
         return earlier.ts
 
     async def tell(self, user: str, message: Json) -> None:
-        """A direct message. Homeroom cannot read those, so after OutcomeUnknown a second try may repeat it."""
+        """A direct message from an app that cannot read those, so that a second try could repeat it."""
         await self._api.call_patiently("chat.postMessage", channel=user, **message, **_INERT)
 
-    async def edit(self, channel: str, ts: str | None, compose: Callable[[], Json]) -> Json:
+    async def edit(
+        self, channel: str, ts: str | None, compose: Callable[[], Json], on_gone: Callable[[], object] = bool
+    ) -> Json:
         """Returns what was sent. It is composed when its turn comes, so a wait makes it newer, not staler."""
         async with self._edits.queue.take(channel):
             while True:
@@ -96,6 +98,8 @@ class Outbox:
                     await self._edits.back_off(limited.wait)
                 except Refused as refused:  # An edit adds nothing that the thread lacks.
                     logger.warning("Slack refused an edit in %s: %s", channel, refused.code)
+                    if refused.code == "message_not_found":
+                        on_gone()
                     return message
                 else:
                     return message

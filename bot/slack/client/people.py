@@ -36,7 +36,11 @@ def readable(text: str, names: dict[str, str]) -> str:
         if not label:
             return target
         # Slack makes a link of a bare example.com or setup.py.
-        return label if label in (target, re.sub(r"^\w+:/*", "", target)) else f"{label} ({target})"
+        return (
+            label
+            if label == target or ("/" not in label and label == re.sub(r"^\w+:/*", "", target))
+            else f"{label} ({target})"
+        )
 
     # Slack escapes these three only, so `html.unescape` would wrongly change "a&copy=1".
     return _MARKUP.sub(as_typed, text).replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")

@@ -1,7 +1,9 @@
 """Buttons, and the forms that Send back and Reject open."""
 
 from bot.slack.client.api import Json
-from bot.slack.views import blocks, forms
+from bot.slack.inbound import asides, commands, reading_back, replies
+from bot.slack.inbound.commands import ASK_ANYWAY
+from bot.slack.views import forms
 from bot.slack.views.buttons import Target
 from bot.slack.workspace import Workspace
 from orchestration.base.errors import Refusal
@@ -10,26 +12,29 @@ from orchestration.log.events import Compared, Person
 from orchestration.people import actions
 from orchestration.people.offers import ACTIONS, Attempt
 from orchestration.sessions.session import Session
+from orchestration.text.language import spoken
 
 _FORMS = {"send_back": forms.send_back, "reject": forms.reject}
-ACTION_IDS = (*ACTIONS, "approve_other", "details", "replace", "keep_both")
+ACTION_IDS = (*ACTIONS, "approve_other", "details", "replace", "keep_both", asides.UNDO, ASK_ANYWAY)
 
 
 async def on_click(workspace: Workspace, by: Person, body: Json) -> None:
     click = body["actions"][0]
     name, action_id = click["action_id"], f"click:{body['trigger_id']}"
+    if name == ASK_ANYWAY:
+        await commands.on_ask_anyway(workspace, by, body)
+        return
+    if name == asides.UNDO:
+        session_id, ts = click["value"].split(":")
+        await replies.send_aside(
+            workspace, by, await _session(workspace, Target(session_id), body["channel"]["id"]), ts
+        )
+        return
     target = Target.parse((click.get("selected_option") or click)["value"])
     session = await _session(workspace, target, body["channel"]["id"])
     admin = await workspace.people.is_admin(by.id)
     if name == "details":
-        link = {"type": "link", "url": workspace.access.shared_link(session.id), "text": "Open the details"}
-        told = blocks.message(
-            [blocks.line(link, blocks.text(". This link is for you, is read-only, and works for an hour."))]
-        )
-        where: Json = {"channel": body["channel"]["id"], "user": by.id, "thread": None}
-        workspace.later(
-            workspace.api.whisper(told | {"unfurl_links": False}, response_url=body.get("response_url"), **where)
-        )
+        await reading_back.open_details(workspace, session, body["trigger_id"])
     elif name in ("replace", "keep_both"):
         compared = session.state.last(Compared)
         assert compared and target.option is not None
@@ -58,4 +63,5 @@ async def _session(workspace: Workspace, target: Target, channel: str) -> Sessio
     session = await workspace.homeroom.sessions.get(target.session)
     if session.state.start.channel != channel:
         raise Refusal("This button belongs to a session in another channel. Use it there.")
+    spoken.set(session.state.language)
     return session

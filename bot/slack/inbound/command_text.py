@@ -20,7 +20,14 @@ _FLAG = re.compile(
     rf"""(?:(?:\s*=\s*|\s+)(?!{_DASHES})["'“‘]?([^\s"'”’]+)["'”’]?)?""",
     re.IGNORECASE | re.ASCII,
 )
-_SUBCOMMANDS = ("help", "list", "use", "status", "brief", "digest", "recall", "forget", "new", "edit", "chat")
+_SUBCOMMANDS = ("help", "list", "use", "status", "brief", "digest", "recall", "forget", "new", "edit", "chat", "export")
+# What people type to a bot when they want it to do something to a session.
+_COMMAND_VERBS = re.compile(
+    r"(?:share|send|post|forward|save|download|print|copy|delete|remove|clear|erase|archive|close|show|open|get|list|view|"
+    r"stop|pause|resume|continue|restart|retry|redo|undo|cancel|approve|reject|rename|set|config|configure|settings|"
+    r"enable|disable|mute|unmute|subscribe|unsubscribe|invite|export|status|fork|reopen|vote)\b|导出|分享|删除|停止|取消|暂停"
+)
+MOST_COMMAND_WORDS = 4
 _LAUNCH_FLAGS = {"classroom": "architecture", "rounds": "3", "every": "2", "budget": "0.50"}
 _DISPLAY_FLAGS: dict[str, Display] = {"in-channel": "in_channel", "quiet": "quiet"}
 
@@ -63,12 +70,28 @@ class Forget:
 
 
 @dataclass(frozen=True)
+class Export:
+    # The start of its id, or empty for the channel's newest.
+    session: str
+
+
+@dataclass(frozen=True)
+class Doubtful:
+    """It reads like a command, but is none."""
+
+    text: str
+
+
+@dataclass(frozen=True)
 class Edit:
     # None for a new one.
     classroom: str | None
 
 
-def parse(text: str, agents: Collection[str] = ()) -> Ask | Show | Use | Brief | Digest | Recall | Forget | Edit:
+Request = Ask | Show | Use | Brief | Digest | Recall | Forget | Edit | Export | Doubtful
+
+
+def parse(text: str, agents: Collection[str] = ()) -> Request:
     """An `Ask` with an empty question opens the form. `agents` are the names that `chat` may be given."""
     text = re.sub(r"[\u00a0\u3000]", " ", text).strip()
     word = re.sub(rf"^{_DASHES}", "", text.lower())
@@ -88,6 +111,8 @@ def parse(text: str, agents: Collection[str] = ()) -> Ask | Show | Use | Brief |
     brief = re.fullmatch(r"(?is)brief(?:[\s:：]+(.*))?", text)
     if brief and not text.endswith(("?", "？")):
         return Brief(brief[1] or "")
+    if export := re.fullmatch(r"export(?:\s+(?:session\s+)?`?([0-9a-f]{3,10})`?|\s+(?:this|it|last))?", word):
+        return Export(export[1] or "")
     if edit := re.fullmatch(r"(?i)edit\s+[\"'“‘`]?([\w.-]+)[\"'”’`]?", text):
         return Edit(edit[1])
     if chat := re.fullmatch(r"(?i)chat\s+(?:with\s+)?([^?？]+)", text):
@@ -104,7 +129,19 @@ def parse(text: str, agents: Collection[str] = ()) -> Ask | Show | Use | Brief |
         return request
     if re.fullmatch("[a-z]+", word) and word != "use":
         raise Refusal(f"There is no subcommand “{word}”. {suggest(word, _SUBCOMMANDS)} To ask it, add a question mark.")
-    return _use(text) or parse_question(text)
+    return _use(text) or (Doubtful(text) if _reads_like_a_command(word) else parse_question(text))
+
+
+def _reads_like_a_command(text: str) -> bool:
+    words = text.split()
+    if (
+        not 0 < len(words) <= MOST_COMMAND_WORDS
+        or len(text) > 60
+        or re.search(rf"[?？]|\bor\b|还是|{_DASHES}[a-z]", text)
+    ):
+        return False
+    is_a_slip = words[0] not in _SUBCOMMANDS and get_close_matches(words[0], _SUBCOMMANDS, cutoff=0.8)
+    return bool(_COMMAND_VERBS.match(text) or is_a_slip or re.fullmatch(r"(?=.*\d)[0-9a-f]{6,10}", words[-1]))
 
 
 def parse_question(text: str) -> Ask:

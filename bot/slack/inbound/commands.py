@@ -1,5 +1,8 @@
 """`/homeroom` and its forms."""
 
+import json
+import time
+from contextlib import suppress
 from functools import partial
 
 from bot.app.ask import Ask
@@ -7,32 +10,36 @@ from bot.narration import spending
 from bot.narration.markdown import bullets, linked, literal, paragraphs
 from bot.narration.standing import describe
 from bot.slack.client.api import Json
-from bot.slack.inbound import classroom_commands, memory_commands
-from bot.slack.inbound.command_text import Brief, Digest, Edit, Forget, Recall, Show, Use, parse
+from bot.slack.inbound import classroom_commands, memory_commands, reading_back
+from bot.slack.inbound.command_text import Brief, Digest, Doubtful, Edit, Export, Forget, Recall, Show, Use, parse
 from bot.slack.inbound.digest_command import on_digest
 from bot.slack.inbound.launch import launch, launch_form
 from bot.slack.views import blocks, classroom_forms, forms, rich_text
 from bot.slack.workspace import Workspace
 from orchestration.base import limits
-from orchestration.base.errors import Refusal
+from orchestration.base.errors import NotFound, Refusal
 from orchestration.log.events import Person
 from orchestration.log.freshness import expiry_of, unclear_dates
 from orchestration.people.directory import Directory
+from orchestration.sessions.session import Session
 from orchestration.text import words
-from storage import channels
+from orchestration.text.language import tr
+from storage import channels, log
 from storage.tables import ChannelRow
 
 STATUS_SESSIONS = 10
+ASK_ANYWAY = "ask_anyway"
 
 _HELP = """\
 **Ask**
 - `/homeroom Postgres or DynamoDB for billing?` starts a session. `/homeroom` alone opens a form.
+- Or mention me in any channel or thread, or send me a direct message. A plain question gets a short answer.
 - Add `--classroom NAME`, `--rounds N`, `--every N` for the rounds between summaries, or `--budget USD`.
 
 **In the thread**
 - Reply to steer the next turn. Name an agent to make it answer.
 - Start with `//`, or with a colleague's @name, to keep a reply from the agents.
-- After the end, mention me to start a follow-up.
+- After the end, mention me to follow up. **Details** shows everything, and `/homeroom export ID` posts it as a file.
 
 **This channel**
 - `/homeroom list` shows the classrooms, and `/homeroom use NAME` picks one.
@@ -59,7 +66,7 @@ async def on_command(workspace: Workspace, by: Person, command: Json) -> Json | 
     chosen, directory = channel.chosen, channel.directory
     carried = {"channel": channel.id, "response_url": command.get("response_url")}
     agents = [agent.name for room in directory.classrooms.values() for agent in room.agents]
-    request = parse(await workspace.people.decode(command.get("text") or ""), agents)
+    request = parse(await workspace.people.decode(limits.checked_markup("question", command.get("text") or "")), agents)
     if isinstance(request, Ask) and (request.question or request.chat):
         await launch(
             workspace, request, by, channel, f"command:{command['trigger_id']}", response_url=carried["response_url"]
@@ -77,6 +84,16 @@ async def on_command(workspace: Workspace, by: Person, command: Json) -> Json | 
         case Recall():
             await memory_commands.start_recall(workspace, request.text, command)
             return None
+        case Export():
+            session = await _to_export(workspace, channel.id, request.session)
+            await reading_back.export(workspace, session, command["trigger_id"], carried | {"user": by.id})
+            return None
+        case Doubtful():
+            doubt = tr("“{text}” reads like a command, but is none. `/homeroom help` lists them.", text=request.text)
+            anyway = blocks.button(
+                ASK_ANYWAY, tr("Ask it as a question"), json.dumps([command["trigger_id"], request.text])
+            )
+            return blocks.notice(doubt) | {"blocks": [blocks.context(doubt), blocks.actions(anyway)]}
         case Digest():
             answer = await on_digest(workspace, request, command)
             return _answer(answer) if answer else None
@@ -96,6 +113,21 @@ async def on_command(workspace: Workspace, by: Person, command: Json) -> Json | 
     return None
 
 
+async def on_ask_anyway(workspace: Workspace, by: Person, body: Json) -> None:
+    trigger_id, text = json.loads(body["actions"][0]["value"])
+    channel = await workspace.channel(body["channel"]["id"])
+    await launch(workspace, Ask(text), by, channel, f"command:{trigger_id}", response_url=body.get("response_url"))
+
+
+async def _to_export(workspace: Workspace, channel: str, typed: str) -> Session:
+    sessions = workspace.homeroom.sessions
+    ids = [typed] if typed else await workspace.homeroom.database.read(partial(log.newest, limit=1, channel=channel))
+    with suppress(NotFound):
+        if ids and (session := await sessions.find(ids[0])).state.start.channel == channel:
+            return session
+    raise Refusal(tr("This channel has no such session. Its id is at the foot of its card."))
+
+
 async def on_brief_form(workspace: Workspace, by: Person, view: Json) -> None:
     values, carried = forms.submitted(view)
     brief = words.clean(values.get(forms.TEXT, ""))
@@ -109,7 +141,11 @@ async def on_brief_form(workspace: Workspace, by: Person, view: Json) -> None:
 def _saved(brief: str) -> str:
     lines = ["Saved. New sessions in this channel are given the brief." if brief else "The brief is removed."]
     for line in brief.split("\n"):
-        lines += [f"“{words.clip(line, 60)}” expires after {words.day(end)}."] if (end := expiry_of(line)) else []
+        lines += (
+            [f"“{words.clip(line, 60)}” expires after {words.day(end)}."]
+            if (end := expiry_of(line, time.time()))
+            else []
+        )
     lines += [
         f"“{date}” could be two dates, so it sets no expiry. Write it as 2027-03-31." for date in unclear_dates(brief)
     ]
@@ -144,6 +180,8 @@ async def _status(workspace: Workspace, chosen: ChannelRow) -> str:
     for state in await workspace.homeroom.sessions.newest(STATUS_SESSIONS, chosen.id):
         question = linked(words.clip(state.start.question, 80), await workspace.link_to(chosen.id, state.id))
         lines.append(f"{question} · {literal(words.clip(describe(state), 80))}")
+    if (older := await workspace.homeroom.database.read(partial(log.count_in, channel=chosen.id)) - len(lines)) > 0:
+        lines.append(tr("and {n} more, which `/homeroom recall` searches", n=older))
     name = chosen.classroom or workspace.homeroom.config.default_classroom
     return paragraphs(
         f"This channel uses **{literal(name)}**, and {_DISPLAYS[chosen.display]}.",

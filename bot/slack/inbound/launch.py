@@ -1,9 +1,10 @@
 """Starting a session in a channel, from a command, the form or a follow-up."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 from bot.app import planning
-from bot.app.ask import Ask, from_form
+from bot.app.ask import FITTING, Ask, from_form
 from bot.narration import spending
 from bot.slack.client.api import Json
 from bot.slack.outbound import sources
@@ -20,6 +21,13 @@ from storage.database import Transaction
 from storage.tables import ThreadRow
 
 
+class Place(NamedTuple):
+    """Where a request was made in a message: its thread, which may be the message itself, and that message."""
+
+    root: str
+    ts: str
+
+
 async def launch(
     workspace: Workspace,
     ask: Ask,
@@ -29,15 +37,18 @@ async def launch(
     *,
     response_url: str | None = None,
     follows: State | None = None,
+    place: Place | None = None,
 ) -> None:
     homeroom = workspace.homeroom
+    actions.check_question(ask.question or "chat" * bool(ask.chat))
     ask = replace(ask, files=(*ask.files, *sources.linked_in(workspace, ask.question)))
-    started = await _plan(workspace, ask, by, channel, follows)
+    started = await _plan(workspace, ask, by, channel, follows, in_conversation=bool(place))
 
     def open_thread(transaction: Transaction, session_id: str) -> None:
         actions.check_capacity(transaction, homeroom.config.slack.max_sessions, channel.id)
         display = "thread" if ask.chat else channel.chosen.display
         thread = ThreadRow(session_id=session_id, channel=channel.id, display=display, response_url=response_url)
+        thread.root, thread.asked_in = place or (None, None)
         threads.create(transaction, thread)
 
     await actions.start(homeroom.sessions, started, action_id, open_thread)
@@ -45,7 +56,10 @@ async def launch(
 
 async def launch_form(workspace: Workspace, ask: Ask, by: Person, channel: Channel, carried: Json) -> Json:
     plan = await _plan(workspace, ask, by, channel)
-    ask, takes_files = replace(ask, classroom=plan.classroom_name), workspace.identity.has("files:read")
+    ask, takes_files = (
+        replace(ask, classroom=FITTING if plan.efforts else plan.classroom_name),
+        workspace.identity.has("files:read"),
+    )
     return forms.launch(channel.directory, ask, _cost(plan), carried, takes_files=takes_files)
 
 
@@ -79,13 +93,24 @@ async def on_launch_form(workspace: Workspace, by: Person, view: Json) -> None:
     await launch(workspace, ask, by, channel, action_id, response_url=carried["response_url"])
 
 
-async def _plan(workspace: Workspace, ask: Ask, by: Person, channel: Channel, follows: State | None = None) -> Started:
+async def _plan(
+    workspace: Workspace,
+    ask: Ask,
+    by: Person,
+    channel: Channel,
+    follows: State | None = None,
+    *,
+    in_conversation: bool = False,
+) -> Started:
     chosen, directory = channel.chosen, channel.directory
     inherited = follows.start.classroom_name if follows else chosen.classroom
     if not ask.question:  # The form and a chat do not depend on a classroom that is gone, or kept elsewhere.
         inherited = next(
             (n for n in (inherited, directory.default, *directory.classrooms) if n in directory.classrooms), None
         )
+    # A channel that has picked a classroom has named it, but a mention there may still be a plain question.
+    is_named = inherited not in (None, directory.default) and not in_conversation
+    routing: planning.Routing = "conversation" if in_conversation else "command"
     return planning.plan(
         workspace.homeroom,
         directory,
@@ -96,6 +121,7 @@ async def _plan(workspace: Workspace, ask: Ask, by: Person, channel: Channel, fo
         brief=chosen.brief,
         brief_at=chosen.brief_at,
         follows=follows.id if follows else None,
+        routing=routing if ask.leaves_the_effort_open and not is_named else "never",
     )
 
 

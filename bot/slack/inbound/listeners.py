@@ -12,12 +12,23 @@ from slack_sdk.web.async_client import AsyncWebClient
 from bot.slack.client.api import Json, SlackError
 from bot.slack.client.manifest import SHORTCUT
 from bot.slack.client.people import LookupFailed, readable
-from bot.slack.inbound import changes, classroom_commands, clicks, commands, launch, memory_commands, replies
+from bot.slack.inbound import (
+    changes,
+    classroom_commands,
+    clicks,
+    commands,
+    home,
+    launch,
+    memory_commands,
+    mentions,
+    replies,
+)
 from bot.slack.views import blocks, forms
 from bot.slack.workspace import Workspace
 from orchestration.base.errors import Refusal
 from orchestration.log.events import Person
 from orchestration.models.errors import ProviderError
+from orchestration.text.language import language_in, spoken
 from storage.database import StorageError
 
 logger = logging.getLogger(__name__)
@@ -57,13 +68,14 @@ def bolt_app(workspace: Workspace) -> AsyncApp:
     # Any name, since a workspace may have installed the command under another.
     @app.command(re.compile(".*"))
     async def command(ack: AsyncAck, body: Json) -> None:
+        spoken.set(language_in((body.get("text") or "")[:500]))
         try:
             answer = await commands.on_command(workspace, await workspace.people.authorize(body["user_id"]), body)
         except _TOLD as error:
             answer = blocks.notice(_for_person(error))
             # Slack has cleared the message box by now, so the text is handed back.
             if typed := body.get("text"):
-                answer["blocks"] += [blocks.line(blocks.text(f"You typed: {readable(typed, {})[:12000]}"))]
+                answer["blocks"] += [blocks.line(blocks.text(f"You typed: {readable(typed[:12000], {})}"))]
         await (ack(answer) if answer else ack())
         workspace.work_arrived.set()
 
@@ -114,6 +126,10 @@ def bolt_app(workspace: Workspace) -> AsyncApp:
             await replies.on_message(workspace, event)
             if not event.get("bot_id"):
                 workspace.work_arrived.set()
+        elif event["type"] == "app_home_opened" and event.get("tab") == "home":
+            workspace.later(home.publish(workspace, event["user"]))
+        elif event["type"] == "member_joined_channel" and event["user"] == identity.user_id:
+            await mentions.on_joined(workspace, event["channel"])
         elif event["type"] == "file_deleted":
             await changes.on_file_deleted(workspace, event["file_id"])
 

@@ -3,22 +3,26 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from functools import partial
 from typing import TypeVar
 
 from bot.narration import memories
 from bot.narration.markdown import bullets
-from bot.slack.client.api import Json, OutcomeUnknown, RateLimited, Refused
+from bot.slack.client.api import Json, OutcomeUnknown, RateLimited, Refused, SlackError
 from bot.slack.outbound import files, sources
 from bot.slack.views import blocks, card, rich_text
 from bot.slack.views.posts import Act, AskToReconcile, MarkSuperseded, Post, React, Retire, Shown, Upload
 from bot.slack.workspace import Workspace
+from orchestration.base.errors import NotFound
 from orchestration.engine.schedule import next_steps
 from orchestration.files import links
 from orchestration.log import events
 from orchestration.log.evidence import Item
 from orchestration.log.fold import replay
+from orchestration.people import actions
 from orchestration.sessions.session import Session
+from orchestration.text.language import spoken, tr
 from storage import threads
 from storage.tables import ThreadRow
 
@@ -50,6 +54,7 @@ class Delivery:
 
     async def run(self) -> int:
         """Deliver until the session wants nothing and all is shown. Returns that seq; raises Refused if it cannot."""
+        spoken.set(self._session.state.language)
         try:
             await self._open()
             await self._follow()
@@ -72,25 +77,63 @@ class Delivery:
         return ts and self._workspace.identity.link(self._thread.channel, ts)
 
     async def _open(self) -> None:
-        session, channel = self._session, self._thread.channel
-        content = card.card(self._shown.state, await self._look_up())
+        if self._thread.asked_in and self._thread.delivered_seq == 0:
+            with suppress(SlackError):
+                await self._acknowledge(self._thread.asked_in)
+        await self._post_the_card(self._shown)
+        self._session.mark_shown(self._shown.state.seq)
+
+    async def _post_the_card(self, shown: Shown) -> None:
+        """Under a request it waits to know what it will be, so that a short answer is one message."""
+        state, thread, outbox = shown.state, self._thread, self._workspace.outbox
+        may_be_short = (state.is_routing or state.is_short_answer) and not (state.ended or state.halted)
+        if (
+            self._card_ts
+            or self._is_unseen
+            or (thread.asked_in and may_be_short and not await outbox.ts_of(state.id, card.KEY))
+        ):
+            return
+        is_new = not await outbox.ts_of(state.id, card.KEY)
+        # A follow-up that is a debate of its own gets a thread of its own.
+        if (
+            is_new
+            and thread.root
+            and not state.is_short_answer
+            and await outbox.session_of(thread.channel, thread.root)
+        ):
+            await self._workspace.homeroom.database.write(partial(threads.move_out, session_id=state.id))
+            thread.root = None
+        content = card.card(state, await self._look_up(), shown.held_back)
         self._card_ts = await self._persist(
-            partial(self._workspace.outbox.post, session.id, card.KEY, channel, None, content)
+            partial(outbox.post, state.id, card.KEY, thread.channel, thread.root, content)
         )
-        if self._thread.delivered_seq == 0:
-            await self._point_here("pointer", *await self._origin(), "its own thread")
-            await self._save_position()
+        if not thread.root and (is_new or thread.delivered_seq < state.seq):
+            await self._point_here("pointer", *await self._origin(), tr("its own thread"))
+        if is_new:
             self._card = content
-        session.mark_shown(self._shown.state.seq)
+
+    @property
+    def _is_unseen(self) -> bool:
+        stopped = self._session.state.last(events.Stopped)
+        return bool(stopped and stopped.unseen)
 
     async def _origin(self) -> tuple[str | None, str]:
         """The thread that this session came out of, if any, and what to say there."""
-        start, ts_of = self._session.state.start, self._workspace.outbox.ts_of
+        start = self._session.state.start
         if start.above:
-            return await ts_of(start.above[-1].session, card.KEY), f"{start.above[-1].member} is working in "
+            return await self._root_of(start.above[-1].session), f"{start.above[-1].member} is working in "
         if start.follows:
-            return await ts_of(start.follows, card.KEY), "The follow-up has started in "
+            return await self._root_of(start.follows), "The follow-up has started in "
         return sources.thread_of(start.files), f"{start.by.name} has asked Homeroom about this, in "
+
+    async def _root_of(self, session_id: str) -> str | None:
+        thread = await self._workspace.homeroom.database.read(partial(threads.find, session_id=session_id))
+        return (thread and thread.root) or await self._workspace.outbox.ts_of(session_id, card.KEY)
+
+    async def _acknowledge(self, ts: str) -> None:
+        await self._workspace.api.call(
+            "reactions.add", channel=self._thread.channel, timestamp=ts, name=ACKNOWLEDGEMENT
+        )
 
     async def _follow(self) -> None:
         session = self._session
@@ -119,8 +162,10 @@ class Delivery:
 
     async def _deliver(self, event: events.Event[events.Payload]) -> None:
         shown, acts = self._shown.advance(event)
+        await self._post_the_card(shown)
         for act in acts:
-            await self._carry_out(act)
+            if not self._is_unseen:
+                await self._carry_out(act)
         self._shown = shown
         await self._save_position()
         self._session.mark_shown(shown.state.seq)
@@ -129,24 +174,33 @@ class Delivery:
         workspace, state, channel = self._workspace, self._shown.state, self._thread.channel
         recalled = await workspace.homeroom.memory.recalled_for(state, channel)
         origin = state.start.above[-1].session if state.start.above else state.start.follows
+        own = await workspace.homeroom.memory.get(channel, [state.id]) if state.approvals.decision else []
+        superseded_by = own[0].superseded_by if own else None
         return card.Lookups(
             await workspace.homeroom.ledger.usage(state.id),
             origin and await workspace.link_to(channel, origin),
             [memories.heading(memory, await workspace.link_to(channel, memory.id)) for memory in recalled],
-            workspace.access.public_url is not None,
+            superseded_by and await workspace.link_to(channel, superseded_by),
+            bool(self._thread.root),
+            self._link,
         )
 
     async def _edit_one(self) -> None:
         outbox, channel = self._workspace.outbox, self._thread.channel
         seq = self._shown.state.seq
-        if self._card_seq < seq:
+        if self._is_unseen or not self._card_ts:
+            self._card_seq, self._retiring = seq, []
+        elif self._card_seq < seq:
             lookups = await self._look_up()
 
             def compose() -> Json:
-                return card.card(self._shown.state, lookups)
+                return card.card(self._shown.state, lookups, self._shown.held_back)
 
             if self._card != compose():
-                self._card = await self._persist(partial(outbox.edit, channel, self._card_ts, compose))
+                gone = asyncio.Event()
+                self._card = await self._persist(partial(outbox.edit, channel, self._card_ts, compose, gone.set))
+                if gone.is_set():
+                    await actions.abandon(self._session)
             self._card_seq = seq
         else:
             last = len(self._retiring) - 1
@@ -157,11 +211,13 @@ class Delivery:
 
     async def _carry_out(self, act: Act) -> None:
         workspace, channel = self._workspace, self._thread.channel
-        thread = None if self._thread.display == "in_channel" else self._card_ts
+        thread = self._thread.root or (None if self._thread.display == "in_channel" else self._card_ts)
         match act:
             case Upload(file=file):
                 try:
-                    await self._persist(partial(files.upload, workspace, self._session.id, channel, thread, file))
+                    if row := await workspace.homeroom.files.get(file.id):
+                        about = (self._session.id, f"file.{file.id}", channel, thread, file.name, row.data)
+                        await self._persist(partial(files.upload, workspace, *about))
                 except Refused as refused:
                     why = f"Slack refused {file.name} ({refused.code}). `homeroom files {self._session.id}` saves it."
                     await self._carry_out(Post(f"unsent.{file.id}", [blocks.line(blocks.text(why))]))
@@ -178,16 +234,24 @@ class Delivery:
                         await self._carry_out(Post(act.key, [rich_text.block(asked), act.buttons]))
             case MarkSuperseded():
                 lead = f"{act.by} confirmed that this decision is superseded by "
-                await self._point_here(
-                    act.key, await workspace.outbox.ts_of(act.earlier, card.KEY), lead, "a later one"
-                )
+                await self._point_here(act.key, await self._root_of(act.earlier), lead, "a later one")
+                await self._redraw(act.earlier)
             case React():
-                reaction = {"channel": channel, "timestamp": act.ts, "name": ACKNOWLEDGEMENT}
                 try:
-                    await self._persist(partial(workspace.api.call, "reactions.add", **reaction))
+                    await self._persist(partial(self._acknowledge, act.ts))
                 except (Refused, RateLimited) as error:
                     if str(error) not in ("already_reacted", "message_not_found"):
                         await self._carry_out(act.otherwise)
+
+    async def _redraw(self, session_id: str) -> None:
+        """The card of a session that has ended, and that nobody delivers any more."""
+        workspace = self._workspace
+        thread = await workspace.homeroom.database.read(partial(threads.find, session_id=session_id))
+        if thread and (ts := await workspace.outbox.ts_of(session_id, card.KEY)):
+            with suppress(NotFound):
+                other = Delivery(workspace, await workspace.homeroom.sessions.get(session_id), thread)
+                compose = partial(card.card, other._shown.state, await other._look_up(), other._shown.held_back)
+                await self._persist(partial(workspace.outbox.edit, thread.channel, ts, compose))
 
     async def _point_here(self, key: str, earlier_ts: str | None, lead: str, label: str) -> None:
         """Post a link to this session in another thread."""
@@ -235,8 +299,8 @@ class Delivery:
 def explain_refusal(code: str, bot_name: str) -> str:
     if code in ("not_in_channel", "channel_not_found"):
         return (
-            "Homeroom is not in this conversation. It works in channels, not in direct messages: "
-            f"invite it to one with /invite @{bot_name.capitalize()}."
+            f"Homeroom is not in this conversation. Invite it to a channel with /invite @{bot_name.capitalize()}, "
+            "or send it a direct message."
         )
     if code == "is_archived":
         return "This channel is archived. Unarchive it."

@@ -1,4 +1,4 @@
-"""Uploading what code makes."""
+"""Uploading files."""
 
 from contextlib import suppress
 
@@ -6,27 +6,26 @@ import aiohttp
 
 from bot.slack.client.api import OutcomeUnknown, Refused
 from bot.slack.workspace import Workspace
-from orchestration.log.verdict import MadeFile
 from storage import threads
 from storage.database import Transaction
 
 TRANSFER = aiohttp.ClientTimeout(total=120)
 
 
-async def upload(workspace: Workspace, session_id: str, channel: str, thread: str | None, file: MadeFile) -> None:
+async def upload(
+    workspace: Workspace, session_id: str, key: str, channel: str, thread: str | None, name: str, data: bytes
+) -> None:
     """Safe to repeat: Slack's id for the upload is stored before it is shared, and Slack shares one only once."""
-    api, database, key = workspace.api, workspace.homeroom.database, f"file.{file.id}"
-    if not (row := await workspace.homeroom.files.get(file.id)):
-        return
+    api, database = workspace.api, workspace.homeroom.database
     if slack_id := await workspace.outbox.ts_of(session_id, key):
         with suppress(Refused):
-            await _share(workspace, slack_id, file.name, channel, thread)
+            await _share(workspace, slack_id, name, channel, thread)
         return
-    slot = await api.call_patiently("files.getUploadURLExternal", filename=file.name, length=len(row.data))
+    slot = await api.call_patiently("files.getUploadURLExternal", filename=name, length=len(data))
     try:
         async with api.http.post(
             slot["upload_url"],
-            data=row.data,
+            data=data,
             timeout=TRANSFER,
         ) as response:
             if not response.ok:
@@ -41,7 +40,7 @@ async def upload(workspace: Workspace, session_id: str, channel: str, thread: st
         )
 
     if await database.write(record, as_owner=True):
-        await _share(workspace, slot["file_id"], file.name, channel, thread)
+        await _share(workspace, slot["file_id"], name, channel, thread)
 
 
 async def _share(workspace: Workspace, slack_id: str, name: str, channel: str, thread: str | None) -> None:

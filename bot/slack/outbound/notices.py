@@ -1,18 +1,21 @@
-"""Posts that belong to no session: digests, and the warning to admins. Each is claimed in the database first."""
+"""Posts that belong to no session: digests, the welcome and the admins' warning. Each is first claimed on disk."""
 
 import asyncio
 import logging
 import time
+from contextlib import suppress
 from functools import partial
 
 from bot.digests import content
 from bot.digests.schedule import next_slot
 from bot.narration import spending
-from bot.slack.client.api import Refused
-from bot.slack.views import blocks, rich_text
+from bot.slack.client.api import Json, Refused, SlackError
+from bot.slack.views import blocks, guide, rich_text
 from bot.slack.workspace import Workspace
 from orchestration.models.ledger import WARN_AT, month
+from orchestration.text.language import ENGLISH, speaking
 from storage import schedules
+from storage.database import StorageError
 from storage.tables import NoticeRow
 
 logger = logging.getLogger(__name__)
@@ -59,12 +62,35 @@ async def warn_admins(workspace: Workspace) -> None:
         return
     warning = spending.month_warning(*await ledger.month_so_far(), cap)
     for admin in await workspace.people.admins():
-        told = NoticeRow(id=f"{occasion}:{admin}", kind="warning", to=admin, done=True)
-        if not await database.read(partial(schedules.is_claimed, notice_id=told.id)):
-            try:
-                await workspace.outbox.tell(admin, blocks.message([rich_text.block(warning)]))
-            except Refused as refused:
-                logger.warning("The admin %s cannot be sent a message: %s", admin, refused.code)
-            await database.write(partial(schedules.claim, notice=told))
+        try:
+            await _tell_once(workspace, f"{occasion}:{admin}", admin, blocks.message([rich_text.block(warning)]))
+        except Refused as refused:
+            logger.warning("The admin %s cannot be sent a message: %s", admin, refused.code)
     logger.warning("%s", warning)
     await database.write(partial(schedules.claim, notice=NoticeRow(id=occasion, kind="warning", to="", done=True)))
+
+
+async def _tell_once(workspace: Workspace, notice_id: str, user: str, message: Json) -> None:
+    """An app that cannot look for a post in direct messages tries only once, and the log has the warning too."""
+    if workspace.identity.has("im:history") and workspace.identity.has("im:write"):
+        channel = (await workspace.api.call_patiently("conversations.open", users=user))["channel"]["id"]
+        await workspace.outbox.post(notice_id, "0", channel, None, message)
+        return
+    told = NoticeRow(id=notice_id, kind="warning", to=user, done=True)
+    if await workspace.homeroom.database.write(partial(schedules.claim, notice=told)):
+        await workspace.outbox.tell(user, message)
+
+
+async def welcome(workspace: Workspace) -> None:
+    database = workspace.homeroom.database
+    for notice in await database.read(partial(schedules.unposted, kinds=["welcome"])):
+        with suppress(Refused), speaking(ENGLISH):
+            await workspace.outbox.post(
+                notice.id, "0", notice.to, None, blocks.message([rich_text.block(guide.welcome())])
+            )
+        await database.write(partial(schedules.mark_done, notice_id=notice.id))
+
+
+async def try_to_welcome(workspace: Workspace) -> None:
+    with suppress(SlackError, StorageError):  # The scheduled job goes on with it.
+        await welcome(workspace)

@@ -1,5 +1,6 @@
 """What a message brings with it, as attachments that are fetched later, and where a person can open each."""
 
+import zlib
 from typing import NamedTuple
 from urllib.parse import quote
 
@@ -21,7 +22,7 @@ class Messages(NamedTuple):
     kind: str
     channel: str
     ts: str
-    # In a thread, the message that a person pointed at.
+    # In a thread, the message that a person pointed at. Inside a reply, the version.
     pointed_at: str = ""
 
     @classmethod
@@ -48,8 +49,12 @@ def thread_of(files: list[Attachment]) -> str | None:
 def attached_to(message: Json) -> list[Attachment]:
     """Its files, forwards and tables."""
     name = "the forwarded message" if message_words.forwards(message) else "the pasted table"
-    has_more = message_words.forwards(message) or message_words.beside_the_text(message)
-    inside = [Messages("inside", message["channel"], message["ts"]).named(name)] if has_more else []
+    more = "".join(
+        [*map(message_words.of_attachment, message_words.forwards(message)), message_words.beside_the_text(message)]
+    )
+    # After an edit it is another source, so the old one is erased and the new one read.
+    version = str(zlib.crc32(more.encode(errors="replace")))
+    inside = [Messages("inside", message["channel"], message["ts"], version).named(name)] if more else []
     return [*inside, *files(message_words.files_in(message))]
 
 

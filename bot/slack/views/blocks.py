@@ -27,6 +27,14 @@ def option(label: str, value: str) -> Json:
     return {"text": plain(label), "value": value}
 
 
+def button(name: str, label: str, value: str) -> Json:
+    return {"type": "button", "action_id": name, "text": plain(label), "value": value}
+
+
+def actions(*elements: Json) -> Json:
+    return {"type": "actions", "elements": list(elements)}
+
+
 def confirm(title: str, consequence: str, verb: str) -> Json:
     return {
         "title": plain(title),

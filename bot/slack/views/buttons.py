@@ -32,19 +32,19 @@ def for_state(state: State, *, details: bool = False) -> list[Json]:
     elements = [_offer(offer, target) for offer in offers]
     elements += _other_options(state, target) if any(offer.request for offer in offers) else []
     elements += [_button("details", "Details", target)] if details else []
-    return [{"type": "actions", "elements": elements}] if elements else []
+    return [blocks.actions(*elements)] if elements else []
 
 
 def for_hold(state: State, seq: int) -> list[Json]:
     elements = [_offer(offer, Target(state.id, seq)) for offer in offered(state) if offer.request == seq]
-    return [{"type": "actions", "elements": elements}] if elements else []
+    return [blocks.actions(*elements)] if elements else []
 
 
 def for_rival(state: State, index: int) -> Json:
     target = Target(state.id, option=index)
     confirm = blocks.confirm("Replace the earlier decision?", "It is marked as superseded for good.", "Replace")
     replace = _button("replace", "Replace it", target) | {"confirm": confirm}
-    return {"type": "actions", "elements": [replace, _button("keep_both", "Keep both", target)]}
+    return blocks.actions(replace, _button("keep_both", "Keep both", target))
 
 
 def _offer(offer: Offer, target: Target) -> Json:
@@ -54,7 +54,7 @@ def _offer(offer: Offer, target: Target) -> Json:
 
 
 def _button(name: str, label: str, target: Target) -> Json:
-    return {"type": "button", "action_id": name, "text": blocks.plain(label), "value": str(target)}
+    return blocks.button(name, label, str(target))
 
 
 def _other_options(state: State, target: Target) -> list[Json]:

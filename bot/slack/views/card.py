@@ -3,18 +3,21 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.narration import spending, verdicts, work
+from bot.narration import evidence, spending, verdicts, work
 from bot.narration.markdown import bullets, literal, paragraphs
-from bot.narration.standing import describe, describe_models, progress
+from bot.narration.passages import short_answer
+from bot.narration.standing import describe, describe_models, progress, wanted
 from bot.narration.written import inline
 from bot.slack.client.api import Json
 from bot.slack.views import blocks, buttons, rich_text
 from orchestration.log import events, positions
 from orchestration.log.state import State
 from orchestration.log.verdict import Usage
+from orchestration.text.language import speaking, tr, tr_count
 from orchestration.text.words import clip
 
 KEY = "card"
+QUESTION_CHARACTERS = 300
 
 
 @dataclass(frozen=True)
@@ -25,37 +28,76 @@ class Lookups:
     earlier_link: str | None = None
     # A line of Markdown for each memory that the session was given.
     memories: Sequence[str] = ()
-    # The web view can be reached from outside.
-    has_details: bool = False
+    # To the decision that has replaced this one.
+    superseded_link: str | None = None
+    # It stands in the thread where it was asked, so it need not repeat the question.
+    under_the_question: bool = False
+    link: evidence.Link = evidence.no_link
 
 
-def card(state: State, lookups: Lookups) -> Json:
+def card(state: State, lookups: Lookups, held_back: int = 0) -> Json:
+    """The answer, how sure it is and what is wanted come first. `held_back` counts the turns that were not posted."""
+    with speaking(state.language):
+        parts = (
+            _short_answer(state, lookups)
+            if state.is_short_answer and state.short_answer
+            else _whole(state, lookups, held_back)
+        )
+        return blocks.message(
+            [*_heading(state, lookups), *parts, *buttons.for_state(state, details=not state.is_short_answer)]
+        )
+
+
+def _heading(state: State, lookups: Lookups) -> list[Json]:
+    if lookups.under_the_question and state.is_short_answer and state.short_answer:
+        return []
+    question, above = state.start.question, state.start.above
     parts = [
         blocks.line(
-            blocks.text(clip(state.start.question, 200) if state.start.above else state.start.question, bold=True)
+            blocks.text(
+                clip(question, QUESTION_CHARACTERS) if len(question) > QUESTION_CHARACTERS else question, bold=True
+            )
         )
     ]
-    if lookups.earlier_link:
-        above = state.start.above
+    if lookups.earlier_link and not lookups.under_the_question:
         label = f"Works as {above[-1].member} in a larger session" if above else "Follows up an earlier session"
         parts.append(blocks.line({"type": "link", "url": lookups.earlier_link, "text": label}))
-    parts += [blocks.line(blocks.text(work.choice(chose))) for chose in state.payloads(events.Chose)]
+    return parts
+
+
+def _short_answer(state: State, lookups: Lookups) -> list[Json]:
+    assert state.short_answer
+    small_print = ["A short answer, and no decision", evidence.estimates(state.short_answer.estimates), state.id]
+    answer = rich_text.messages(short_answer(state.short_answer, state, lookups.link))
+    return [*answer, blocks.context(" · ".join(filter(None, small_print)))]
+
+
+def _whole(state: State, lookups: Lookups, held_back: int) -> list[Json]:
+    parts = [blocks.line(blocks.text(work.choice(chose))) for chose in state.payloads(events.Chose)]
+    if lookups.superseded_link:
+        later = {"type": "link", "url": lookups.superseded_link, "text": "See the later decision"}
+        parts.append(blocks.line(blocks.text("⛔ " + tr("Superseded: this no longer holds.") + " ", bold=True), later))
     if state.verdict:
-        parts.append(_outcome(state))
+        parts.append(_outcome(state, superseded=bool(lookups.superseded_link)))
+    if to_do := wanted(state):
+        parts.append(blocks.line(blocks.text(f"👉 {to_do}", bold=True)))
     recalled = state.last(events.Recalled)
     if lookups.memories:
         parts.append(rich_text.block(bullets("Given from this channel's memory", lookups.memories)))
     elif recalled and recalled.error:
         parts.append(blocks.context(f"⚠️ This channel's memory could not be searched. {recalled.error}"))
-    small_print = (_progress(state), _cost(state, lookups.usage), _origin(state))
-    return blocks.message(
-        [
-            *parts,
-            _cast(state),
-            *map(blocks.context, filter(None, small_print)),
-            *buttons.for_state(state, details=lookups.has_details),
-        ]
-    )
+    parts += [] if state.verdict or state.is_routing or state.is_short_answer else [_cast(state)]
+    more = tr_count("{n} more turn is under Details", "{n} more turns are under Details", held_back) * bool(held_back)
+    small_print = (_progress(state), _given(state), more, _cost(state, lookups.usage), _origin(state))
+    return [*parts, *map(blocks.context, filter(None, small_print))]
+
+
+def _given(state: State) -> str:
+    names = [
+        tr("{name} (searched, as it is long)", name=file.name) if read.is_long else file.name
+        for file, read in state.read_files
+    ]
+    return f"📎 {' · '.join(names)}" if names else ""
 
 
 def _cast(state: State) -> Json:
@@ -68,14 +110,22 @@ def _cast(state: State) -> Json:
     return blocks.line(*elements)
 
 
-def _outcome(state: State) -> Json:
+def _outcome(state: State, *, superseded: bool) -> Json:
     assert state.verdict
     verdict, decision = state.verdict, state.approvals.decision
     decided = f"{_sign(state)} **{literal(clip(describe(state), 300))}**" if decision else None
+    if superseded:
+        return rich_text.block(f"~~{literal(clip(describe(state), 300))}~~")
     # The advice would mislead beside a decision that went another way.
     followed = decision is None or (decision.outcome == "approved" and decision.option == verdict.option)
     advice = inline(clip(verdict.recommendation, 300)) if followed else None
-    return rich_text.block(paragraphs(decided, f"**Verdict:** {literal(verdicts.title(verdict))}\n{advice or ''}"))
+    warning = tr_count("⚠️ {n} caveat, in the thread", "⚠️ {n} caveats, in the thread", len(verdict.caveats))
+    lines = [
+        f"**Verdict:** {literal(verdicts.title(verdict))}",
+        advice,
+        warning * bool(verdict.caveats and not decision),
+    ]
+    return rich_text.block(paragraphs(decided, "\n".join(filter(None, lines))))
 
 
 def _sign(state: State) -> str:

@@ -2,7 +2,7 @@
 
 import json
 
-from bot.app.ask import Ask
+from bot.app.ask import FITTING, Ask
 from bot.app.config import MOST_CLASSROOMS
 from bot.slack.client.api import Json
 from bot.slack.views import blocks
@@ -18,8 +18,9 @@ _COST = "cost"
 
 
 def launch(directory: Directory, ask: Ask, cost: str, carried: Json, *, takes_files: bool) -> Json:
-    rooms = list(directory.classrooms.items())[:MOST_CLASSROOMS]
-    labels = {name: f"{name}: {room.description}" if room.description else name for name, room in rooms}
+    rooms = list(directory.classrooms.items())[: MOST_CLASSROOMS - (ask.classroom == FITTING)]
+    labels = {FITTING: "Fit the question: a short answer, a review or a debate"} if ask.classroom == FITTING else {}
+    labels |= {name: f"{name}: {room.description}" if room.description else name for name, room in rooms}
     rounds = {"is_decimal_allowed": False, "max_value": str(limits.ROUNDS)}
     fields = [
         field(TEXT, "Question", text_area("Postgres or DynamoDB for our billing service?")),

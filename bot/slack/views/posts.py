@@ -5,15 +5,16 @@ from datetime import UTC, datetime
 from typing import Literal
 
 from bot.narration import evidence, spending
-from bot.narration.passages import Passage, narrate
+from bot.narration.passages import Passage, narrate, questions
 from bot.narration.standing import when_heard
 from bot.slack.client.api import Json
-from bot.slack.views import blocks, buttons, rich_text
+from bot.slack.views import blocks, brevity, buttons, rich_text
 from orchestration.log import events
 from orchestration.log.events import Event, Payload
 from orchestration.log.fold import fold
 from orchestration.log.state import State
 from orchestration.log.verdict import MadeFile
+from orchestration.text.language import speaking
 from orchestration.text.words import clip
 
 Display = Literal["thread", "in_channel", "quiet"]
@@ -81,9 +82,17 @@ class Shown:
     # The posts whose buttons answer a hold, by its seq.
     hold_posts: tuple[tuple[int, Post], ...] = ()
     asker_mentioned: bool = False
+    # Messages since a person last acted, and the turns that have been left to Details for there being too many.
+    talk: int = 0
+    held_back: int = 0
 
     def advance(self, event: Event[Payload]) -> tuple["Shown", list[Act]]:
-        after, acts = self._advance(event)
+        with speaking(self.state.language):
+            after, acts = self._advance(event)
+        talk = (
+            0 if isinstance(event.payload, events.ByPerson) else self.talk + sum(isinstance(act, Post) for act in acts)
+        )
+        after = replace(after, talk=talk)
         still_open = after.state.approvals.open_requests
         acts += [_retired(post) for seq, post in after.hold_posts if seq not in still_open]
         return replace(after, hold_posts=tuple(each for each in after.hold_posts if each[0] in still_open)), acts
@@ -103,7 +112,15 @@ class Shown:
         if isinstance(payload, events.Reconciled):
             return after, _reconciled(payload, state)
         quiet = self.display == "quiet"
-        passages = [] if quiet and _is_chatter(payload) else narrate(payload, state, alone=quiet, link=self.link)
+        passages = self._worth_saying(payload, state, quiet)
+        most, is_a_summary = brevity.allowance(state), isinstance(payload, events.Summarized)
+        if most and (is_a_summary or brevity.is_talk(payload) or isinstance(payload, events.RoundOpened)):
+            # The last message is kept for a summary.
+            if passages and self.talk + (not is_a_summary) >= most:
+                return replace(after, held_back=self.held_back + isinstance(payload, events.Spoke)), acts
+            return after, [*acts, *self._posts(passages, state)]
+        if state.is_short_answer and isinstance(payload, events.Rerouted):
+            return replace(after, live_buttons=None), [_retired(self.live_buttons)] if self.live_buttons else []
         pressed = isinstance(payload, events.ByPerson) and not isinstance(payload, events.Steered | events.Forked)
         if not (floor_moved or pressed or isinstance(payload, (*_OFFER_BUTTONS, events.Held))):
             return after, [*acts, *self._posts(passages, state)]
@@ -120,10 +137,17 @@ class Shown:
         if isinstance(payload, events.Held):
             post = Post(f"{state.seq}.hold", [*lead, *buttons.for_hold(state, state.seq)])
             return replace(after, hold_posts=(*self.hold_posts, (state.seq, post))), [*acts, post]
-        offered = buttons.for_state(state)
+        offered = buttons.for_state(state, details=isinstance(payload, events.Concluded) and not state.ended)
         controls = Post(f"{state.seq}.buttons", lead + offered)
         acts += [controls, *([_retired(self.live_buttons)] if self.live_buttons else [])]
         return replace(after, live_buttons=controls if offered else None), acts
+
+    def _worth_saying(self, payload: Payload, state: State, quiet: bool) -> list[Passage]:
+        if quiet and isinstance(payload, events.Framed):  # A question to the team is never talk.
+            return [Passage(asks, state.classroom.moderator) for asks in [questions(payload)] if asks]
+        if brevity.is_needless(payload, state) or (quiet and brevity.is_talk(payload)):
+            return []
+        return narrate(payload, state, alone=quiet, link=self.link, brief=True)
 
     def _posts(self, passages: list[Passage], state: State) -> list[Post]:
         posts: list[Post] = []
@@ -149,23 +173,17 @@ def _retired(post: Post) -> Retire:
     return Retire(replace(post, blocks=post.blocks[:-1]))
 
 
-def _is_chatter(payload: Payload) -> bool:
-    if isinstance(payload, events.Passed):
-        return payload.task in ("turn", "pass")
-    if isinstance(payload, events.FloorGiven):
-        return payload.to is not None
-    return payload.routine or isinstance(payload, events.RoundOpened)
-
-
 def _needs_a_person(payload: Payload, state: State) -> bool:
     if isinstance(payload, events.Concluded) or state.out_of_budget:
         return isinstance(payload, events.Concluded | events.Failed) and not state.start.above
-    return isinstance(payload, events.RoundHeld | events.Failed | events.Held | events.FloorGiven)
+    return isinstance(payload, events.RoundHeld | events.Failed | events.Held | events.FloorGiven | events.Routed)
 
 
 def _invitation(state: State, mention: bool) -> Json:
     if state.failure or (state.approvals.holds and mention):
         words = "This needs your attention."
+    elif state.goes_ahead_at:
+        words = "Reply here. Otherwise it goes ahead in ten minutes, and says what it assumes."
     elif state.asks_the_team:
         words = "The moderator asks the team. Reply here, or Resume to go on without an answer."
     elif state.ended and state.start.above:

@@ -11,6 +11,7 @@ from orchestration.base import limits
 from orchestration.base.errors import Refusal
 from orchestration.files.formats import indexing, messages
 from orchestration.files.formats.content import Content
+from orchestration.text.language import spoken
 
 MOST_UNZIPPED_BYTES = 200 * 1024 * 1024
 # What starts the container in which Office keeps an encrypted file.
@@ -19,8 +20,8 @@ _ENCRYPTED = b"\xd0\xcf\x11\xe0"
 _READERS = {
     messages.SUFFIX: "messages.read",
     ".pdf": "pdf.read",
-    ".docx": "documents.word",
-    ".pptx": "documents.slides",
+    ".docx": "word.read",
+    ".pptx": "slides.read",
     **dict.fromkeys((".html", ".htm", ".xhtml"), "documents.web_page"),
     **dict.fromkeys((".csv", ".tsv"), "tables.delimited"),
     **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "tables.workbook"),
@@ -63,7 +64,8 @@ def _check_unzipped_size(name: str, data: bytes) -> None:
 
 
 def main() -> None:
-    name, suffix, data, indexed = pickle.load(sys.stdin.buffer)
+    name, suffix, data, indexed, language = pickle.load(sys.stdin.buffer)
+    spoken.set(language)
     answer, sys.stdout = sys.stdout.buffer, sys.stderr  # A library may print.
     try:
         content = read(name, suffix, data)

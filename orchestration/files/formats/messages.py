@@ -4,8 +4,8 @@ import json
 from dataclasses import asdict, dataclass
 
 from orchestration.files.formats.content import Content, Passage
-from orchestration.files.formats.splitting import split
-from orchestration.text.words import count
+from orchestration.files.formats.splitting import extent, split
+from orchestration.text.language import tr
 
 SUFFIX = ".messages.json"
 # Passages are numbered from their message's place, so that editing one message renumbers no other's.
@@ -39,9 +39,13 @@ def read(_: str, data: bytes) -> Content:
     pointed = [place for place, message in enumerate(messages, start=1) if message.pointed_at]
     for place, message in enumerate(messages, start=1):
         always = place == 1 or place > len(messages) - LAST or any(abs(place - each) <= AROUND for each in pointed)
-        about = f"message {place}" + ", which was pointed at" * (message.pointed_at and len(messages) > 1)
-        for part, passage in enumerate(split(((place, line) for line in message.text.split("\n")), "message")):
+        about = tr("{span}, which was pointed at", span="{}") if message.pointed_at and len(messages) > 1 else "{}"
+        for part, passage in enumerate(
+            split(((place, line) for line in message.text.split("\n")), "message", place=about)
+        ):
             pinned = always and part < (16 if message.pointed_at else 1)
             text = f"{message.who}: {passage.text}"
-            passages[place * NUMBERS_A_MESSAGE + part] = Passage(about, place, text, pinned, message.at, message.link)
-    return Content(count(len(messages), "message"), passages)
+            passages[place * NUMBERS_A_MESSAGE + part] = Passage(
+                passage.place, place, text, pinned, message.at, message.link
+            )
+    return Content(extent(len(messages), "message"), passages)

@@ -1,6 +1,8 @@
 """PDFs: their text, and pictures of the pages that have none."""
 
+import ctypes
 import re
+from collections.abc import Iterator
 
 import pypdfium2 as pdfium
 
@@ -8,8 +10,8 @@ from orchestration.base import limits
 from orchestration.base.errors import Refusal
 from orchestration.files.formats.content import Content, Passage, numbered
 from orchestration.files.formats.pictures import as_jpeg
-from orchestration.files.formats.splitting import split
-from orchestration.text.words import count, ranges
+from orchestration.files.formats.splitting import extent, split
+from orchestration.text.words import ranges
 
 # A scan may carry a stamp or a page number as text.
 STAMP_CHARACTERS = 40
@@ -17,6 +19,8 @@ STAMP_CHARACTERS = 40
 SCAN_SIDE = 1400
 # A picture that covers less of its page is taken for a logo.
 PICTURE_SHARE = 0.1
+# In points: a gap this wide parts two cells of a table, and a character takes about this much of a line.
+CELL_GAP, CHARACTER_WIDTH = 14, 6
 _REST_OF_A_SENTENCE = re.compile(r"[a-z][^\n]{0,300}?[.!?](?=\s|$)")
 
 
@@ -29,9 +33,9 @@ def read(name: str, data: bytes) -> Content:
         raise
     if len(document) > limits.PAGES:
         raise Refusal(f"{name} has {len(document):,} pages; the limit is {limits.PAGES:,}. Attach those that matter.")
-    content, texts, unread, illustrated = Content(count(len(document), "page")), dict[int, str](), [], []
+    content, texts, unread, illustrated = Content(extent(len(document), "page")), dict[int, str](), [], []
     for number, page in enumerate(document, start=1):
-        text, has_picture = _unwrapped(page.get_textpage().get_text_range()), _has_a_picture(page)
+        text, has_picture = "\n".join([_text(page), *_annotations(page)]).strip(), _has_a_picture(page)
         is_drawn = not text and next(page.get_objects(), None)
         if not (is_drawn or (has_picture and len(text) < STAMP_CHARACTERS)):
             texts[number] = text
@@ -59,11 +63,47 @@ def _passages(texts: dict[int, str]) -> list[Passage]:
     return passages
 
 
-def _unwrapped(text: str) -> str:
-    """A line that fills the page's width goes on in the next. PDFium marks a hyphen that only broke a word."""
-    lines = re.sub("[\x02\ufffe]", "", text).strip().splitlines()
-    full = max(map(len, lines), default=0) * 0.7
-    return "".join(line.rstrip() + (" " if len(line) > max(full, 50) else "\n") for line in lines).strip()
+def _text(page: pdfium.PdfPage) -> str:
+    """A line that fills the page's width goes on in the next, unless it is a table's row."""
+    characters = page.get_textpage()
+    lines = list(re.finditer(r"[^\r\n]+", characters.get_text_range()))
+    full, text = max([50, *(0.7 * len(line[0]) for line in lines)]), ""
+    for line in lines:
+        if row := _as_a_row(characters, line):
+            text = f"{text.rstrip()}\n{row}\n"
+        else:
+            text += line[0].rstrip() + (" " if len(line[0]) > full else "\n")
+    return re.sub("[\x02\ufffe]", "", text)  # PDFium's marks for a hyphen that broke a word.
+
+
+def _as_a_row(characters: pdfium.PdfTextPage, line: re.Match[str]) -> str | None:
+    """If it has wide gaps, its cells stand where they do on the page, or an empty one would shift the rest."""
+    found = [word for word in re.finditer(r"\S+", line[0]) if line.start() + word.end() <= characters.count_chars()]
+    row, end, has_gaps = "", None, False
+    for word in found:
+        left = characters.get_charbox(line.start() + word.start())[0]
+        has_gaps |= (is_a_cell := end is not None and left - end > CELL_GAP)
+        column = min(int(left / CHARACTER_WIDTH), 200) if is_a_cell else 0
+        row = (f"{row}  ".ljust(column) if is_a_cell else f"{row} " * bool(row)) + word[0]
+        end = characters.get_charbox(line.start() + word.end() - 1)[2]
+    return row if has_gaps else None
+
+
+def _annotations(page: pdfium.PdfPage) -> Iterator[str]:
+    """What was filled into a form, and comments."""
+
+    def field(annotation: object, key: bytes) -> str:
+        size = pdfium.raw.FPDFAnnot_GetStringValue(annotation, key, None, 0)
+        value = (ctypes.c_ushort * (size // 2))()
+        pdfium.raw.FPDFAnnot_GetStringValue(annotation, key, value, size)
+        return bytes(value).decode("utf-16-le", errors="replace").rstrip("\0")
+
+    for index in range(pdfium.raw.FPDFPage_GetAnnotCount(page)):
+        annotation = pdfium.raw.FPDFPage_GetAnnot(page, index)
+        title, value, comment = (field(annotation, key) for key in (b"T", b"V", b"Contents"))
+        pdfium.raw.FPDFPage_CloseAnnot(annotation)
+        if value or comment:
+            yield f"[field {title}: {value}]" if value else f"[comment: {comment}]"
 
 
 def _has_a_picture(page: pdfium.PdfPage) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from orchestration.files.formats.content import Passage
 from orchestration.text import words
+from orchestration.text.language import tr, tr_count
 
 # In characters. Past the first, a passage ends with its sentence; it never gets much past the second.
 USUAL, LONGEST = 260, 480
@@ -22,12 +23,36 @@ _WRAPPED = re.compile(r"(?<=[a-z,])\n *(?=[a-z]+[ ,.])")
 
 def split(lines: Iterable[Line], unit: str, *, place: str = "{}", lead: str = "") -> list[Passage]:
     """`unit` is what the lines are numbered in. `lead` starts each passage that lacks it, as a table's header does."""
-    passages = []
+    passages, (one, several) = [], _spans(unit)
     for first, last, text in _packed(lines):
-        span = f"{unit} {first}" if first == last else f"{unit}s {first}–{last}"
+        span = (one if first == last else several).format(first=first, last=last)
         if text := words.clean(text):
             passages.append(Passage(place.replace("{}", span, 1), last, text if lead in text else f"{lead}\n{text}"))
     return passages
+
+
+def _spans(unit: str) -> tuple[str, str]:
+    return {
+        "line": (tr("line {first}"), tr("lines {first}–{last}")),
+        "row": (tr("row {first}"), tr("rows {first}–{last}")),
+        "paragraph": (tr("paragraph {first}"), tr("paragraphs {first}–{last}")),
+        # A passage never runs over one of these.
+        "page": (tr("page {first}"), ""),
+        "slide": (tr("slide {first}"), ""),
+        "part": (tr("part {first}"), ""),
+        "message": (tr("message {first}"), ""),
+    }[unit]
+
+
+def extent(number: int, unit: str) -> str:
+    return {
+        "line": tr_count("{n} line", "{n} lines", number),
+        "row": tr_count("{n} row", "{n} rows", number),
+        "paragraph": tr_count("{n} paragraph", "{n} paragraphs", number),
+        "page": tr_count("{n} page", "{n} pages", number),
+        "slide": tr_count("{n} slide", "{n} slides", number),
+        "message": tr_count("{n} message", "{n} messages", number),
+    }[unit]
 
 
 def sentences(text: str) -> list[str]:

@@ -42,13 +42,13 @@ def frame_form(state: State) -> Form:
     kind = '"choice" if the question asks to pick one answer or to say yes or no, "open" if it asks for a list of ideas'
     checkable = "true if it is a sum or a puzzle with one right answer, false if it is a matter of judgement"
     options = "the 2 to 5 possible answers, a few words each, in the question's own words"
-    questions = "up to 3 short questions to the team about its situation, whose answers would matter most"
+    questions = "up to 2 short questions to the team about its situation, whose answers would matter most"
     return forms.form(
         "frame",
         Field("kind", kind, forms.one_of(["choice", "open"])) if outcome == "auto" and not named else None,
         Field("checkable", checkable, forms.YES_OR_NO) if outcome != "ideas" else None,
         Field("options", options, forms.items(PHRASE, 5, kept=6)) if outcome != "ideas" and not named else None,
-        Field("questions", questions, forms.items(SENTENCE, 3, kept=3)),
+        Field("questions", questions, forms.items(SENTENCE, 2, kept=2)),
         needs_any=("options", "questions"),
     )
 
@@ -101,6 +101,9 @@ def turn_form(state: State, step: Speak) -> Form:
         move = '"speak"; "pass" to say nothing; or "close" if the debate is ready for its verdict'
         fields.append(Field("move", move, forms.one_of(["speak", "pass", "close"], lambda v: values.phrase(v).lower())))
     fields.append(Field("argument", "what you say to the others, in the first person, at most 70 words", speech))
+    fields.append(
+        Field("point", "your one strongest reason from that, in at most 20 words", forms.text(170, read=values.line))
+    )
     fields += [findings.citing(state, up_to=step.reads_to), *_stance(state, step, has_spoken), findings.CONFIDENCE]
     if step.round > 1:
         others = [agent.name for agent in state.classroom.speakers if agent.name != step.agent]
@@ -207,6 +210,7 @@ def verdict_form(state: State) -> Form:
         Field("risks", "up to 2 ways in which it could go wrong", few),
         Field("alternatives", "up to 2 other courses, and when each would be better", few),
         Field("would_overturn", overturn, SENTENCE),
+        Field("next_steps", "the first 2 or 3 things that the team should now do, each starting with a verb", points),
     ]
     doubt = [
         Field("count_is_wrong", "true only if the evidence shows that the vote is wrong", forms.YES_OR_NO),

@@ -5,7 +5,7 @@ from functools import partial
 
 from orchestration.calling.caller import Caller, Question
 from orchestration.log import evidence, positions
-from orchestration.log.events import FloorGiven, Framed, Passed, Payload, Spoke, Summarized
+from orchestration.log.events import FloorGiven, Framed, Passed, Payload, Routed, Spoke, Summarized
 from orchestration.log.state import State
 from orchestration.log.verdict import Verdict
 from orchestration.models.errors import ProviderError, UnusableReply
@@ -42,13 +42,14 @@ def framed(state: State, reply: Fields) -> Framed:
     # Small models call "order pizza or go out?" an open question, and then give its two answers.
     either_or = options.is_either_or(question) and len(offered) > 1
     open_ended = outcome == "ideas" or (not (named or either_or) and reply.get("kind") == "open")
+    routed = state.last(Routed)
     checkable = not open_ended and reply.get("checkable", False)
     return Framed(
         agent=state.classroom.moderator.name,
         open_ended=open_ended,
         options=[] if open_ended else [option for option in offered if option.lower() != prompts.OTHER.lower()],
-        # A sum holds all that is needed to work it out.
-        questions=[] if checkable else reply.get("questions", []),
+        # A sum holds all that is needed to work it out, and people are not asked twice.
+        questions=[] if checkable or (routed and routed.questions) else reply.get("questions", []),
         checkable=checkable,
     )
 
@@ -105,12 +106,20 @@ def spoken(state: State, step: steps.Speak, reply: Fields) -> Fields | None:
     if not words.has_words(argument):
         raise ValueError('"argument" is missing or empty')
     said = {"text": findings.without_labels(argument), "to": reply.get("to"), "moves_to_close": move == "close"}
-    said |= {"discloses": discloses, "crux": reply.get("crux", "")}
+    said |= {"discloses": discloses, "crux": reply.get("crux", ""), "point": _point(reply, state)}
     if not positions.is_open_ended(state):
         return said | {"position": _position(state, reply), "change_reason": reply.get("change_reason", "")}
     if not reply["ideas"]:
         raise ValueError('"ideas" is empty')
     return said | {"ideas": reply["ideas"], "position": reply["ideas"][0]}
+
+
+def _point(reply: Fields, state: State) -> str:
+    """One that only names an option gives way to the argument's first sentence."""
+    point = reply.get("point", "")
+    return point and words.clip(
+        point if tally.has_substance(point, state) else words.sentences(reply["argument"])[0], 300
+    )
 
 
 def _position(state: State, reply: Fields) -> str:

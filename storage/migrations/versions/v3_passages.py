@@ -32,6 +32,12 @@ def upgrade() -> None:
     op.add_column("files", sa.Column("watched_as", sa.String))
     op.create_index("ix_files_watched_as", "files", ["watched_as"])
     op.add_column("channels", sa.Column("brief_at", sa.Float))
+    op.add_column("threads", sa.Column("root", sa.String))
+    op.add_column("threads", sa.Column("asked_in", sa.String))
+    op.create_index("ix_threads_root", "threads", ["root"])
+    op.add_column("sessions", sa.Column("asker", sa.String, nullable=False, server_default=""))
+    op.execute("UPDATE sessions SET asker = (SELECT sender FROM events WHERE session_id = sessions.id AND seq = 1)")
+    op.create_index("ix_sessions_asker", "sessions", ["asker"])
 
 
 def _move_what_was_shown(renditions: sa.Table) -> None:

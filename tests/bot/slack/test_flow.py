@@ -29,7 +29,6 @@ async def test_a_debate_runs_from_command_to_approved_verdict(bot, slack, config
         "Moderator",
         None,
         "Moderator",
-        "Moderator",
         None,
     ]
     assert sorted(speakers(thread[1:4])) == ["Ada", "Bo", "Cy"]
@@ -51,7 +50,11 @@ async def test_the_card_and_each_summary_carry_the_buttons(bot, slack, model, co
     await slack.command(QUESTION)
     await slack.card_says("Round 3 of 3")
     assert all(part in words(slack.card) for part in (QUESTION, "Ada", "Bo", "Cy", "small", "Debating", "Asked by Ann"))
-    assert list(controls(slack.card)) == list(controls(slack.thread()[-1])) == ["Interrupt", "Wrap up", "Stop"]
+    assert (
+        list(controls(slack.card))
+        == list(controls(slack.thread()[-1]))
+        == ["Interrupt", "Wrap up", "Just answer", "Stop"]
+    )
     await slack.click("Wrap up")
     await slack.says("a person asked to wrap up")
 
@@ -127,7 +130,7 @@ async def test_send_back_then_approving_another_option(bot, slack, model):
     old = await slack.offers("Send back")
     await slack.click("Send back", old)
     assert await slack.submit(text="Consider refunds") is None
-    await until(lambda: len(slack.saying("Detail")) == 2)
+    await until(lambda: len(slack.saying("Next steps")) == 2)
     assert "Consider refunds" in model.of("turn", round=3)[0].prompt
     await slack.click("Approve", old, user="UBEN")
     await slack.whispered("UBEN", "already sent back by Ann")
@@ -203,7 +206,7 @@ async def test_sessions_in_one_channel_keep_apart_up_to_the_limit(bot, slack, mo
     await slack.reply("Only here", to=slack.saying("First one?")[0])
     release.set()
     await until(lambda: len(slack.saying("waits for a decision")) == 2)
-    assert [sum("bot_id" in message for message in slack.thread(card)) for card in slack.cards] == [10, 10]
+    assert [sum("bot_id" in message for message in slack.thread(card)) for card in slack.cards] == [9, 9]
     assert {"Only here" in call.prompt for call in model.calls if "Second one?" in call.prompt} == {False}
 
 

@@ -5,7 +5,7 @@ import pytest
 from orchestration.files import links
 from tests.bot.conftest import only
 from tests.fakes.block_kit import controls, words
-from tests.fakes.documents import long_text
+from tests.fakes.documents import SCAN, long_text, pdf
 from tests.fakes.loopback import until
 from tests.fakes.model import default_reply, turn
 
@@ -179,3 +179,29 @@ async def test_saving_a_brief_says_which_lines_expire(bot, slack):
     await slack.submit(text="Frozen until 31 March 2027\nCredits until 01/02/2027")
     await slack.whispered("UANN", "expires after 2027-03-31")
     await slack.whispered("UANN", "“01/02/2027” could be two dates")
+
+
+async def test_a_file_that_is_deleted_while_it_is_being_read_is_not_kept(bot, slack, model, configure, stored):
+    configure(models={"default": {"vision": True}})
+    release = model.hold(lambda call: call.kind == "scan")
+    await bot.start()
+    await slack.command("")
+    await slack.submit(text="Which?", files=[file := slack.file("a.pdf", pdf("Key zanzibar", SCAN))])
+    await until(lambda: model.of("scan"))
+    await slack.event({"type": "file_deleted", "file_id": file["id"]})
+    release.set()
+    await slack.card_says("Waiting for a decision")
+    assert b"zanzibar" not in stored() and not any("zanzibar" in call.prompt for call in model.calls)
+
+
+async def test_an_edit_to_a_pasted_table_or_a_longer_message_is_read_whole(bot, slack, model, stored):
+    await bot.start()
+    await ask_about(slack, root := said(slack, "Load is 40"))
+    reply = await slack.reply("", attachments=[{"blocks": [{"type": "table", "rows": [[cell("zanzibar")]]}]}])
+    await slack.says("have the pasted table")
+    reply["attachments"][0]["blocks"][0]["rows"] = [[cell("timbuktu")]]
+    await slack.edit(reply, "")
+    await slack.edit(root, "Load is 40. " * 80 + "No, 900.")
+    await slack.reply("Ada, and now?")
+    await slack.says("Ada answers directly")
+    assert all(text in model.of("answer")[0].prompt for text in ("timbuktu", "No, 900")) and b"zanzibar" not in stored()

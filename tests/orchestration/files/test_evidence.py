@@ -9,6 +9,7 @@ from orchestration.people import actions
 from orchestration.text.words import day
 from tests.conftest import AGENTS, SHOP
 from tests.fakes.documents import SCAN, long_text, pdf
+from tests.fakes.loopback import until
 from tests.fakes.model import bag_of_words, calling, default_reply, error, turn
 from tests.orchestration.conftest import ANN, rest
 
@@ -147,7 +148,8 @@ def test_a_line_says_when_it_expires(line):
     assert day(expiry_of(line)) == "2027-03-31" and not unclear_dates(line)
 
 
-def test_a_date_that_could_be_two_sets_no_expiry():
+def test_a_date_that_is_history_or_could_be_two_sets_no_expiry():
+    assert not expiry_of("Until 2020-01-01 we used Oracle", 1.8e9) and not expiry_of("截至2027年3月31日，有40人")
     assert (expiry_of("until 01/02/2027"), unclear_dates("until 01/02/2027")) == (None, ["01/02/2027"])
 
 
@@ -177,3 +179,18 @@ async def test_an_expired_result_is_fetched_again_only_if_that_is_safe(begin, mo
     assert len(shop()) == 1 + safe and bool(state.last(events.Doubted)) != safe
     assert ("EXPIRED" in model.of("ballot")[-1].prompt) == ("expired" in " ".join(state.verdict.caveats)) != safe
     assert model.of("turn")[-1].prompt.count("Order 1 is refunded") == 1
+
+
+async def test_an_agent_answers_during_a_pause_though_a_result_has_expired(begin, model, shop, clock):
+    model.script = lambda call: (
+        calling(("stock", {"item": "tea"})) if call.kind == "turn" and not call.results else None
+    )
+    model.hold(lambda call: call.kind == "ballot")
+    session = await begin(
+        agents=[AGENTS[0] | {"tools": ["stock"]}], tools={"stock": SHOP["stock"] | {"expires_hours": 1}}
+    )
+    await until(lambda: session.state.turns)
+    await actions.act(session, "interrupt", ANN)
+    clock(hours=2)
+    await actions.steer(session, ANN, "Ada, is it still so?")
+    assert (await rest(session)).last(events.Answered) and evidence.renewed(session.state)

@@ -115,3 +115,11 @@ def test_fetching_is_on_unless_it_is_turned_off_or_there_is_a_proxy(monkeypatch,
     )
     (page,) = Config(fetch_links=setting).pages_at(["https://docs.test"])
     assert bool(links.address_of(page)) == fetched == (not page.problem)
+
+
+def test_an_address_ends_where_the_sentence_goes_on_and_its_name_keeps_no_query():
+    assert links.written_in("请看https://a.test/x这个 https://a.test/q?a[]=1") == [
+        "https://a.test/x",
+        "https://a.test/q?a[]=1",
+    ]
+    assert links.attachments(["https://a.test?to=bo@b.test&t=1"])[0].name == "a.test"

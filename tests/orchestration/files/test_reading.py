@@ -2,9 +2,11 @@ import io
 from datetime import date
 
 import pytest
+import xlsxwriter
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
+from reportlab.pdfgen.canvas import Canvas
 
 from orchestration.base.errors import Refusal
 from orchestration.files import reading
@@ -65,6 +67,7 @@ def test_word_gives_headings_tables_comments_and_footers_and_owns_up_to_pictures
     content = read("a.docx", word())
     (clause,) = (text for place, text in places(content).items() if place.endswith("under “Termination”"))
     assert all(part in clause for part in ("90 days & no_less", "Fee | €900", "Legal wants 30"))
+    assert "2. Cap [deleted, not yet accepted: 30][added, not yet accepted: 180]" in clause
     assert places(content)["a header or footer"] == "Draft, not signed" and "pictures" in content.notes[0]
 
 
@@ -122,3 +125,44 @@ def test_a_reader_is_ended_at_either_limit(monkeypatch, limit):
     monkeypatch.setattr(reading, *limit.popitem())
     with pytest.raises(Refusal, match="could not be read within"):
         reading.read("a.xlsx", workbook(Vast={0: ["a"], 1_000_000: [None] * 50 + ["z"]}))
+
+
+def test_a_log_with_colours_or_a_crashs_zeros_is_text():
+    assert places(read("a.log", b"\x1b[32mINFO\x1b[0m up\n" + bytes(64) + b"again")) == {"lines 1–2": "INFO up\nagain"}
+
+
+def test_a_stray_quote_swallows_no_rows():
+    content = read("a.tsv", b'id\tnote\n0\t"open\n' + b"1\tfine\n" * 100)
+    assert content.extent == "101 rows" and "quotes" in content.notes[0]
+
+
+def test_a_pdfs_table_keeps_its_columns_and_its_form_its_values():
+    canvas = Canvas(saved := io.BytesIO())
+    for x, y, text in (
+        (50, 700, "Item"),
+        (200, 700, "Debit"),
+        (350, 700, "Credit"),
+        (50, 680, "Refund"),
+        (350, 680, "900"),
+    ):
+        canvas.drawString(x, y, text)
+    canvas.acroForm.textfield(name="price", value="48000")
+    canvas.textAnnotation("Do not sign")
+    canvas.showPage()
+    canvas.save()
+    header, row, *rest = filter(None, places(read("a.pdf", saved.getvalue()))["page 1"].splitlines())
+    assert header.index("Credit") == row.index("900") and rest == ["[field price: 48000]", "[comment: Do not sign]"]
+
+
+def test_a_workbooks_merged_header_total_and_hidden_parts_do_not_mislead():
+    with xlsxwriter.Workbook(saved := io.BytesIO(), {"in_memory": True}) as book:
+        sheet, old = book.add_worksheet("Plan"), book.add_worksheet("Old")
+        sheet.merge_range(0, 1, 0, 2, "2027")
+        for number, row in enumerate([["Team", "Plan", "Actual"], *[["A", 1, 2]] * 25, ["Total", 25, 50]], start=1):
+            sheet.write_row(number, 0, row)
+        old.write_formula(0, 1, "=1/0", None, "#DIV/0!")
+        old.write(0, 0, "x")
+        old.hide()
+    content = read("a.xlsx", saved.getvalue())
+    assert content.tables["a.Plan.csv"] == b"Team,2027 Plan,2027 Actual\n" + b"A,1,2\n" * 25
+    assert "sheet Old (hidden), row 1" in places(content) and "errors" in content.notes[0]

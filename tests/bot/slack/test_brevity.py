@@ -1,0 +1,90 @@
+"""How much is posted, and what the card alone tells."""
+
+from itertools import count
+
+from tests.bot.conftest import only
+from tests.conftest import AGENTS
+from tests.fakes.block_kit import words
+from tests.fakes.loopback import until
+from tests.fakes.model import default_reply, evenly_split, turn
+
+pytestmark = only("socket")
+QUESTION = "Postgres or DynamoDB for billing?"
+
+
+def with_points(call):
+    if call.kind != "turn":
+        return None
+    said = default_reply(call)
+    return said | {"point": said["argument"], "argument": f"At length, by {call.agent}: {said['argument']}"}
+
+
+async def test_a_clear_question_takes_eight_messages_and_details_has_the_rest(bot, slack, model):
+    model.script = with_points
+    await bot.start()
+    await bot.decide(f"{QUESTION} --classroom decision", None)
+    await slack.says("waits for a decision")
+    assert len(slack.messages) == 8 and len({message.get("username") for message in slack.thread()}) == 6
+    assert all(text in words(slack.card) for text in ("Postgres (3 of 3 blind ballots: clear)", "Approve it"))
+    assert not slack.saying("At length") and not slack.saying("Failover")
+    await slack.click("Details", slack.card)
+    assert all(text in words(slack.views[-1]) for text in ("At length, by Skeptic", "Failover takes a minute"))
+
+
+async def test_a_contested_question_takes_fourteen_however_long_it_runs(bot, slack, model, configure):
+    def script(call):
+        if call.kind == "summary":
+            return default_reply(call)
+        return (
+            turn(f"{call.agent} counts {next(numbers)} more users.", crux="How many?") if call.kind == "turn" else None
+        )
+
+    numbers, model.script = count(), evenly_split(script)
+    configure(agents=[*AGENTS, {"name": "Di", "role": "Checks.", "tools": ["python"]}], max_rounds=6, budget={"usd": 9})
+    await bot.start()
+    await bot.decide(QUESTION, None)
+    await slack.says("waits for a decision")
+    assert len((await bot.state()).turns) == 24 and len(slack.messages) == 14 and slack.saying("Summary after round 2")
+    assert "16 more turns are under Details" in words(slack.card)
+
+
+async def test_an_agent_with_nothing_new_posts_nothing(bot, slack, model):
+    second = {"Ada": {"move": "pass"}, "Bo": turn("Bo measured 100 writes per second.")}
+    model.script = lambda call: second.get(call.agent) if (call.kind, call.round) == ("turn", 2) else None
+    await bot.start()
+    await bot.decide(QUESTION, None)
+    assert sorted(m["username"] for m in slack.thread() if m.get("username") in ("Ada", "Bo", "Cy")) == [
+        "Ada",
+        "Bo",
+        "Cy",
+        "Cy",
+    ]
+    assert not slack.saying("passes") and len((await bot.state()).turns) == 5
+
+
+async def test_a_quiet_channel_still_gets_the_moderators_questions(bot, slack):
+    await bot.start()
+    await slack.command("use test --quiet")
+    await bot.decide(QUESTION, None)
+    assert slack.saying("How many invoices a day?") and not slack.saying("Ada measured")
+
+
+async def test_status_counts_the_sessions_that_it_does_not_list(bot, slack, model):
+    model.hold(lambda call: True)
+    await bot.start()
+    for _ in range(12):
+        await slack.command(QUESTION)
+    assert "and 2 more" in await slack.command("status")
+
+
+async def test_a_superseded_decisions_card_says_so(bot, slack):
+    await bot.start()
+    first = await bot.decide(QUESTION)
+    await bot.decide(QUESTION)
+    await slack.click("Replace it")
+    await until(lambda: "Superseded" in words(first))
+    assert (
+        slack.card["ts"].replace(".", "") in str(first)
+        and "✅" not in words(first)
+        and "Superseded" not in words(slack.card)
+    )
