@@ -22,6 +22,7 @@ from orchestration.memory.channel import MemoryOptions
 from orchestration.models.catalog import MULTILINGUAL, ModelEntry
 from orchestration.modes.registry import Defined, without_foreign_keys
 from orchestration.people.directory import Directory
+from orchestration.text.language import tr
 from orchestration.tools.sources import PYTHON, SandboxOptions, Source, check_source_name
 
 # Slack's limit on the options of a menu.
@@ -62,8 +63,8 @@ class Config(Definition):
         if not addresses or self.fetch_links:
             return links.attachments(addresses)
         if self.fetch_links is False:
-            return links.attachments(addresses, "Links are not fetched here (`fetch_links`). Attach it as a file.")
-        behind_a_proxy = "Behind a proxy, links are not fetched (`fetch_links`). Attach it as a file."
+            return links.attachments(addresses, tr("Links are not fetched here (`fetch_links`). Attach it as a file."))
+        behind_a_proxy = tr("Behind a proxy, links are not fetched (`fetch_links`). Attach it as a file.")
         return links.attachments(addresses, behind_a_proxy if network.has_a_proxy() else "")
 
 

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from bot.app.ask import Ask
+from bot.app.config import load_config
 from bot.app.wiring import Homeroom
 from orchestration.base import limits
 from orchestration.base.errors import Refusal
@@ -13,6 +14,7 @@ from orchestration.log.events import Effort, Person, Started
 from orchestration.modes.registry import mode_of
 from orchestration.people.directory import Directory
 from orchestration.text import words
+from orchestration.text.language import language_in, speaking, tr
 
 # Whether Homeroom fits the effort to a request: never; for a command or a form; or for a mention or a direct message.
 Routing = Literal["never", "command", "conversation"]
@@ -40,7 +42,7 @@ def plan(
             agent = agent.model_copy(update={"briefing": None})
         classroom, question = directory.classrooms[name].alone(agent, CHAT), f"A chat with {agent.name}"
     nested = {} if ask.chat else directory.nested_in(name)
-    classroom = _with_flags(classroom, ask)
+    classroom = _with_flags(_in_the_language_of(question, classroom), ask)
     if mode_of(classroom).choices:  # The flags are meant for whichever it chooses.
         nested = {key: _with_flags(room, ask) for key, room in nested.items()}
     about = {
@@ -63,6 +65,21 @@ def plan(
         if budget.exceeds(classroom.budget) and not admin:
             raise Refusal(f"Only an admin can go past the budget of “{name}”, which is ${classroom.budget.usd:.2f}.")
     return started(Budget(usd=min(budget.usd, month.usd), tokens=min(budget.tokens, month.tokens)))
+
+
+def _in_the_language_of(question: str, classroom: Classroom) -> Classroom:
+    """The names that Homeroom itself has given: the moderator's, and those of a built-in debate's agents."""
+    is_built_in = classroom.mode == "debate" and any(
+        classroom.agents == room.agents for room in load_config(None).classrooms.values()
+    )
+    with speaking(language_in(question)):
+        agents = [each.model_copy(update={"name": tr(each.name)}) if is_built_in else each for each in classroom.agents]
+        name = tr("Moderator") if classroom.moderator.name == "Moderator" else classroom.moderator.name
+    if name in (each.name for each in agents) or any(getattr(each, "subscribe", None) for each in agents):
+        return classroom
+    return classroom.model_copy(
+        update={"agents": agents, "moderator": classroom.moderator.model_copy(update={"name": name})}
+    )
 
 
 def _efforts(classroom: Classroom, routing: Routing) -> list[Effort]:

@@ -22,6 +22,7 @@ from orchestration.log.state import State
 from orchestration.people import actions
 from orchestration.people.offers import ACTIONS, offered
 from orchestration.sessions.session import Session
+from orchestration.text.language import tr
 from orchestration.text.options import match_option
 from orchestration.text.words import is_marked_aside
 
@@ -115,7 +116,7 @@ def hints(state: State, person: Person) -> str:
     has_options = not held and bool(positions.options(state))
     commands = [
         offer.action.usage.removesuffix("" if has_options else " [OPTION]")
-        + ("" if offer.label == offer.action.label else f" ({offer.label.lower()})")
+        + ("" if offer.label == tr(offer.action.label) else f" ({offer.label.lower()})")
         for offer in offered(state, person)
         if offer.request in (0, request)
     ]

@@ -10,7 +10,7 @@ from orchestration.log import events
 from orchestration.log.events import Event, Payload
 from orchestration.log.fold import fold, replay
 from orchestration.log.verdict import Usage
-from orchestration.text.language import speaking
+from orchestration.text.language import speaking, tr
 
 
 def document(log: list[Event[Payload]], usage: Usage) -> str:
@@ -25,7 +25,7 @@ def _document(log: list[Event[Payload]], usage: Usage) -> str:
         state = fold(state, event)
         payload = event.payload
         if isinstance(payload, events.Steered):
-            said = f"replied: {literal(payload.text)}" if payload.text else "deleted a reply."
+            said = tr("replied: {text}", text=literal(payload.text)) if payload.text else tr("deleted a reply.")
             transcript.append(f"**{literal(payload.by.name)}** {said}")
         elif isinstance(payload, events.Concluded) and payload.verdict is final:
             verdict = [paragraphs(p.markdown, literal(p.footnote)) for p in narrate(payload, state, alone=True)]
@@ -33,16 +33,27 @@ def _document(log: list[Event[Payload]], usage: Usage) -> str:
             transcript += map(_quoted, narrate(payload, state))
     start = state.start
     facts = [
-        f"Status: {describe(state)}",
-        f"Asked by {start.by.name} on {datetime.fromtimestamp(state.started_at, UTC):%Y-%m-%d %H:%M} UTC",
-        f"Classroom: {start.classroom_name} ({describe_models(state)})",
-        f"Session {state.id}: {spending.spent(usage)}",
-        *([f"Follows session {start.follows}"] if start.follows else []),
-        *(f"{child.delegated.agent} worked in session {child.delegated.child}" for child in state.children),
-        *([f"Brief: {start.brief}"] if start.brief else []),
+        tr("Status: {status}", status=describe(state)),
+        tr(
+            "Asked by {name} on {time} UTC",
+            name=start.by.name,
+            time=f"{datetime.fromtimestamp(state.started_at, UTC):%Y-%m-%d %H:%M}",
+        ),
+        tr(
+            "Classroom: {classroom_name} ({models})",
+            classroom_name=start.classroom_name,
+            models=describe_models(state),
+        ),
+        tr("Session {id}: {spent}", id=state.id, spent=spending.spent(usage)),
+        *([tr("Follows session {follows}", follows=start.follows)] if start.follows else []),
+        *(
+            tr("{agent} worked in session {child}", agent=child.delegated.agent, child=child.delegated.child)
+            for child in state.children
+        ),
+        *([tr("Brief: {brief}", brief=start.brief)] if start.brief else []),
     ]
     listed = "\n".join(f"- {literal(fact)}" for fact in facts)
-    return paragraphs(f"# {literal(start.question)}", listed, *verdict, "## Transcript", *transcript) + "\n"
+    return paragraphs(f"# {literal(start.question)}", listed, *verdict, tr("## Transcript"), *transcript) + "\n"
 
 
 def _quoted(passage: Passage) -> str:

@@ -10,6 +10,7 @@ from orchestration.files.formats.splitting import sentences
 from orchestration.log import evidence
 from orchestration.log.evidence import Item
 from orchestration.log.state import State
+from orchestration.text.language import tr
 from orchestration.text.words import clip, day, one_line
 
 # Where a surface can show an item's source, if anywhere.
@@ -27,7 +28,7 @@ def cited(state: State, numbers: list[int], link: Link, said: str) -> list[str]:
     numbers_of: dict[str, list[int]] = {}
     for item in evidence.cited(state, numbers):
         words = "" if item.kind == "briefing" else _nearest(item.text, f"{said} {state.start.question}")
-        line = f"From {source(item, state, link)}" + (literal(f": “{words}”") if words else "")
+        line = tr("From {source}", source=source(item, state, link)) + (literal(f": “{words}”") if words else "")
         numbers_of.setdefault(line, []).append(item.number)
     return [literal("".join(f"[{number}]" for number in own)) + f" {line}" for line, own in numbers_of.items()]
 
@@ -36,12 +37,12 @@ def source(item: Item, state: State, link: Link) -> str:
     """With its place, and its date unless that is the session's own."""
     remark = day(item.at) if item.at and day(item.at) != day(state.updated_at) else ""
     if item.has_expired(state.updated_at):
-        remark = f"⚠️ expired on {day(item.expires_at or 0)}"
+        remark = tr("⚠️ expired on {day}", day=day(item.expires_at or 0))
     return linked(", ".join(filter(None, [item.source, item.place])), link(item)) + (remark and f" ({remark})")
 
 
 def doubted(state: State, numbers: list[int], link: Link) -> str:
-    return bullets("This has expired. Does it still hold? Reply if you know.", cited(state, numbers, link, ""))
+    return bullets(tr("This has expired. Does it still hold? Reply if you know."), cited(state, numbers, link, ""))
 
 
 def _nearest(text: str, said: str) -> str:
@@ -61,5 +62,9 @@ def _stems(text: str) -> set[str]:
 
 def estimates(figures: list[str]) -> str:
     """Plain text."""
-    more = f" and {len(figures) - MOST_ESTIMATES} more" if len(figures) > MOST_ESTIMATES else ""
-    return f"Estimates, in no evidence: {' · '.join(figures[:MOST_ESTIMATES])}{more}" if figures else ""
+    more = tr(" and {number} more", number=len(figures) - MOST_ESTIMATES) if len(figures) > MOST_ESTIMATES else ""
+    return (
+        tr("Estimates, in no evidence: {figures}{more}", figures=" · ".join(figures[:MOST_ESTIMATES]), more=more)
+        if figures
+        else ""
+    )

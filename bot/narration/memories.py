@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from bot.narration.markdown import linked, literal
 from bot.narration.written import inline
 from orchestration.memory.summaries import status_of
+from orchestration.text.language import tr
 from orchestration.text.words import clip
 from storage.tables import MemoryRow
 
@@ -12,16 +13,16 @@ from storage.tables import MemoryRow
 def heading(memory: MemoryRow, link: str | None) -> str:
     day = f"{datetime.fromtimestamp(memory.decided_at or memory.at, UTC):%Y-%m-%d} UTC"
     standing = {
-        "approved": f"approved by {memory.decided_by} on {day}",
-        "rejected": f"rejected by {memory.decided_by} on {day}",
-        "superseded": f"approved by {memory.decided_by} on {day}, since superseded",
-        "undecided": f"talked over on {day}, not decided",
-        "overview": "an overview, not a decision",
+        "approved": tr("approved by {decided_by} on {day}", decided_by=memory.decided_by, day=day),
+        "rejected": tr("rejected by {decided_by} on {day}", decided_by=memory.decided_by, day=day),
+        "superseded": tr("approved by {decided_by} on {day}, since superseded", decided_by=memory.decided_by, day=day),
+        "undecided": tr("talked over on {day}, not decided", day=day),
+        "overview": tr("an overview, not a decision"),
     }[status_of(memory)]
     return f"{linked(clip(memory.title, 100), link)} · {literal(standing)}"
 
 
 def entry(memory: MemoryRow, link: str | None) -> str:
     """A list item with the decision's own words."""
-    lead = "The rejected proposal: " if memory.outcome == "rejected" else ""
+    lead = tr("The rejected proposal: ") if memory.outcome == "rejected" else ""
     return f"{heading(memory, link)}\n  {lead}{inline(memory.decision or clip(memory.summary, 300))}"

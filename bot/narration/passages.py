@@ -13,7 +13,7 @@ from orchestration.log.gaps import about_the_evidence
 from orchestration.log.state import State
 from orchestration.modes.coordinator.state import Confirmed, Planned, Restated
 from orchestration.modes.registry import mode_of
-from orchestration.text.language import speaking
+from orchestration.text.language import speaking, tr
 
 
 @dataclass(frozen=True)
@@ -49,11 +49,11 @@ def _passages(payload: events.Payload, state: State, alone: bool, link: evidence
             body = work.gist(payload, state, link) if brief and payload.point else work.body(payload, state, link)
             return [Passage(body, speaker, work.footnote(payload, state, brief=brief and bool(payload.point)))]
         case events.Routed(effort="ask"):
-            return [Passage(bullets("First, please say more", map(inline, payload.questions)))]
+            return [Passage(bullets(tr("First, please say more"), map(inline, payload.questions)))]
         case events.Answered(note=0):
-            return [Passage(short_answer(payload, state, link), speaker, "A short answer, and no decision")]
+            return [Passage(short_answer(payload, state, link), speaker, tr("A short answer, and no decision"))]
         case events.Resumed() if state.assumed and state.round == 0 and len(state.logged(events.Resumed)) == 1:
-            return [Passage(bullets("Going ahead, and assuming", map(inline, state.assumed)))]
+            return [Passage(bullets(tr("Going ahead, and assuming"), map(inline, state.assumed)))]
         case events.Concluded(verdict=verdict) if verdict.standing == "findings":
             return [
                 Passage(
@@ -62,33 +62,48 @@ def _passages(payload: events.Payload, state: State, alone: bool, link: evidence
             ]
         case events.Answered():
             small = [evidence.estimates(payload.estimates), tools.evidence_line(payload.evidence)]
-            footnote = " · ".join(filter(None, [f"Answering {payload.to.name}", *small]))
+            footnote = " · ".join(filter(None, [tr("Answering {name}", name=payload.to.name), *small]))
             return [Passage(paragraphs(tools.warning(payload.evidence), written(payload.text)), speaker, footnote)]
         case events.Held(topic="tool" | "unknown"):
             return [*map(Passage, tools.approval(payload, state))]
         case events.Summarized():
-            small = ["A summary of opinions, not of checked facts", evidence.estimates(payload.estimates)]
+            small = [tr("A summary of opinions, not of checked facts"), evidence.estimates(payload.estimates)]
             return [Passage(_summary(payload), speaker, " · ".join(filter(None, small)))]
         case events.Doubted():
-            return [Passage(evidence.doubted(state, payload.numbers, link) or "Some evidence had expired.")]
+            return [Passage(evidence.doubted(state, payload.numbers, link) or tr("Some evidence had expired."))]
         case events.Grouped() if payload.same:
-            merged = (literal(f"“{wording}” counts as “{name}”") for wording, name in payload.same.items())
-            return [Passage(bullets("The same answer in other words", merged), speaker)]
+            merged = (
+                literal(tr("“{wording}” counts as “{name}”", wording=wording, name=name))
+                for wording, name in payload.same.items()
+            )
+            return [Passage(bullets(tr("The same answer in other words"), merged), speaker)]
         # The moderator's own goal stands in the summary just above.
         case events.RoundOpened() if payload.crux and payload.raised_by != state.classroom.moderator.name:
-            lead = f"Round {payload.round} is about one point, raised by {literal(payload.raised_by)}:"
-            return [Passage(f"**{lead}** {inline(payload.crux)}", state.classroom.moderator, "Reply if you know")]
+            lead = tr(
+                "Round {round} is about one point, raised by {raised_by}:",
+                round=payload.round,
+                raised_by=literal(payload.raised_by),
+            )
+            return [Passage(f"**{lead}** {inline(payload.crux)}", state.classroom.moderator, tr("Reply if you know"))]
         case events.FloorGiven() if payload.question:
-            return [Passage(f"{literal(payload.to or 'To the team')}: {inline(payload.question)}", speaker)]
+            return [Passage(f"{literal(payload.to or tr('To the team'))}: {inline(payload.question)}", speaker)]
         case Planned():
             return [Passage(work.plan(payload), speaker)]
         case Restated():
-            return [Passage(inline(payload.text), speaker, f"Reading back {payload.subtask}")]
+            return [Passage(inline(payload.text), speaker, tr("Reading back {subtask}", subtask=payload.subtask))]
         case Confirmed():
-            return [Passage(inline(payload.text) or "That is right. Go ahead.", speaker, f"On {payload.subtask}")]
+            return [
+                Passage(
+                    inline(payload.text) or tr("That is right. Go ahead."),
+                    speaker,
+                    tr("On {subtask}", subtask=payload.subtask),
+                )
+            ]
         case events.Arbitrated():
-            ruling = (
-                f"**Whiteboard conflict.** Kept: {work.claim(payload.kept)}\nDropped: {work.claim(payload.dropped)}"
+            ruling = tr(
+                "**Whiteboard conflict.** Kept: {claim}\nDropped: {dropped}",
+                claim=work.claim(payload.kept),
+                dropped=work.claim(payload.dropped),
             )
             return [Passage(paragraphs(ruling, inline(payload.why)), speaker)]
         case events.Held():
@@ -117,9 +132,13 @@ def _passages(payload: events.Payload, state: State, alone: bool, link: evidence
 def _notice(payload: events.Payload, state: State) -> str | None:
     match payload:
         case events.Passed(task="summary"):
-            return f"{payload.agent} could not sum up, so the turns stay in view. {payload.why}"
+            return tr(
+                "{agent} could not sum up, so the turns stay in view. {why}", agent=payload.agent, why=payload.why
+            )
         case events.Forked():
-            return f"Forked here by {payload.by.name}. {payload.agent} takes this turn again."
+            return tr(
+                "Forked here by {name}. {agent} takes this turn again.", name=payload.by.name, agent=payload.agent
+            )
         case events.Attached():
             return tools.attached(payload, state)
         case events.Searched():
@@ -128,51 +147,61 @@ def _notice(payload: events.Payload, state: State) -> str | None:
             return tools.outcome(payload, state)
         case events.ChildWaits(waiting=True) if state.order == "run":
             name = next(child.delegated.agent for child in state.children if child.delegated.child == payload.child)
-            return f"The session of {name} waits for a person."
+            return tr("The session of {name} waits for a person.", name=name)
         case events.Decided(outcome="sent_back") if state.shelved_verdict:
             redoing = mode_of(state.classroom).redoing(state)
             return describe_decision(payload, state) + (f" ({redoing})" if redoing else "")
         case events.Chose():
             return work.choice(payload)
         case events.Reconsidered(insists=False):
-            return f"{payload.agent} read the whiteboard again and withdrew its entry. {payload.why}"
+            return tr(
+                "{agent} read the whiteboard again and withdrew its entry. {why}", agent=payload.agent, why=payload.why
+            )
         case events.Passed(task="compaction" | "cut_in"):
             return None
         case events.Passed(task="pass"):
-            return f"{payload.agent} passes in round {payload.number}."
+            return tr("{agent} passes in round {number}.", agent=payload.agent, number=payload.number)
         case events.Passed(task="turn"):
-            return f"{payload.agent} could not answer in round {payload.number} and passes. {payload.why}"
+            return tr(
+                "{agent} could not answer in round {number} and passes. {why}",
+                agent=payload.agent,
+                number=payload.number,
+                why=payload.why,
+            )
         case events.Passed():
-            return f"{payload.agent} could not answer. {payload.why}"
+            return tr("{agent} could not answer. {why}", agent=payload.agent, why=payload.why)
         case events.Failed():
-            return f"The session cannot go on. {payload.why}"
+            return tr("The session cannot go on. {why}", why=payload.why)
         case events.Interrupted():
-            return f"Paused by {payload.by.name}. Reply to steer, or name an agent to question it."
+            return tr("Paused by {name}. Reply to steer, or name an agent to question it.", name=payload.by.name)
         case events.Rerouted(effort="answer"):
-            return f"{payload.by.name} asked for a short answer."
+            return tr("{name} asked for a short answer.", name=payload.by.name)
         case events.Rerouted():
-            return f"{payload.by.name} asked for a debate."
+            return tr("{name} asked for a debate.", name=payload.by.name)
         case events.Stopped(unseen=True):
-            return "Stopped, because its card was deleted."
+            return tr("Stopped, because its card was deleted.")
         case events.Resumed():
-            return f"Resumed by {payload.by.name}."
+            return tr("Resumed by {name}.", name=payload.by.name)
         case events.WrappedUp():
-            return f"{payload.by.name} asked to wrap up. The verdict is on its way."
+            return tr("{name} asked to wrap up. The verdict is on its way.", name=payload.by.name)
         case events.Stopped():
-            return f"Stopped by {payload.by.name}."
+            return tr("Stopped by {name}.", name=payload.by.name)
         case events.OutOfBudget(scope="agent"):
-            return f"{payload.member} has used up its own budget and sits out."
+            return tr("{member} has used up its own budget and sits out.", member=payload.member)
         case events.OutOfBudget() if state.last_work:
-            return f"Wrapping up. {explain(payload.scope)}"
+            return tr("Wrapping up. {reason}", reason=explain(payload.scope))
         case events.Extended():
-            return f"{payload.by.name} extended the budget to {spending.cap(payload.budget)}."
+            return tr("{name} extended the budget to {cap}.", name=payload.by.name, cap=spending.cap(payload.budget))
         case events.Lapsed():
             return (
-                describe(state) if state.is_chat else "Nobody decided within seven days, so this has lapsed undecided."
+                describe(state)
+                if state.is_chat
+                else tr("Nobody decided within seven days, so this has lapsed undecided.")
             )
         case events.Reconciled():
-            outcome = "replaces" if payload.supersedes else "stands beside"
-            return f"{payload.by.name} confirmed that this decision {outcome} the earlier one."
+            if payload.supersedes:
+                return tr("{name} confirmed that this decision replaces the earlier one.", name=payload.by.name)
+            return tr("{name} confirmed that this decision stands beside the earlier one.", name=payload.by.name)
         case events.Decided():
             return describe_decision(payload, state)
     return None
@@ -180,17 +209,17 @@ def _notice(payload: events.Payload, state: State) -> str | None:
 
 def _frame(framed: events.Framed) -> str:
     if framed.checkable:
-        return "This has one right answer, so blind ballots will work it out."
+        return tr("This has one right answer, so blind ballots will work it out.")
     if framed.open_ended:
-        ballot = "This is an open question, so the agents will offer ideas and rank them."
+        ballot = tr("This is an open question, so the agents will offer ideas and rank them.")
     else:
         listed = literal(" · ".join(framed.options))
-        ballot = f"**Options:** {listed}" if listed else "The agents will name the options."
+        ballot = tr("**Options:** {listed}", listed=listed) if listed else tr("The agents will name the options.")
     return paragraphs(ballot, questions(framed))
 
 
 def questions(framed: events.Framed) -> str:
-    return bullets("Reply if you know (the debate does not wait)", map(inline, framed.questions))
+    return bullets(tr("Reply if you know (the debate does not wait)"), map(inline, framed.questions))
 
 
 def short_answer(answer: events.Answered, state: State, link: evidence.Link) -> str:
@@ -201,9 +230,9 @@ def short_answer(answer: events.Answered, state: State, link: evidence.Link) -> 
 
 def _summary(summary: events.Summarized) -> str:
     return paragraphs(
-        f"## Summary after round {summary.round}",
-        bullets("Agreed", map(inline, summary.agreed)),
-        bullets("Refuted", map(inline, summary.refuted)),
-        bullets("Still disputed", map(inline, summary.disputed)),
-        f"**Next:** {inline(summary.goal)}",
+        tr("## Summary after round {round}", round=summary.round),
+        bullets(tr("Agreed"), map(inline, summary.agreed)),
+        bullets(tr("Refuted"), map(inline, summary.refuted)),
+        bullets(tr("Still disputed"), map(inline, summary.disputed)),
+        tr("**Next:** {goal}", goal=inline(summary.goal)),
     )

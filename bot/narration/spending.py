@@ -2,43 +2,62 @@
 
 from orchestration.classrooms.budgets import Budget, shortfall
 from orchestration.log.verdict import Estimate, Usage
-from orchestration.text.words import count
+from orchestration.text.language import tr, tr_count
 
 
 def dollars(amount: float) -> str:
     if 0 < amount < 0.0001:
-        return "under $0.0001"
+        return tr("under $0.0001")
     return f"${amount:.4f}" if 0 < amount < 0.1 and round(amount, 4) != round(amount, 2) else f"${amount:,.2f}"
 
 
+def _tokens(number: int) -> str:
+    return tr_count("{n} token", "{n} tokens", number)
+
+
 def amount(tokens: int, cost: float | None) -> str:
-    return f"{count(tokens, 'token')} ({'price unknown' if cost is None else dollars(cost) if cost else 'free'})"
+    price = tr("price unknown") if cost is None else dollars(cost) if cost else tr("free")
+    return f"{_tokens(tokens)} ({price})"
 
 
 def spent(usage: Usage) -> str:
     total = amount(usage.input_tokens + usage.output_tokens, usage.cost)
-    return f"{'at most ' if usage.unconfirmed_tokens else ''}{total} in {count(usage.calls, 'call')}"
+    total = tr("at most {amount}", amount=total) if usage.unconfirmed_tokens else total
+    return tr_count("{amount} in {n} call", "{amount} in {n} calls", usage.calls, amount=total)
 
 
 def expected(estimate: Estimate, budget: Budget) -> str:
     usual = amount(round(estimate.expected_tokens, -2), estimate.expected_cost)
-    text = f"Expected: about {usual} · At most: {amount(estimate.most_tokens, estimate.most_cost)}"
+    text = tr(
+        "Expected: about {usual} · At most: {amount}",
+        usual=usual,
+        amount=amount(estimate.most_tokens, estimate.most_cost),
+    )
     if estimate.least and estimate.least.exceeds(budget):
-        text += f" · ⚠️ The budget is too small to start: one round needs {shortfall(budget, estimate.least)}"
+        text += tr(
+            " · ⚠️ The budget is too small to start: one round needs {shortfall}",
+            shortfall=shortfall(budget, estimate.least),
+        )
     elif estimate.enough.exceeds(budget):
         needed = shortfall(budget, estimate.enough)
-        text += f" · ⚠️ The budget may end it early: with room for worst cases, it needs about {needed}"
+        text += tr(
+            " · ⚠️ The budget may end it early: with room for worst cases, it needs about {needed}", needed=needed
+        )
     return text
 
 
 def cap(budget: Budget) -> str:
-    return f"{dollars(budget.usd)} or {count(budget.tokens, 'token')}"
+    return tr("{dollars} or {tokens}", dollars=dollars(budget.usd), tokens=_tokens(budget.tokens))
 
 
 def month_so_far(tokens: int, cost: float, budget: Budget) -> str:
-    return (
-        f"This month the workspace has used {tokens:,} of {count(budget.tokens, 'token')}, "
-        f"and {dollars(cost)} of {dollars(budget.usd)} on models with a known price."
+    return tr(
+        "This month the workspace has used {tokens} of {token_cap}, and {dollars} of {dollar_cap} on models "
+        "with a known price.",
+        tokens=f"{tokens:,}",
+        token_cap=_tokens(budget.tokens),
+        dollars=dollars(cost),
+        dollar_cap=dollars(budget.usd),
     )
 
 

@@ -4,24 +4,25 @@ from orchestration.log import events
 from orchestration.log.state import State
 from orchestration.models.embedded.builtin import STARTER
 from orchestration.modes.registry import mode_of
+from orchestration.text.language import tr
 
 
 def describe(state: State) -> str:
     if state.failure:
-        return "Out of budget" if state.out_of_budget else "Failed"
+        return tr("Out of budget") if state.out_of_budget else tr("Failed")
     if state.lapsed:
-        return "Closed after seven quiet days" if state.is_chat else "Lapsed undecided"
+        return tr("Closed after seven quiet days") if state.is_chat else tr("Lapsed undecided")
     if state.approvals.decision:
         return describe_decision(state.approvals.decision, state)
     if state.stopped_by:
-        return f"Stopped by {state.stopped_by.name}"
+        return tr("Stopped by {name}", name=state.stopped_by.name)
     if state.ended:
-        return "Answered" if state.is_short_answer else "Finished"
+        return tr("Answered") if state.is_short_answer else tr("Finished")
     if state.status == "waiting":
         return _waiting(state)
     if state.is_routing:
-        return "Reading the question"
-    return "Writing the verdict" if state.closed else mode_of(state.classroom).activity(state)
+        return tr("Reading the question")
+    return tr("Writing the verdict") if state.closed else mode_of(state.classroom).activity(state)
 
 
 def wanted(state: State) -> str:
@@ -30,20 +31,22 @@ def wanted(state: State) -> str:
         return ""
     if state.failure:
         return (
-            "Mend what is named below, then press Resume." if not state.extendable else "Extend its budget, or stop it."
+            tr("Mend what is named below, then press Resume.")
+            if not state.extendable
+            else tr("Extend its budget, or stop it.")
         )
     if state.goes_ahead_at:
-        return "Answer its questions in the thread, or it goes ahead in ten minutes."
+        return tr("Answer its questions in the thread, or it goes ahead in ten minutes.")
     if state.paused_seq:
-        return "Answer the moderator in the thread." if state.asks_the_team else "Press Resume to go on."
+        return tr("Answer the moderator in the thread.") if state.asks_the_team else tr("Press Resume to go on.")
     if not state.approvals.open_requests:
         return ""
     if not state.approvals.request:
-        return "Something in the thread waits for approval."
+        return tr("Something in the thread waits for approval.")
     return (
-        "An approver must approve it, send it back or reject it."
+        tr("An approver must approve it, send it back or reject it.")
         if state.classroom.approvers
-        else "Approve it, send it back or reject it."
+        else tr("Approve it, send it back or reject it.")
     )
 
 
@@ -54,40 +57,63 @@ def progress(state: State) -> str:
 def describe_models(state: State) -> str:
     by_model: dict[str, list[str]] = {}
     for name, model in state.models.items():
-        label = f"{model} (only shows the flow)" if f"{model}.gguf" == STARTER.file else model
+        label = tr("{model} (only shows the flow)", model=model) if f"{model}.gguf" == STARTER.file else model
         by_model.setdefault(label, []).append(name)
     if len(by_model) == 1:
         return next(iter(by_model))
-    return "; ".join(f"{', '.join(names)} on {model}" for model, names in by_model.items())
+    return "; ".join(tr("{names} on {model}", names=", ".join(names), model=model) for model, names in by_model.items())
 
 
 def describe_decision(decided: events.Decided, state: State) -> str:
-    name, note = decided.by.name, f": {decided.note}" if decided.note else ""
-    if held := state.approvals.subject_of(decided):
-        if held.topic == "unknown":
-            went = "went" if decided.outcome == "approved" else "did not go"
-            return f"{name} says that {held.title} {went} through{note}"
-        if held.topic == "conflict":
-            took = "took the new" if decided.outcome == "approved" else "kept the current"
-            return f"{name} {took} value of “{held.title}”{note}"
-        return f"“{held.title}” {decided.outcome.replace('_', ' ')} by {name}{note}"
-    if decided.outcome != "approved":
-        return f"{decided.outcome.replace('_', ' ').capitalize()} by {name}{note}"
-    if not state.verdict:
-        return f"Round {state.released_round} approved by {name}"
-    instead = ", which was not the recommendation" if decided.option != state.verdict.option else ""
-    return f"Approved by {name}" + (f": {decided.option}{instead}" if decided.option else "")
+    held, approved = state.approvals.subject_of(decided), decided.outcome == "approved"
+    if held and held.topic == "unknown":
+        said = (
+            tr("{name} says that {title} went through")
+            if approved
+            else tr("{name} says that {title} did not go through")
+        )
+    elif held and held.topic == "conflict":
+        said = (
+            tr("{name} took the new value of “{title}”")
+            if approved
+            else tr("{name} kept the current value of “{title}”")
+        )
+    elif held:
+        said = {
+            "approved": tr("“{title}” approved by {name}"),
+            "sent_back": tr("“{title}” sent back by {name}"),
+            "rejected": tr("“{title}” rejected by {name}"),
+        }[decided.outcome]
+    elif not approved:
+        said = tr("Rejected by {name}") if decided.outcome == "rejected" else tr("Sent back by {name}")
+    elif not state.verdict:
+        said = tr("Round {round} approved by {name}")
+    elif decided.option != state.verdict.option:
+        said = tr("Approved by {name}: {option}, which was not the recommendation")
+    else:
+        said = tr("Approved by {name}: {option}") if decided.option else tr("Approved by {name}")
+    named = said.format(
+        name=decided.by.name, title=held and held.title, round=state.released_round, option=decided.option
+    )
+    return named + (f": {decided.note}" if decided.note else "")
 
 
 def _waiting(state: State) -> str:
     if state.approvals.request:
-        return "Waiting for a decision" if state.verdict else f"Round {state.round} waits for approval"
+        return (
+            tr("Waiting for a decision") if state.verdict else tr("Round {round} waits for approval", round=state.round)
+        )
     if state.paused_seq:
-        return "Waiting for the team's answer" if state.asks_the_team else "Paused"
+        return tr("Waiting for the team's answer") if state.asks_the_team else tr("Paused")
     if state.approvals.holds:
-        return f"Waiting for a decision on {', '.join(f'“{hold.payload.title}”' for hold in state.approvals.holds)}"
+        return tr(
+            "Waiting for a decision on {what}",
+            what=", ".join(f"“{hold.payload.title}”" for hold in state.approvals.holds),
+        )
     below = [child.delegated.agent for child in state.children if child.waits]
-    return f"Waiting for a person in the session of {', '.join(below)}" if below else "Reply to talk"
+    return (
+        tr("Waiting for a person in the session of {below}", below=", ".join(below)) if below else tr("Reply to talk")
+    )
 
 
 def came_from(state: State) -> str:
@@ -98,6 +124,6 @@ def when_heard(reply: events.Steered, state: State) -> str:
     """Empty if the agents take it up at once."""
     if reply.named or not (state.halted or state.approvals.open_requests):
         return ""
-    button = "Resume" if state.halted else "Send back" if state.verdict else "Approve"
-    hint = " A reply decides nothing; the buttons do." if state.approvals.open_requests else ""
-    return f"The agents take this up after {button}.{hint}"
+    button = tr("Resume") if state.halted else tr("Send back") if state.verdict else tr("Approve")
+    hint = tr(" A reply decides nothing; the buttons do.") if state.approvals.open_requests else ""
+    return tr("The agents take this up after {button}.{hint}", button=button, hint=hint)

@@ -8,6 +8,7 @@ from bot.narration.markdown import fenced, literal, paragraphs
 from orchestration.log import events
 from orchestration.log.state import State
 from orchestration.log.verdict import MadeFile, ToolRecord
+from orchestration.text.language import tr
 from orchestration.text.words import clip
 
 # Letters and marks that draw nothing: fillers, variation selectors, the blank Braille pattern.
@@ -20,13 +21,27 @@ def approval(held: events.Held, state: State) -> list[str]:
     arguments = "".join(map(_visible, json.dumps(call.arguments, ensure_ascii=False, indent=2)))
     shown = fenced(arguments)
     if held.topic == "unknown":
-        lead = f"**The outcome of {literal(call.tool)} is unknown.** {literal(held.why)} {agent} called it with:"
-        ask = "Find out whether it went through, and say so. Neither answer runs it again."
+        lead = tr(
+            "**The outcome of {tool} is unknown.** {why} {agent} called it with:",
+            tool=literal(call.tool),
+            why=literal(held.why),
+            agent=agent,
+        )
+        ask = tr("Find out whether it went through, and say so. Neither answer runs it again.")
         return [paragraphs(lead, shown), ask]
-    who = "an approver" if state.classroom.approvers else "an admin"
+    who = tr("an approver") if state.classroom.approvers else tr("an admin")
     hours = state.classroom.tool_approval_hours
-    ask = f"Approval by {who} runs it once, with exactly these arguments. The request stands for {hours:g} hours."
-    return [paragraphs(f"**{agent} asks to call {literal(call.tool)}** ({call.id}) with:", shown), ask]
+    ask = tr(
+        "Approval by {who} runs it once, with exactly these arguments. The request stands for {hours} hours.",
+        who=who,
+        hours=f"{hours:g}",
+    )
+    return [
+        paragraphs(
+            tr("**{agent} asks to call {tool}** ({id}) with:", agent=agent, tool=literal(call.tool), id=call.id), shown
+        ),
+        ask,
+    ]
 
 
 def outcome(returned: events.ToolReturned, state: State) -> str | None:
@@ -38,7 +53,13 @@ def outcome(returned: events.ToolReturned, state: State) -> str | None:
         return None
     if any(ruling.held.subject == use.call.id and ruling.held.topic == "unknown" for ruling in state.approvals.rulings):
         return None
-    how = "returned" if not returned.error else "has an unknown outcome" if returned.error == "Unknown" else "failed"
+    how = (
+        tr("has an unknown outcome")
+        if returned.error == "Unknown"
+        else tr("failed")
+        if returned.error
+        else tr("returned")
+    )
     return f"{use.call.tool} ({use.call.id}) {how}: {clip(returned.text, 300)}"
 
 
@@ -47,21 +68,26 @@ def evidence_line(evidence: events.ToolEvidence | None) -> str:
         return ""
     ran = [record(call) for call in evidence.calls if call.ran]
     refused = [record(call) for call in evidence.calls if not call.ran]
-    parts = [f"{label}: {', '.join(calls)}" for label, calls in (("🔧 Ran", ran), ("Not run", refused)) if calls]
+    parts = [
+        f"{label}: {', '.join(calls)}" for label, calls in ((tr("🔧 Ran"), ran), (tr("Not run"), refused)) if calls
+    ]
     return " · ".join([*parts, *(f"{name}: {why}" for name, why in evidence.withheld.items())])
 
 
 def warning(evidence: events.ToolEvidence | None) -> str:
     if not (evidence and evidence.false_citations):
         return ""
-    return f"⚠️ **This cites {literal(', '.join(evidence.false_citations))}, which never ran.**"
+    return tr(
+        "⚠️ **This cites {false_citations}, which never ran.**",
+        false_citations=literal(", ".join(evidence.false_citations)),
+    )
 
 
 def record(call: ToolRecord) -> str:
     remarks = [
         call.id,
         *([call.error] if call.error else []),
-        *(f"called {name}" for name in dict.fromkeys(call.inner)),
+        *(tr("called {name}", name=name) for name in dict.fromkeys(call.inner)),
     ]
     return f"{call.tool} ({', '.join(remarks)})"
 
@@ -72,14 +98,20 @@ def made(file: MadeFile) -> str:
 
 def attached(event: events.Attached, state: State) -> str:
     if event.problem:
-        return f"The agents do not get this file. {event.problem}"
+        return tr("The agents do not get this file. {problem}", problem=event.problem)
     name = next((file.name for file in state.attachments if file.id == event.file), None)
     if not name:
-        return "A file was attached, and since deleted."
+        return tr("A file was attached, and since deleted.")
     if not event.is_long:
-        return f"The agents have {name}. {event.note}".strip()
-    searched = "It is too long to give whole, so they get the passages that fit best, and can search the rest."
-    return f"The agents have {name} ({event.extent}). {searched} {event.note}".strip()
+        return tr("The agents have {name}. {note}", name=name, note=event.note).strip()
+    searched = tr("It is too long to give whole, so they get the passages that fit best, and can search the rest.")
+    return tr(
+        "The agents have {name} ({extent}). {searched} {note}",
+        name=name,
+        extent=event.extent,
+        searched=searched,
+        note=event.note,
+    ).strip()
 
 
 def _visible(character: str) -> str:

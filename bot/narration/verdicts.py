@@ -13,20 +13,20 @@ from orchestration.log.evidence import pooled
 from orchestration.log.state import State
 from orchestration.log.verdict import Dissent, IdeaGroup, StopReason, Tally, Verdict, Vote
 from orchestration.modes.registry import mode_of
-from orchestration.text.language import tr
-from orchestration.text.words import clip, count
+from orchestration.text.language import marked, tr, tr_count
+from orchestration.text.words import clip
 
 STOP_REASONS: dict[StopReason, str] = {
-    "consensus": "no agent disputes the answer",
-    "clear_count": "more talk could not change the count",
-    "no_new_points": "a round brought nothing new",
-    "stalemate": "more talk would not settle it",
-    "completed": "the work is done",
-    "max_rounds": "the round limit was reached",
-    "budget": "the budget had no room for more",
-    "wrapped_up": "a person asked to wrap up",
-    "stopped": "a person stopped it",
-    "failed": "it failed",
+    "consensus": marked("no agent disputes the answer"),
+    "clear_count": marked("more talk could not change the count"),
+    "no_new_points": marked("a round brought nothing new"),
+    "stalemate": marked("more talk would not settle it"),
+    "completed": marked("the work is done"),
+    "max_rounds": marked("the round limit was reached"),
+    "budget": marked("the budget had no room for more"),
+    "wrapped_up": marked("a person asked to wrap up"),
+    "stopped": marked("a person stopped it"),
+    "failed": marked("it failed"),
 }
 # What the first screen holds. Whatever is left out or clipped there stands whole in the detail.
 TOP, FINDINGS_SHOWN = 3, 5
@@ -41,36 +41,50 @@ def title(verdict: Verdict) -> str:
     score = "–".join(map(str, counts))
     match verdict.standing:
         case "consensus":
-            return f"{verdict.option} (consensus of the {counts[0]} agents who voted)"
+            return tr("{option} (consensus of the {counts} agents who voted)", option=verdict.option, counts=counts[0])
         case "majority":
-            return f"{verdict.option} (split {score}, by majority)"
+            return tr("{option} (split {score}, by majority)", option=verdict.option, score=score)
         case "split" if verdict.option:
-            backing = "the moderator leans to" if counts[0] == counts[1] else "the most votes are for"
-            return f"Split {score} with no majority; {backing} {verdict.option}"
+            backing = tr("the moderator leans to") if counts[0] == counts[1] else tr("the most votes are for")
+            return tr(
+                "Split {score} with no majority; {backing} {option}",
+                score=score,
+                backing=backing,
+                option=verdict.option,
+            )
         case "split":
-            return f"Split {score} with no majority"
+            return tr("Split {score} with no majority", score=score)
         case "unopposed":
-            return f"{verdict.option} (only one agent voted)"
+            return tr("{option} (only one agent voted)", option=verdict.option)
         case "ideas":
-            return "Ideas, ranked by the agents' support"
+            return tr("Ideas, ranked by the agents' support")
         case "result" | "findings":
             return verdict.outcome
-    return "No agent took a position"
+    return tr("No agent took a position")
 
 
 def _counted(verdict: Verdict, tally: Tally) -> str:
     if not tally.lead:
         score = "–".join(map(str, tally.votes.values()))
-        return f"The ballots tie {score}" + (f"; the moderator leans to {verdict.option}" if verdict.option else "")
-    return f"{verdict.option} ({max(tally.votes.values())} of {count(tally.cast, 'blind ballot')}: {_sureness(tally)})"
+        return tr("The ballots tie {score}", score=score) + (
+            tr("; the moderator leans to {option}", option=verdict.option) if verdict.option else ""
+        )
+    ballots = tr_count("{n} blind ballot", "{n} blind ballots", tally.cast)
+    return tr(
+        "{option} ({number} of {ballots}: {sureness})",
+        option=verdict.option,
+        number=max(tally.votes.values()),
+        ballots=ballots,
+        sureness=_sureness(tally),
+    )
 
 
 def _sureness(tally: Tally) -> str:
     """A lead that took many ballots to reach is less often right, and can be luck."""
     if not is_clear(tally):
-        return "too close to be sure" if len(tally.votes) > 1 else "too few to be sure"
+        return tr("too close to be sure") if len(tally.votes) > 1 else tr("too few to be sure")
     against = tally.cast - max(tally.votes.values())
-    return "clear" if not against else "fairly clear" if against == 1 else "only a lean"
+    return tr("clear") if not against else tr("fairly clear") if against == 1 else tr("only a lean")
 
 
 def _cited(verdict: Verdict, state: State, link: evidence.Link) -> list[str]:
@@ -79,9 +93,11 @@ def _cited(verdict: Verdict, state: State, link: evidence.Link) -> list[str]:
 
 def _rests_on(verdict: Verdict, state: State, link: evidence.Link) -> str:
     if lines := _cited(verdict, state, link):
-        return bullets("Rests on", lines)
+        return bullets(tr("Rests on"), lines)
     return (
-        "It cites none of the evidence." if pooled(state) else "It rests on the question and the models' own knowledge."
+        tr("It cites none of the evidence.")
+        if pooled(state)
+        else tr("It rests on the question and the models' own knowledge.")
     )
 
 
@@ -92,29 +108,33 @@ def headline(verdict: Verdict, state: State, link: evidence.Link = evidence.no_l
         for entry in _one_per_option(verdict.dissent)[:TOP]
     ]
     ranked = [f"{place}. {_group(group)}" for place, group in enumerate(verdict.ideas[: TOP + 2], start=1)]
-    dissent += [f"The moderator doubts the count: {inline(clip(verdict.objection, LINE))}"] * bool(verdict.objection)
+    dissent += [
+        tr("The moderator doubts the count: {objection}", objection=inline(clip(verdict.objection, LINE)))
+    ] * bool(verdict.objection)
     ballots = [
-        f"{votes} for {literal(option)}" for option, votes in (verdict.count.votes if verdict.count else {}).items()
+        tr("{votes} for {option}", votes=votes, option=literal(option))
+        for option, votes in (verdict.count.votes if verdict.count else {}).items()
     ]
-    votes = [f"Blind ballots: {' · '.join(ballots)}"] if ballots else []
-    votes += [f"The agents: {_score(verdict.final_vote)}"] if verdict.final_vote else []
+    votes = [tr("Blind ballots: {ballots}", ballots=" · ".join(ballots))] if ballots else []
+    votes += [tr("The agents: {score}", score=_score(verdict.final_vote))] if verdict.final_vote else []
     return paragraphs(
-        f"## Verdict: {literal(title(verdict))}",
+        tr("## Verdict: {title}", title=literal(title(verdict))),
         inline(clip(verdict.recommendation, 2 * LINE)),
         "\n".join(ranked),
-        bullets("Why", (inline(clip(reason, LINE)) for reason in verdict.reasons[:TOP])),
+        bullets(tr("Why"), (inline(clip(reason, LINE)) for reason in verdict.reasons[:TOP])),
         _rests_on(verdict, state, link),
         literal(evidence.estimates(verdict.estimates)),
-        bullets("Votes", votes),
-        bullets("Dissent", dissent),
-        verdict.would_overturn and f"**Would overturn it:** {inline(clip(verdict.would_overturn, LINE))}",
+        bullets(tr("Votes"), votes),
+        bullets(tr("Dissent"), dissent),
+        verdict.would_overturn
+        and tr("**Would overturn it:** {would_overturn}", would_overturn=inline(clip(verdict.would_overturn, LINE))),
         f"⚠️ {literal(clip(' '.join(verdict.caveats), 2 * LINE))}" if verdict.caveats else None,
-        bullets("Next steps", (inline(clip(step, LINE)) for step in verdict.next_steps[:TOP])),
+        bullets(tr("Next steps"), (inline(clip(step, LINE)) for step in verdict.next_steps[:TOP])),
     )
 
 
 def findings(verdict: Verdict, state: State, link: evidence.Link, *, brief: bool) -> str:
-    severities = {"high": "Serious", "medium": "Moderate", "low": "Minor"}
+    severities = {"high": tr("Serious"), "medium": tr("Moderate"), "low": tr("Minor")}
     shown, entries = verdict.findings[: FINDINGS_SHOWN if brief else None], []
     for place, each in enumerate(shown, start=1):
         quoted = [tr("About: “{words}”", words=literal(each.quote))] if each.quote else []
@@ -125,7 +145,7 @@ def findings(verdict: Verdict, state: State, link: evidence.Link, *, brief: bool
         entries.append(f"{place}. " + "\n    ".join([*lines, tr("**Fix:** {fix}", fix=inline(each.fix))]))
     more = len(verdict.findings) - len(shown)
     return paragraphs(
-        f"## Review: {literal(title(verdict))}",
+        tr("## Review: {title}", title=literal(title(verdict))),
         inline(verdict.recommendation),
         "\n".join(entries),
         tr("and {n} more, under Details", n=more) if more else None,
@@ -137,23 +157,29 @@ def result(verdict: Verdict, state: State, link: evidence.Link, *, whole: bool) 
     """For a mode with no vote. Unless `whole`, the work itself stands just above."""
     unsure = {c.text: c for each in verdict.conclusions for c in each.claims if not (c.checked or c.key)}
     return paragraphs(
-        f"## Verdict: {literal(title(verdict))}",
+        tr("## Verdict: {title}", title=literal(title(verdict))),
         inline(verdict.recommendation) if verdict.data is None else None,
         bullets("⚠️ Caveats", map(literal, verdict.caveats)),
-        bullets("Rests on", _cited(verdict, state, link)),
+        bullets(tr("Rests on"), _cited(verdict, state, link)),
         literal(evidence.estimates(verdict.estimates)),
-        bullets("Risks", map(inline, verdict.risks)),
-        bullets("Not yet confirmed", map(claim, unsure.values())),
+        bullets(tr("Risks"), map(inline, verdict.risks)),
+        bullets(tr("Not yet confirmed"), map(claim, unsure.values())),
         _whiteboard(verdict),
         _made(state),
-        f"**In full**\n\n{written(verdict.result)}" if whole and verdict.result else None,
+        tr("**In full**\n\n{written}", written=written(verdict.result)) if whole and verdict.result else None,
     )
 
 
 def detail(verdict: Verdict, state: State) -> str:
     changes = [
-        f"{literal(change.agent)}, round {change.round}: {literal(change.before)} → {literal(change.after)}. "
-        + (inline(change.reason) if change.reason else "Gave no reason.")
+        tr(
+            "{agent}, round {round}: {before} → {after}. ",
+            agent=literal(change.agent),
+            round=change.round,
+            before=literal(change.before),
+            after=literal(change.after),
+        )
+        + (inline(change.reason) if change.reason else tr("Gave no reason."))
         for change in verdict.changes
     ]
     ideas = [
@@ -166,56 +192,67 @@ def detail(verdict: Verdict, state: State) -> str:
     )
     parts = paragraphs(
         inline(verdict.recommendation) if len(verdict.recommendation) > 2 * LINE else None,
-        bullets("All reasons", map(inline, verdict.reasons)) if reasons_clipped else None,
-        bullets("All ideas", ideas),
-        bullets("Assumptions", map(inline, verdict.assumptions)),
-        bullets("Risks", map(inline, verdict.risks)),
-        bullets("Alternatives", map(inline, verdict.alternatives)),
-        bullets("All next steps", map(inline, verdict.next_steps)) if verdict.next_steps[TOP:] else None,
-        f"**Would overturn it:** {inline(verdict.would_overturn)}" if len(verdict.would_overturn) > LINE else None,
-        bullets("Dissent in full", (_dissent(d, d.argument) for d in verdict.dissent)) if dissent_clipped else None,
-        f"**The moderator's doubt:** {inline(verdict.objection)}" if len(verdict.objection) > LINE else None,
-        bullets("The agents' positions", _positions(verdict)),
-        bullets("Changed position", changes),
+        bullets(tr("All reasons"), map(inline, verdict.reasons)) if reasons_clipped else None,
+        bullets(tr("All ideas"), ideas),
+        bullets(tr("Assumptions"), map(inline, verdict.assumptions)),
+        bullets(tr("Risks"), map(inline, verdict.risks)),
+        bullets(tr("Alternatives"), map(inline, verdict.alternatives)),
+        bullets(tr("All next steps"), map(inline, verdict.next_steps)) if verdict.next_steps[TOP:] else None,
+        tr("**Would overturn it:** {would_overturn}", would_overturn=inline(verdict.would_overturn))
+        if len(verdict.would_overturn) > LINE
+        else None,
+        bullets(tr("Dissent in full"), (_dissent(d, d.argument) for d in verdict.dissent)) if dissent_clipped else None,
+        tr("**The moderator's doubt:** {objection}", objection=inline(verdict.objection))
+        if len(verdict.objection) > LINE
+        else None,
+        bullets(tr("The agents' positions"), _positions(verdict)),
+        bullets(tr("Changed position"), changes),
         _whiteboard(verdict),
         _made(state),
-        bullets("All caveats", map(literal, verdict.caveats)) if len(" ".join(verdict.caveats)) > 2 * LINE else None,
+        bullets(tr("All caveats"), map(literal, verdict.caveats))
+        if len(" ".join(verdict.caveats)) > 2 * LINE
+        else None,
     )
-    return parts and paragraphs("## Detail", parts)
+    return parts and paragraphs(tr("## Detail"), parts)
 
 
 def _positions(verdict: Verdict) -> list[str]:
     if verdict.opening_vote == verdict.final_vote:
         return [_roll(verdict.final_vote)] if verdict.final_vote else []
-    return [f"Opening: {_roll(verdict.opening_vote)}", f"Final: {_roll(verdict.final_vote)}"]
+    return [
+        tr("Opening: {roll}", roll=_roll(verdict.opening_vote)),
+        tr("Final: {roll}", roll=_roll(verdict.final_vote)),
+    ]
 
 
 def footnote(verdict: Verdict, state: State) -> str:
-    after = (
-        f" after {count(state.last_round, 'round')}" if mode_of(state.classroom).has_rounds and state.last_round else ""
-    )
-    verb = "Ended" if verdict.stop_reason == "completed" else "Stopped"
-    return f"{verb}{after}: {why_it_stopped(verdict, state)} · {spent(verdict.usage)}"
+    rounds, why = state.last_round if mode_of(state.classroom).has_rounds else 0, why_it_stopped(verdict, state)
+    if verdict.stop_reason == "completed":
+        ended = tr_count("Ended after {n} round", "Ended after {n} rounds", rounds) if rounds else tr("Ended")
+    else:
+        ended = tr_count("Stopped after {n} round", "Stopped after {n} rounds", rounds) if rounds else tr("Stopped")
+    return f"{ended}: {why} · {spent(verdict.usage)}"
 
 
 def why_it_stopped(verdict: Verdict, state: State) -> str:
-    return {**STOP_REASONS, **mode_of(state.classroom).stop_reasons}[verdict.stop_reason]
+    return tr({**STOP_REASONS, **mode_of(state.classroom).stop_reasons}[verdict.stop_reason])
 
 
 def _made(state: State) -> str:
     used = Counter(
-        (record.tool, "not run" if not record.ran else "failed" if record.error else "succeeded")
+        (record.tool, tr("not run") if not record.ran else tr("failed") if record.error else tr("succeeded"))
         for record in state.tool_records
     )
     outcomes = ((name, [f"{n} {how}" for (tool, how), n in used.items() if tool == name]) for name in dict(used.keys()))
     listed = literal("; ".join(f"{name}: {', '.join(counts)}" for name, counts in outcomes))
     return paragraphs(
-        listed and f"**Tool calls:** {listed}", bullets("Files", (literal(made(f)) for f in state.files_made))
+        listed and tr("**Tool calls:** {listed}", listed=listed),
+        bullets(tr("Files"), (literal(made(f)) for f in state.files_made)),
     )
 
 
 def _whiteboard(verdict: Verdict) -> str:
-    return bullets("Whiteboard", (claim(entry.claim, entry.version) for entry in verdict.whiteboard))
+    return bullets(tr("Whiteboard"), (claim(entry.claim, entry.version) for entry in verdict.whiteboard))
 
 
 def _one_per_option(dissent: list[Dissent]) -> list[Dissent]:
@@ -225,18 +262,26 @@ def _one_per_option(dissent: list[Dissent]) -> list[Dissent]:
 
 
 def _dissent(entry: Dissent, argument: str, others: int = 0) -> str:
-    more = f" and {others} more" if others else ""
-    return f"{literal(entry.agent)}{more}, for {literal(entry.position)}: {inline(argument)}"
+    more = tr(" and {others} more", others=others) if others else ""
+    return tr(
+        "{agent}{more}, for {position}: {argument}",
+        agent=literal(entry.agent),
+        more=more,
+        position=literal(entry.position),
+        argument=inline(argument),
+    )
 
 
 def _group(group: IdeaGroup) -> str:
-    backers = literal(", ".join(group.agents)) or "no longer backed"
-    return f"{literal(group.title)} ({count(group.points, 'point')}: {backers})"
+    backers = literal(", ".join(group.agents)) or tr("no longer backed")
+    return f"{literal(group.title)} ({tr_count('{n} point', '{n} points', group.points)}: {backers})"
 
 
 def _score(vote: Vote) -> str:
-    return " · ".join(f"{len(agents)} for {literal(option)}" for option, agents in vote.items()) or "none"
+    return " · ".join(
+        tr("{number} for {option}", number=len(agents), option=literal(option)) for option, agents in vote.items()
+    ) or tr("none")
 
 
 def _roll(vote: Vote) -> str:
-    return "; ".join(literal(f"{option} ({', '.join(agents)})") for option, agents in vote.items()) or "none"
+    return "; ".join(literal(f"{option} ({', '.join(agents)})") for option, agents in vote.items()) or tr("none")

@@ -1,6 +1,7 @@
 """Sizes past which Homeroom refuses. The manual lists them."""
 
 from orchestration.base.errors import Refusal
+from orchestration.text.language import tr
 
 # The most that a text field in a Slack form holds.
 TEXT_CHARACTERS = 3000
@@ -29,12 +30,20 @@ NESTING = 3
 
 def check_length(what: str, text: str) -> None:
     if len(text) > TEXT_CHARACTERS:
-        raise Refusal(f"The {what} has {len(text):,} characters; the limit is {TEXT_CHARACTERS:,}. Shorten it.")
+        what = {"question": tr("question"), "reply": tr("reply"), "note": tr("note")}.get(what, what)
+        raise Refusal(
+            tr(
+                "The {what} has {number} characters; the limit is {most}. Shorten it.",
+                what=what,
+                number=f"{len(text):,}",
+                most=f"{TEXT_CHARACTERS:,}",
+            )
+        )
 
 
 def check_files(count: int) -> None:
     if count > FILES:
-        raise Refusal(f"A session takes at most {FILES} files. Attach those that matter.")
+        raise Refusal(tr("A session takes at most {files} files. Attach those that matter.", files=FILES))
 
 
 def checked_markup(what: str, text: str) -> str:

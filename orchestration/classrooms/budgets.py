@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 
 from orchestration.base.definitions import Definition
 from orchestration.base.errors import Refusal
+from orchestration.text.language import marked, tr
 
 Scope = Literal["agent", "session", "above", "channel", "month"]
 
@@ -16,16 +17,16 @@ TOKENS_PER_DOLLAR = 200_000
 
 
 _SPENT: dict[Scope, str] = {
-    "agent": "The budget set for the agent is used up.",
-    "session": "The session's budget has no room for the worst case of a call and of the verdict.",
-    "above": "The budget that it shares with the session above has no room for another call.",
-    "channel": "This channel's budget for today is used up. It renews at midnight UTC.",
-    "month": "The workspace's budget for this month is used up. It renews on the 1st; `budgets.month` sets it.",
+    "agent": marked("The budget set for the agent is used up."),
+    "session": marked("The session's budget has no room for the worst case of a call and of the verdict."),
+    "above": marked("The budget that it shares with the session above has no room for another call."),
+    "channel": marked("This channel's budget for today is used up. It renews at midnight UTC."),
+    "month": marked("The workspace's budget for this month is used up. It renews on the 1st; `budgets.month` sets it."),
 }
 
 
 def explain(scope: Scope) -> str:
-    return _SPENT[scope]
+    return tr(_SPENT[scope])
 
 
 class Budget(Definition):
@@ -62,16 +63,25 @@ def shortfall(budget: Budget, needed: Budget) -> str:
     lacking = [f"${needed.usd:g}"] * (needed.usd > budget.usd)
     usd = needed.usd
     if needed.tokens > budget.tokens:
-        lacking.append(f"{needed.tokens:,} tokens")
+        lacking.append(tr("{tokens} tokens", tokens=f"{needed.tokens:,}"))
         usd = max(usd, budget.usd * needed.tokens / budget.tokens)  # Under `--budget`, tokens follow the dollars.
-    return f"{' and '.join(lacking)}, which `--budget {math.ceil(usd * 100) / 100:.2f}` would give"
+    return tr(
+        "{lacking}, which `--budget {usd}` would give",
+        lacking=" and ".join(lacking),
+        usd=f"{math.ceil(usd * 100) / 100:.2f}",
+    )
 
 
 def check_room(budget: Budget, least: Budget) -> None:
     if least.exceeds(budget):
         raise Refusal(
-            f"A budget of ${budget.usd:g} or {budget.tokens:,} tokens is too small for one round and the verdict. "
-            f"They need room for {shortfall(budget, least)}, up to `budgets.month`."
+            tr(
+                "A budget of ${usd} or {tokens} tokens is too small for one round and the verdict. They need room"
+                " for {shortfall}, up to `budgets.month`.",
+                usd=f"{budget.usd:g}",
+                tokens=f"{budget.tokens:,}",
+                shortfall=shortfall(budget, least),
+            )
         )
 
 

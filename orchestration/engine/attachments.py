@@ -12,6 +12,7 @@ from orchestration.files import reading
 from orchestration.files.formats.content import Content, Passage
 from orchestration.files.store import as_excerpt, save_read
 from orchestration.log import events, steps
+from orchestration.text.language import tr
 from orchestration.text.words import clip
 
 # In characters: what a passage's number and place add to a prompt.
@@ -49,7 +50,13 @@ def _check_wanted(caller: Caller, file: events.Attachment) -> None:
     if file.problem:
         raise Refusal(file.problem)
     if len(caller.state.read_files) >= limits.SOURCES:
-        raise Refusal(f"{file.name} was not read: a session reads {limits.SOURCES} files, links and threads in all.")
+        raise Refusal(
+            tr(
+                "{name} was not read: a session reads {sources} files, links and threads in all.",
+                name=file.name,
+                sources=limits.SOURCES,
+            )
+        )
 
 
 def _within_the_limit(caller: Caller, files: list[events.Attachment]) -> list[events.Attachment]:
@@ -57,7 +64,7 @@ def _within_the_limit(caller: Caller, files: list[events.Attachment]) -> list[ev
     if not files[room:]:
         return files
     names = clip(", ".join(file.name for file in files[room:]), 200)
-    problem = f"Not read: {names}. A session takes {limits.FILES} files."
+    problem = tr("Not read: {names}. A session takes {files} files.", names=names, files=limits.FILES)
     return [*files[:room], events.Attachment(name=names, source=None, is_file=False, problem=problem)]
 
 
@@ -78,4 +85,6 @@ def _who_cannot_see(caller: Caller, content: Content) -> list[str]:
     rooms, catalog = (caller.state.classroom, *caller.state.start.nested.values()), caller.services.door.catalog
     agents = [(room, agent) for room in rooms for agent in room.agents if not agent.classroom and content.images]
     blind = {agent.name: None for room, agent in agents if not catalog.get(room.model_of(agent)).sees}
-    return [f"{', '.join(blind)} cannot see it: that takes a model with `vision: true`."] if blind else []
+    return (
+        [tr("{blind} cannot see it: that takes a model with `vision: true`.", blind=", ".join(blind))] if blind else []
+    )

@@ -11,6 +11,7 @@ from orchestration.models.errors import TooLong, UnusableReply
 from orchestration.models.ledger import OverBudget
 from orchestration.modes.registry import mode_of
 from orchestration.text import figures
+from orchestration.text.language import tr
 
 _CUT_SHORT = ("budget", "wrapped_up")
 
@@ -44,32 +45,62 @@ async def conclude(caller: Caller, _: steps.Conclude) -> events.Payload:
 def _caveats(state: State, own: list[str], *, starter: bool) -> list[str]:
     """A mode's own, among those that can arise in any."""
     said = state.payloads(events.Contribution)
-    caveats = [STARTER_WARNING] if starter or any(each.starter for each in said) else []
-    caveats += [f"{name} used up its own budget and sat out." for name in sorted(state.sitting_out)]
+    caveats = [tr(STARTER_WARNING)] if starter or any(each.starter for each in said) else []
+    caveats += [tr("{name} used up its own budget and sat out.", name=name) for name in sorted(state.sitting_out)]
     caveats += own
     misciting = {each.agent: None for each in said if each.evidence and each.evidence.false_citations}
-    caveats += [f"{name} cited a tool call that never ran." for name in misciting]
+    caveats += [tr("{name} cited a tool call that never ran.", name=name) for name in misciting]
     caveats += [
-        f"It is not known whether {r.tool} ({r.id}) went through." for r in state.tool_records if r.error == "Unknown"
+        tr("It is not known whether {tool} ({id}) went through.", tool=r.tool, id=r.id)
+        for r in state.tool_records
+        if r.error == "Unknown"
     ]
     for ruling in (ruling for ruling in state.approvals.rulings if ruling.held.topic == "conflict"):
-        chose = "the new" if ruling.decided.outcome == "approved" else "the earlier"
-        caveats.append(f"On “{ruling.held.title}”, {ruling.decided.by.name} chose {chose} value. {ruling.held.why}")
+        chose = tr("the new value") if ruling.decided.outcome == "approved" else tr("the earlier value")
+        caveats.append(
+            tr(
+                "On “{title}”, {name} chose {chose}. {why}",
+                title=ruling.held.title,
+                name=ruling.decided.by.name,
+                chose=chose,
+                why=ruling.held.why,
+            )
+        )
     for use in state.tool_uses:
         if use.result and use.result.error not in (None, "Unknown") and not (use.call.safe or use.call.refusal):
-            caveats.append(f"{use.call.tool} ({use.call.id}) did not go through: {use.result.error}.")
+            caveats.append(
+                tr(
+                    "{tool} ({id}) did not go through: {error}.",
+                    tool=use.call.tool,
+                    id=use.call.id,
+                    error=use.result.error,
+                )
+            )
     worked = {use.call.tool for use in state.tool_uses if use.result and not use.result.error}
     failing = dict.fromkeys(use.call.tool for use in state.tool_uses if use.call.safe and use.call.tool not in worked)
-    caveats += [f"No call to {tool} succeeded, so nothing here rests on it." for tool in failing]
+    caveats += [tr("No call to {tool} succeeded, so nothing here rests on it.", tool=tool) for tool in failing]
     caveats += {use.result.text: None for use in state.tool_uses if use.result and use.result.error == "NotInstalled"}
     for name, report in {child.delegated.agent: child.report for child in state.children if child.report}.items():
         if below := report.verdict:
-            cut_short = [f"It ended early ({below.stop_reason.replace('_', ' ')})."] * (below.stop_reason in _CUT_SHORT)
-            caveats += [f"In {name}: {said}" for said in (*cut_short, *below.caveats) if said != STARTER_WARNING]
+            cut_short = [
+                tr("It ended early ({what}).", what=tr("budget") if below.stop_reason == "budget" else tr("wrapped up"))
+            ] * (below.stop_reason in _CUT_SHORT)
+            caveats += [
+                tr("In {name}: {said}", name=name, said=said)
+                for said in (*cut_short, *below.caveats)
+                if said != tr(STARTER_WARNING)
+            ]
     caveats += [
-        f"{conflict.writer} disputes the whiteboard's “{conflict.claim.key}”: {conflict.claim.text}"
+        tr(
+            "{writer} disputes the whiteboard's “{key}”: {text}",
+            writer=conflict.writer,
+            key=conflict.claim.key,
+            text=conflict.claim.text,
+        )
         for conflict in state.board.conflicts
     ]
     if state.newest_note > max([state.last_seq(events.CountOpened), *(each.heard for each in said)]):
-        caveats.append(f"{state.notes[-1].by.name} replied after the last turn, so the result may not reflect that.")
+        caveats.append(
+            tr("{name} replied after the last turn, so the result may not reflect that.", name=state.notes[-1].by.name)
+        )
     return caveats

@@ -5,6 +5,7 @@ from orchestration.log import events
 from orchestration.log.state import State
 from orchestration.log.steps import Arbitrate, Record, Reread, Step
 from orchestration.log.whiteboard import Conflict
+from orchestration.text.language import tr
 
 
 def to_settle(state: State) -> list[Conflict]:
@@ -25,6 +26,12 @@ def _step(state: State, conflict: Conflict) -> Step:
         return Arbitrate(key=f"arbitrate:{conflict.id}", conflict=conflict)
     key = conflict.claim.key
     current = state.board.entries()[key]
-    why = f"{current.author} wrote “{current.claim.text}” and {conflict.writer} would write “{conflict.claim.text}”"
+    why = tr(
+        "{author} wrote “{text}” and {writer} would write “{other}”",
+        author=current.author,
+        text=current.claim.text,
+        writer=conflict.writer,
+        other=conflict.claim.text,
+    )
     held = events.Held(agent=conflict.writer, topic="conflict", subject=conflict.id, title=key, why=why, vital=False)
     return Record(key=f"hold:{conflict.id}", payload=held)

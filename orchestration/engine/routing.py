@@ -13,8 +13,12 @@ from orchestration.prompts import forms
 from orchestration.prompts.forms import Field
 from orchestration.prompts.parts import language_of, quote, section, two_messages
 from orchestration.text import options
+from orchestration.text.size import estimate_tokens
 
 MOST_QUESTIONS = 3
+# A longer request has said what it is about, and a shorter one has no room for a plan to review.
+BARE_TOKENS, PLAN_TOKENS = 11, 22
+_COMES_WITH = "It comes with"
 # What the model calls each, and how it is told apart.
 _KINDS: dict[str, tuple[events.Effort, str]] = {
     "inform": (
@@ -81,8 +85,10 @@ async def guess(
     """`context` says what the request came with, if anything. Raises ProviderError, UnusableReply or OverBudget."""
     if not context and (options.named_in(request) or options.listed_under_heading(request)):
         return "debate"
-    # With something to go on, "Should we do it?" is clear enough.
-    kinds = {name: kind for name, kind in _KINDS.items() if kind[0] in among and not (context and kind[0] == "ask")}
+    is_bare = estimate_tokens(request) <= BARE_TOKENS and not context
+    # A small model also calls "Do we say yes to this customer?" unclear, and a request for ideas a review.
+    unfit = {"ask": not is_bare, "review": not (_COMES_WITH in context or estimate_tokens(request) > PLAN_TOKENS)}
+    kinds = {name: kind for name, kind in _KINDS.items() if kind[0] in among and not unfit.get(kind[0])}
     form = forms.form("route", Field("kind", "its kind", forms.one_of(kinds), required=True))
     listed = section("The kinds:", (f"{name}: {about}" for name, (_, about) in kinds.items()))
     messages = two_messages(
@@ -96,5 +102,5 @@ async def guess(
 def _context(state: State) -> str:
     names = ", ".join(file.name for file in state.start.files if not file.problem)
     return " ".join(
-        ["It follows an earlier answer."] * bool(state.start.follows) + [f"It comes with {names}."] * bool(names)
+        ["It follows an earlier answer."] * bool(state.start.follows) + [f"{_COMES_WITH} {names}."] * bool(names)
     )

@@ -16,6 +16,7 @@ from orchestration.models.ledger import OverBudget
 from orchestration.models.messages import Message
 from orchestration.models.requests import Request
 from orchestration.prompts.parts import two_messages
+from orchestration.text.language import tr
 from orchestration.text.replies import without_reasoning
 from orchestration.text.words import ranges
 
@@ -31,7 +32,7 @@ async def transcribed(caller: Caller, file: Attachment, content: Content) -> Con
     rooms, door = (caller.state.classroom, *caller.state.start.nested.values()), caller.services.door
     models = [name for room in rooms for name in (*map(room.model_of, room.callers), *room.models)]
     model = next((name for name in models if door.catalog.get(name).sees), None)
-    read: dict[int, list[Passage] | str] = dict.fromkeys(content.scans, "That takes a model with `vision: true`.")
+    read: dict[int, list[Passage] | str] = dict.fromkeys(content.scans, tr("That takes a model with `vision: true`."))
     if model:
         pages = (_read(caller, model, content.scan_unit, *scan) for scan in content.scans.items())
         read = dict(zip(content.scans, await asyncio.gather(*pages), strict=True))
@@ -39,10 +40,24 @@ async def transcribed(caller: Caller, file: Attachment, content: Content) -> Con
     problems = {number: why for number, why in read.items() if isinstance(why, str)}
     why = next(iter(problems.values()), "")
     if not passages:
-        raise Refusal(f"{file.name} is a scan or a tall image, and could not be read. {why}")
-    notes = [f"These scanned {content.scan_unit}s could not be read: {ranges(problems)}. {why}"] * bool(problems)
+        raise Refusal(tr("{name} is a scan or a tall image, and could not be read. {why}", name=file.name, why=why))
+    units = tr("pages") if content.scan_unit == "page" else tr("parts")
+    notes = [
+        tr(
+            "These scanned {units} could not be read: {problems}. {why}",
+            units=units,
+            problems=ranges(problems),
+            why=why,
+        )
+    ] * bool(problems)
     if done := [number for number in read if number not in problems]:
-        notes.append(f"A model read these {content.scan_unit}s from pictures, and may have misread: {ranges(done)}.")
+        notes.append(
+            tr(
+                "A model read these {units} from pictures, and may have misread: {done}.",
+                units=units,
+                done=ranges(done),
+            )
+        )
     in_order = numbered(sorted(passages, key=lambda passage: passage.position))
     index = await in_background(partial(indexing.index, in_order))
     return replace(content, passages=in_order, index=index, scans={}, notes=[*notes, *content.notes])

@@ -15,6 +15,7 @@ from orchestration.models.ledger import OverBudget
 from orchestration.models.structured import ask_for
 from orchestration.prompts import forms, values
 from orchestration.prompts.parts import Owned, Part, quote, two_messages
+from orchestration.text.language import tr
 from orchestration.text.words import is_chinese
 from orchestration.tools.tool import ToolError
 from storage import files
@@ -57,8 +58,8 @@ class _Embedder:
             async with asyncio.timeout(EMBED_SECONDS), asyncio.TaskGroup() as tasks:
                 calls = [tasks.create_task(self._memory.embed(batch, self._payer)) for batch in batches]
         except* (ProviderError, OverBudget, TimeoutError) as errors:
-            why = str(first_cause(errors)) or "The embedding model is not ready yet."
-            self.problem = f"The files were searched by words only, and not by meaning. {why}"
+            why = str(first_cause(errors)) or tr("The embedding model is not ready yet.")
+            self.problem = tr("The files were searched by words only, and not by meaning. {why}", why=why)
         return None if self.problem else [vector for call in calls for vector in call.result()]
 
 
@@ -67,7 +68,7 @@ async def search_files(caller: Caller, step: steps.Search) -> events.Payload:
     try:
         rephrasings = await _rephrased(caller, step)
     except (ProviderError, UnusableReply, OverBudget) as error:
-        problem = f"The question could not be put in other words for the search. {error}"
+        problem = tr("The question could not be put in other words for the search. {error}", error=error)
     searching = search.Search(caller.services.database, embed, *(FOR_ONE_POINT if step.for_crux else FOR_THE_QUESTION))
     found = await searching.best(step.files, step.query, rephrasings)
     known = {(item.id, item.excerpt.passage) for item in evidence.pooled(state) if item.excerpt}

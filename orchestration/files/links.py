@@ -15,6 +15,7 @@ from orchestration.base import limits, network
 from orchestration.base.errors import Refusal
 from orchestration.files.reading import check_size
 from orchestration.log.events import Attachment
+from orchestration.text.language import tr
 from orchestration.text.words import HAN, clip
 
 if TYPE_CHECKING:
@@ -49,7 +50,11 @@ def attachments(addresses: list[str], refused: str = "") -> list[Attachment]:
         for each in addresses[: limits.LINKS]
     ]
     rest = addresses[limits.LINKS :]
-    return pages + ([_unread(rest, f"A message may have {limits.LINKS} links. Send more in a reply.")] if rest else [])
+    return pages + (
+        [_unread(rest, tr("A message may have {links} links. Send more in a reply.", links=limits.LINKS))]
+        if rest
+        else []
+    )
 
 
 def address_of(file: Attachment) -> str | None:
@@ -63,7 +68,12 @@ def _name(address: str) -> str:
 
 def _unread(addresses: list[str], why: str) -> Attachment:
     names = clip(", ".join(map(_name, addresses)), 200)
-    return Attachment(name=names, source=f"unread:{names}", is_file=False, problem=f"Not read: {names}. {why}")
+    return Attachment(
+        name=names,
+        source=f"unread:{names}",
+        is_file=False,
+        problem=tr("Not read: {names}. {why}", names=names, why=why),
+    )
 
 
 def is_public(address: str) -> bool:
@@ -96,36 +106,40 @@ async def fetch(name: str, address: str) -> tuple[bytes, str, float | None]:
         ):
             return await _follow(http, name, URL(address))
     except TimeoutError:
-        why = f"It did not arrive within {SECONDS} s."
+        why = tr("It did not arrive within {seconds} s.", seconds=SECONDS)
     except aiohttp.ClientSSLError:
-        why = "It has no certificate that this machine trusts."
+        why = tr("It has no certificate that this machine trusts.")
     except aiohttp.ClientConnectorError as error:
-        why = "Only public addresses are fetched." if "not public" in str(error.os_error) else "It cannot be reached."
+        why = (
+            tr("Only public addresses are fetched.")
+            if "not public" in str(error.os_error)
+            else tr("It cannot be reached.")
+        )
     except (aiohttp.ClientError, ValueError):
-        why = "It is no web address, or its server broke off."
+        why = tr("It is no web address, or its server broke off.")
     raise _not_read(name, why)
 
 
 async def _follow(http: "aiohttp.ClientSession", name: str, url: URL) -> tuple[bytes, str, float | None]:
     for redirects in range(MOST_REDIRECTS + 1):
         if url.scheme not in ("http", "https"):
-            raise _not_read(name, "It leads to something other than a web page.")
+            raise _not_read(name, tr("It leads to something other than a web page."))
         if redirects and _SIGN_IN_ADDRESS.search(f"{url.host}{url.path}"):
-            raise _not_read(name, "It needs a sign-in.")
+            raise _not_read(name, tr("It needs a sign-in."))
         async with http.get(url.with_user(None), allow_redirects=False, headers={"User-Agent": "Homeroom"}) as response:
             if 300 <= response.status < 400 and "Location" in response.headers:
                 url = url.join(URL(response.headers["Location"]))
                 continue
             return await _body(name, response)
-    raise _not_read(name, f"It redirects over {MOST_REDIRECTS} times.")
+    raise _not_read(name, tr("It redirects over {most} times.", most=MOST_REDIRECTS))
 
 
 async def _body(name: str, response: "aiohttp.ClientResponse") -> tuple[bytes, str, float | None]:
     if response.status in (401, 403, 407):
-        raise _not_read(name, "It needs a sign-in, or turns programs away.")
+        raise _not_read(name, tr("It needs a sign-in, or turns programs away."))
     if response.status != 200:
-        private = " A private page can answer so too." * (response.status == 404)
-        raise _not_read(name, f"Its server answered {response.status}.{private}")
+        private = tr(" A private page can answer so too.") * (response.status == 404)
+        raise _not_read(name, tr("Its server answered {status}.{private}", status=response.status, private=private))
     data = bytearray()
     async for chunk in response.content.iter_chunked(1 << 16):
         data += chunk
@@ -135,7 +149,7 @@ async def _body(name: str, response: "aiohttp.ClientResponse") -> tuple[bytes, s
     named = PurePath(getattr(response.content_disposition, "filename", None) or response.url.name).suffix.lower()
     suffix = (None if is_vague else mimetypes.guess_extension(response.content_type)) or named or ".txt"
     if suffix in (".html", ".htm") and _asks_for_a_password(bytes(data)):
-        raise _not_read(name, "It needs a sign-in.")
+        raise _not_read(name, tr("It needs a sign-in."))
     changed = parsedate_tz(response.headers.get("Last-Modified"))
     return bytes(data), suffix, mktime_tz(changed) if changed else None
 
@@ -146,4 +160,4 @@ def _asks_for_a_password(html: bytes) -> bool:
 
 
 def _not_read(name: str, why: str) -> Refusal:
-    return Refusal(f"{name} was not read. {why} Attach it as a file.")
+    return Refusal(tr("{name} was not read. {why} Attach it as a file.", name=name, why=why))

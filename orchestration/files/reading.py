@@ -13,7 +13,7 @@ import psutil
 from orchestration.base import limits
 from orchestration.base.errors import Refusal
 from orchestration.files.formats.content import Content
-from orchestration.text.language import spoken
+from orchestration.text.language import spoken, tr
 
 MOST_SECONDS, MOST_MEMORY = 40, 1024**3
 WATCH_SECONDS = 0.02
@@ -22,7 +22,13 @@ _READERS_AT_ONCE = threading.Semaphore(2)
 
 def check_size(name: str, size: int) -> None:
     if size > limits.FILE_BYTES:
-        raise Refusal(f"{name} is over the limit of {limits.FILE_BYTES >> 20} MB. Attach the part that matters.")
+        raise Refusal(
+            tr(
+                "{name} is over the limit of {most} MB. Attach the part that matters.",
+                name=name,
+                most=limits.FILE_BYTES >> 20,
+            )
+        )
 
 
 def read(name: str, data: bytes, *, suffix: str | None = None, indexed: bool = True) -> Content:
@@ -39,8 +45,13 @@ def read(name: str, data: bytes, *, suffix: str | None = None, indexed: bool = T
         answer, _ = reader.communicate(job)
     if reader.returncode:
         raise Refusal(
-            f"{name} could not be read within {MOST_SECONDS} s and {MOST_MEMORY >> 30} GB of memory. "
-            "Export it again, or attach the part that matters."
+            tr(
+                "{name} could not be read within {seconds} s and {memory} GB of memory. Export it "
+                "again, or attach the part that matters.",
+                name=name,
+                seconds=MOST_SECONDS,
+                memory=MOST_MEMORY >> 30,
+            )
         )
     content: Content | Refusal = pickle.loads(answer)
     if isinstance(content, Refusal):

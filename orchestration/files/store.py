@@ -14,6 +14,7 @@ from orchestration.log import events
 from orchestration.log.state import State
 from orchestration.log.verdict import MadeFile
 from orchestration.models.messages import IMAGE_TOKENS
+from orchestration.text.language import tr
 from orchestration.text.size import estimate_tokens
 from orchestration.text.words import safe_name
 from storage import files
@@ -95,7 +96,7 @@ class Files:
         elif self.fetch and file.source and state.start.channel:
             fetched = await self.fetch(file, state.start.channel)
         else:
-            raise Refusal(f"{file.name} is no longer there.")
+            raise Refusal(tr("{name} is no longer there.", name=file.name))
         return FileRow(**about, data=fetched.data, suffix=fetched.suffix), fetched
 
     async def keep(self, session_id: str, made: dict[str, bytes]) -> list[MadeFile]:

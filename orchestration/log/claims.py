@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from orchestration.log.verdict import Claim
 from orchestration.text import figures
+from orchestration.text.language import ENGLISH, speaking, tr
 from orchestration.text.novelty import echoes
 
 
@@ -15,14 +16,19 @@ def has_expired(claim: Claim) -> bool:
 
 def label(claim: Claim) -> str:
     if has_expired(claim):
-        return f"expired, by {claim.author}"
+        return tr("expired, by {author}", author=claim.author)
     if claim.checked:
-        return f"fact, from {claim.source}"
-    return f"{claim.author}'s {'estimate' if claim.mark == 'estimate' else 'opinion'}"
+        return tr("fact, from {source}", source=claim.source)
+    return (
+        tr("{author}'s estimate", author=claim.author)
+        if claim.mark == "estimate"
+        else tr("{author}'s opinion", author=claim.author)
+    )
 
 
 def for_prompt(claim: Claim) -> str:
-    return json.dumps(f"{claim.text} [{label(claim)}]", ensure_ascii=False)
+    with speaking(ENGLISH):
+        return json.dumps(f"{claim.text} [{label(claim)}]", ensure_ascii=False)
 
 
 def judged(claim: Claim, evidence: Sequence[tuple[str, str]]) -> Claim:

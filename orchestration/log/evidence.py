@@ -10,6 +10,7 @@ from orchestration.log import events
 from orchestration.log.freshness import expiry_of
 from orchestration.log.state import State
 from orchestration.text import words
+from orchestration.text.language import tr
 
 # A "passage" is one of a file that was found later, for a crux or by an agent.
 Kind = Literal["brief", "memory", "file", "passage", "reply", "tool", "briefing"]
@@ -88,11 +89,14 @@ def _given(state: State) -> list[Item]:
     )
     lasting = "\n".join(line for line, expiry in lines.items() if not expiry).strip()
     parts = [*[(lasting, None)] * bool(lasting), *((line, expiry) for line, expiry in lines.items() if expiry)]
-    found = [Item(1, "brief", "brief", "the channel's brief", text, state.start.brief_at, ends) for text, ends in parts]
+    found = [
+        Item(1, "brief", "brief", tr("the channel's brief"), text, state.start.brief_at, ends) for text, ends in parts
+    ]
     for recalled in state.logged(events.Recalled):
         dates = recalled.payload.dates
         found += [
-            Item(recalled.seq, "memory", id, "an earlier session", at=dates.get(id)) for id in recalled.payload.memories
+            Item(recalled.seq, "memory", id, tr("an earlier session"), at=dates.get(id))
+            for id in recalled.payload.memories
         ]
     return found
 
@@ -133,7 +137,7 @@ def _replies(state: State) -> list[Item]:
     for note in state.notes:
         message = replies[note.seq].payload.message if note.seq in replies else None
         found[note.seq] = Item(
-            note.seq, "reply", note.id, f"a reply by {note.by.name}", note.text, note.at, None, message
+            note.seq, "reply", note.id, tr("a reply by {name}", name=note.by.name), note.text, note.at, None, message
         )
     return list(found.values())
 
@@ -146,6 +150,6 @@ def _brought_by_agents(state: State) -> list[Item]:
             source = f"{state.tool_use(result.call).call.tool} ({result.call})"
             found.append(Item(returned.seq, "tool", result.call, source, result.text, returned.at, result.expires_at))
     for turn in state.turns if any(agent.briefing for agent in state.classroom.agents) else ():
-        owner, source = f"briefing:{state.id}", f"{turn.sender}'s briefing"
+        owner, source = f"briefing:{state.id}", tr("{sender}'s briefing", sender=turn.sender)
         found += [Item(turn.seq, "briefing", owner, source, text) for text in turn.payload.discloses]
     return found

@@ -15,12 +15,27 @@ def about_the_evidence(state: State, cites: list[int]) -> list[str]:
     )
     caveats += [attached.problem for attached in state.payloads(events.Attached) if attached.problem]
     for item in evidence.expired(state):
-        lead = "It rests on" if item.number in cites else "The evidence included"
-        caveats.append(f"{lead} [{item.number}], from {item.source}, which expired on {day(item.expires_at or 0)}.")
+        lead = tr("It rests on") if item.number in cites else tr("The evidence included")
+        caveats.append(
+            tr(
+                "{lead} [{number}], from {source}, which expired on {day}.",
+                lead=lead,
+                number=item.number,
+                source=item.source,
+                day=day(item.expires_at or 0),
+            )
+        )
     seen = Counter(item.id for item in evidence.pooled(state))
     for file, read in state.read_files:
         if seen[file.id] < read.passages:
-            searched = f"{file.name} ({read.extent}) was searched, not read whole"
-            caveats.append(f"{searched}: the agents saw {seen[file.id]} of its {read.passages:,} passages.")
+            searched = tr("{name} ({extent}) was searched, not read whole", name=file.name, extent=read.extent)
+            caveats.append(
+                tr(
+                    "{searched}: the agents saw {seen} of its {passages} passages.",
+                    searched=searched,
+                    seen=seen[file.id],
+                    passages=f"{read.passages:,}",
+                )
+            )
         caveats += [f"{file.name}: {read.note}"] if read.note else []
     return [*caveats, *dict.fromkeys(each.note for each in state.payloads(events.Searched) if each.note)]

@@ -20,6 +20,7 @@ from orchestration.log.verdict import DraftVerdict, StopReason
 from orchestration.modes.shared import prompts, rounds
 from orchestration.modes.shared.workload import Call, one_piece_each
 from orchestration.prompts.talk import Talk
+from orchestration.text.language import tr
 
 # Carries out one kind of step, and gives the event that comes of it.
 Task = Callable[[Caller, Any], Awaitable[Payload]]
@@ -74,7 +75,7 @@ class Mode:
     verdict: Callable[[State, Any], DraftVerdict] | None = None
 
     # Plain words for people: what it is doing, how far it is, why it stopped, and what Send back has set off.
-    activity: Callable[[State], str] = lambda _: "Working"
+    activity: Callable[[State], str] = lambda _: tr("Working")
     progress: Callable[[State], str] = rounds.progress
     stop_reasons: Mapping[StopReason, str] = field(default_factory=dict)
     redoing: Callable[[State], str] = lambda _: ""

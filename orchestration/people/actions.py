@@ -18,6 +18,7 @@ from orchestration.people.offers import ACTIONS, HOMEROOM, Attempt, check_approv
 from orchestration.sessions.session import Session
 from orchestration.sessions.store import Sessions
 from orchestration.text import words
+from orchestration.text.language import tr
 from storage import log, memories
 from storage.database import Transaction
 
@@ -26,7 +27,7 @@ def check_question(question: str) -> str:
     question = words.clean(question)
     limits.check_length("question", question)
     if not words.tokens(question):
-        raise Refusal("The question is empty. Ask something, such as: Postgres or DynamoDB for billing?")
+        raise Refusal(tr("The question is empty. Ask something, such as: Postgres or DynamoDB for billing?"))
     return question
 
 
@@ -37,7 +38,9 @@ def check_capacity(transaction: Transaction, most: int, channel: str | None = No
     """
     running = log.count_running_served(transaction) + (not counted)
     if running > most and not (channel and running <= 2 * most and log.count_running_served(transaction, channel) == 1):
-        raise Refusal(f"The limit of {most} sessions at once is reached. Wait for one to end, or stop one.")
+        raise Refusal(
+            tr("The limit of {most} sessions at once is reached. Wait for one to end, or stop one.", most=most)
+        )
 
 
 async def start(
@@ -72,7 +75,9 @@ async def steer(
     def check(state: State) -> Payload | None:
         check_open(state)
         if len(state.notes) >= limits.REPLIES:
-            raise Refusal(f"A session takes {limits.REPLIES} replies. Wrap this one up and start a follow-up.")
+            raise Refusal(
+                tr("A session takes {replies} replies. Wrap this one up and start a follow-up.", replies=limits.REPLIES)
+            )
         if any(file.is_file for file in files):
             limits.check_files(sum(file.is_file for file in (*state.attachments, *files)))
         room = state.classroom
@@ -113,9 +118,9 @@ async def reconcile(session: Session, earlier: Session, by: Person, *, supersede
     def check(state: State) -> Payload:
         for answer in state.payloads(events.Reconciled):
             if answer.earlier == earlier.id:
-                raise Refusal(f"{answer.by.name} has already answered this.")
+                raise Refusal(tr("{name} has already answered this.", name=answer.by.name))
         if not any(earlier.id in compared.rivals for compared in state.payloads(events.Compared)):
-            raise Refusal("That is not waiting for an answer.")
+            raise Refusal(tr("That is not waiting for an answer."))
         check_approver(state, by)
         check_approver(earlier.state, by)
         return events.Reconciled(by=by, earlier=earlier.id, supersedes=supersedes)
@@ -149,7 +154,10 @@ async def expire_calls(session: Session) -> None:
 
     def check(state: State) -> Payload | None:
         expired = next((seq for seq, moment in state.expiries.items() if moment <= time.time()), None)
-        why = f"Nobody approved it within {state.classroom.tool_approval_hours:g} hours."
+        why = tr(
+            "Nobody approved it within {hours} hours.",
+            hours=f"{state.classroom.tool_approval_hours:g}",
+        )
         return events.Decided(by=HOMEROOM, request=expired, outcome="rejected", note=why) if expired else None
 
     for _ in session.state.expiries:

@@ -12,6 +12,7 @@ from orchestration.classrooms.classroom import ANSWER, FINDINGS
 from orchestration.log import events, positions
 from orchestration.log.events import Outcome, Payload, Person
 from orchestration.log.state import State
+from orchestration.text.language import marked, tr
 
 HOMEROOM = Person(id="homeroom", name="Homeroom")
 # For buttons that everyone sees. Who may press one is then checked at the press.
@@ -69,26 +70,31 @@ def offered(state: State, by: Person = ANYONE, *, admin: bool = True) -> list[Of
 def _label(action: Action, state: State, request: int) -> str:
     held = state.approvals.held_at(request)
     if action.name == "resume" and state.goes_ahead_at:
-        return "Go ahead anyway"
+        return tr("Go ahead anyway")
     if held and held.topic == "unknown":  # Under "Approve", whoever approved the call would press it again unread.
-        return "It went through" if action.outcome == "approved" else "It did not"
-    return action.label
+        return tr("It went through") if action.outcome == "approved" else tr("It did not")
+    return tr(action.label)
 
 
 def check_open(state: State) -> None:
     if state.stopped_by:
-        raise Refusal(f"This session was stopped by {state.stopped_by.name}.")
+        raise Refusal(tr("This session was stopped by {name}.", name=state.stopped_by.name))
     if state.lapsed and state.is_chat:
-        raise Refusal("This chat has closed after seven quiet days. Start another.")
+        raise Refusal(tr("This chat has closed after seven quiet days. Start another."))
     if state.lapsed:
-        raise Refusal("Nobody decided this within seven days, so it has lapsed. Ask again if it still matters.")
+        raise Refusal(tr("Nobody decided this within seven days, so it has lapsed. Ask again if it still matters."))
     if state.ended:
-        raise Refusal("This session has ended.")
+        raise Refusal(tr("This session has ended."))
 
 
 def check_approver(state: State, by: Person) -> None:
     if not _is_among(state, by, state.classroom.approvers):
-        raise Refusal(f"Only the approvers of the classroom “{state.start.classroom_name}” can decide this.")
+        raise Refusal(
+            tr(
+                "Only the approvers of the classroom “{classroom_name}” can decide this.",
+                classroom_name=state.start.classroom_name,
+            )
+        )
 
 
 def _is_among(state: State, by: Person, approvers: tuple[str, ...]) -> bool:
@@ -98,21 +104,21 @@ def _is_among(state: State, by: Person, approvers: tuple[str, ...]) -> bool:
 
 def _check_not_deciding(state: State) -> None:
     if state.approvals.request:
-        raise Refusal("This session is waiting for a decision: Approve, Send back or Reject.")
+        raise Refusal(tr("This session is waiting for a decision: Approve, Send back or Reject."))
 
 
 def _check_interrupt(state: State, _: Attempt) -> None:
     check_open(state)
     _check_not_deciding(state)
     if state.halted:
-        raise Refusal("This session is already paused. Resume goes on with it.")
+        raise Refusal(tr("This session is already paused. Resume goes on with it."))
 
 
 def _check_resume(state: State, _: Attempt) -> None:
     check_open(state)
     if not (state.halted or any(child.waits for child in state.children)):
         _check_not_deciding(state)
-        raise Refusal("This session is already running.")
+        raise Refusal(tr("This session is already running."))
 
 
 def _check_stop(state: State, attempt: Attempt) -> None:
@@ -122,7 +128,12 @@ def _check_stop(state: State, attempt: Attempt) -> None:
         check_approver(state, attempt.by)
     for child in state.children:
         if child.open and not _is_among(state, attempt.by, child.deciders):
-            raise Refusal(f"A decision waits in the session of {child.delegated.agent}. Only its approvers can end it.")
+            raise Refusal(
+                tr(
+                    "A decision waits in the session of {agent}. Only its approvers can end it.",
+                    agent=child.delegated.agent,
+                )
+            )
 
 
 def _check_wrap_up(state: State, attempt: Attempt) -> None:
@@ -130,52 +141,57 @@ def _check_wrap_up(state: State, attempt: Attempt) -> None:
         _check_not_deciding(state)
     _check_stop(state, attempt)
     if state.is_chat:
-        raise Refusal("A chat has no verdict. Stop ends it.")
+        raise Refusal(tr("A chat has no verdict. Stop ends it."))
     if not (state.halted or state.approvals.request) and (state.wrap_up_seq or state.closed):
-        raise Refusal("The verdict is already on its way.")
+        raise Refusal(tr("The verdict is already on its way."))
 
 
 def _check_extend(state: State, attempt: Attempt) -> None:
     """Up to the classroom's own budget or, for an admin, by that much again. The shared caps still bind."""
     if not state.extendable:
-        raise Refusal("This session is not waiting for more budget.")
+        raise Refusal(tr("This session is not waiting for more budget."))
     if state.approvals.request and not attempt.admin:
         _check_decision(state, replace(attempt, request=state.approvals.request))
     if not attempt.admin and state.extended_budget.exceeds(state.classroom.budget):
-        raise Refusal("Only an admin can go past the classroom's own budget.")
+        raise Refusal(tr("Only an admin can go past the classroom's own budget."))
 
 
 def _check_decision(state: State, attempt: Attempt) -> None:
     for earlier in state.payloads(events.Decided):
         if earlier.request == attempt.request:
             why = f" {earlier.note}" if earlier.by == HOMEROOM else ""
-            raise Refusal(f"This was already {earlier.outcome.replace('_', ' ')} by {earlier.by.name}.{why}")
+            outcome = {"approved": tr("approved"), "sent_back": tr("sent back"), "rejected": tr("rejected")}[
+                earlier.outcome
+            ]
+            raise Refusal(
+                tr("This was already {outcome} by {name}.{why}", outcome=outcome, name=earlier.by.name, why=why)
+            )
     check_open(state)
     if attempt.request not in state.approvals.open_requests:
-        raise Refusal("That is not waiting for a decision any more.")
+        raise Refusal(tr("That is not waiting for a decision any more."))
     check_approver(state, attempt.by)
     held = state.approvals.held_at(attempt.request)
     if held and held.is_about_a_call and not (attempt.admin or attempt.by.id in state.classroom.approvers):
-        raise Refusal("This classroom names no approvers, so only an admin can decide on a tool call.")
+        raise Refusal(tr("This classroom names no approvers, so only an admin can decide on a tool call."))
     if attempt.option and not (state.verdict and attempt.option in positions.options(state)):
-        raise Refusal(f"“{attempt.option}” is not an option that can be approved here.")
+        raise Refusal(tr("“{option}” is not an option that can be approved here.", option=attempt.option))
 
 
 def _check_send_back(state: State, attempt: Attempt) -> None:
     _check_decision(state, attempt)
     if state.out_of_budget in ("session", "agent"):  # Unlike a day's or a month's, these do not renew.
-        fix = "Extend it, or ask again with a larger one" if state.extendable else "Raise it, and ask again"
-        raise Refusal(f"There is no budget left for another round. {fix}.")
+        fix = tr("Extend it, or ask again with a larger one") if state.extendable else tr("Raise it, and ask again")
+        raise Refusal(tr("There is no budget left for another round. {fix}.", fix=fix))
     held = state.approvals.held_at(attempt.request)
     if held and not held.can_be_sent_back:
-        raise Refusal("This can only be approved or rejected.")
+        raise Refusal(tr("This can only be approved or rejected."))
 
 
 def _check_debate(state: State, attempt: Attempt) -> None:
     if state.classroom.mode not in (ANSWER, FINDINGS):
-        raise Refusal("This is already being debated.")
+        raise Refusal(tr("This is already being debated."))
     if state.stopped_by or state.lapsed or state.approvals.decision or (state.round > 1 and not state.is_short_answer):
-        raise Refusal("It is too late for that. Ask again.")
+        raise Refusal(tr("It is too late for that. Ask again."))
     if state.approvals.open_requests:
         check_approver(state, attempt.by)
 
@@ -185,7 +201,7 @@ def _check_answer(state: State, attempt: Attempt) -> None:
     # Once a person has asked for the debate, or it has a verdict, it is no longer a guess to be undone.
     is_a_guess = state.last(events.Routed) and not (state.last(events.Rerouted) or state.last(events.Concluded))
     if state.is_short_answer or state.closed or not (is_a_guess and state.start.classroom.is_plain_debate):
-        raise Refusal("It is too late for that. Ask again.")
+        raise Refusal(tr("It is too late for that. Ask again."))
 
 
 def _decided(outcome: Outcome) -> Callable[[State, Attempt], Payload]:
@@ -193,7 +209,7 @@ def _decided(outcome: Outcome) -> Callable[[State, Attempt], Payload]:
 
     def event(state: State, attempt: Attempt) -> Payload:
         if outcome == "sent_back" and not attempt.note:
-            raise Refusal("Say what the classroom should look at again.")
+            raise Refusal(tr("Say what the classroom should look at again."))
         on_verdict = outcome == "approved" and attempt.request == state.approvals.request
         option = attempt.option or state.verdict.option if state.verdict and on_verdict else None
         return events.Decided(by=attempt.by, request=attempt.request, outcome=outcome, option=option, note=attempt.note)
@@ -205,7 +221,7 @@ def _decided(outcome: Outcome) -> Callable[[State, Attempt], Payload]:
 _ACTIONS = [
     Action(
         name="interrupt",
-        label="Interrupt",
+        label=marked("Interrupt"),
         usage="/interrupt",
         check=_check_interrupt,
         event=lambda _, attempt: events.Interrupted(by=attempt.by),
@@ -213,7 +229,7 @@ _ACTIONS = [
     ),
     Action(
         name="approve",
-        label="Approve",
+        label=marked("Approve"),
         usage="/approve [OPTION]",
         check=_check_decision,
         event=_decided("approved"),
@@ -222,7 +238,7 @@ _ACTIONS = [
     ),
     Action(
         name="send_back",
-        label="Send back",
+        label=marked("Send back"),
         usage="/back NOTE",
         check=_check_send_back,
         event=_decided("sent_back"),
@@ -230,14 +246,14 @@ _ACTIONS = [
     ),
     Action(
         name="extend",
-        label="Extend budget",
+        label=marked("Extend budget"),
         usage="/extend",
         check=_check_extend,
         event=lambda state, attempt: events.Extended(by=attempt.by, budget=state.extended_budget),
     ),
     Action(
         name="reject",
-        label="Reject",
+        label=marked("Reject"),
         usage="/reject [REASON]",
         check=_check_decision,
         event=_decided("rejected"),
@@ -246,7 +262,7 @@ _ACTIONS = [
     ),
     Action(
         name="resume",
-        label="Resume",
+        label=marked("Resume"),
         usage="/resume",
         check=_check_resume,
         event=lambda _, attempt: events.Resumed(by=attempt.by),
@@ -256,7 +272,7 @@ _ACTIONS = [
     ),
     Action(
         name="wrap_up",
-        label="Wrap up",
+        label=marked("Wrap up"),
         usage="/wrap",
         check=_check_wrap_up,
         event=lambda _, attempt: events.WrappedUp(by=attempt.by),
@@ -264,25 +280,25 @@ _ACTIONS = [
     ),
     Action(
         name="debate",
-        label="Debate this",
+        label=marked("Debate this"),
         usage="/debate",
         check=_check_debate,
         event=lambda _, attempt: events.Rerouted(by=attempt.by, effort="debate"),
     ),
     Action(
         name="answer",
-        label="Just answer",
+        label=marked("Just answer"),
         usage="/answer",
         check=_check_answer,
         event=lambda _, attempt: events.Rerouted(by=attempt.by, effort="answer"),
     ),
     Action(
         name="stop",
-        label="Stop",
+        label=marked("Stop"),
         usage="/stop",
         check=_check_stop,
         event=lambda _, attempt: events.Stopped(by=attempt.by),
-        confirm=("Stop this session?", "It ends for good, with no verdict. Wrap up gives one."),
+        confirm=(marked("Stop this session?"), marked("It ends for good, with no verdict. Wrap up gives one.")),
         # Reject does that.
         needless=lambda state: state.approvals.request and not state.halted,
     ),

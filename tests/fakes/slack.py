@@ -65,7 +65,7 @@ class FakeSlack(SlackApi):
             self.private.append(answer | {"channel": channel, "ts": self.stamp()})
         return answer and block_kit.words(answer)
 
-    async def click(self, label, message=None, user="UANN", option=None):
+    async def click(self, label, message=None, user="UANN", option=None, trigger=None):
         message = message or await self.offers(label)
         element = block_kit.buttons(message)[label]
         action = {key: element[key] for key in ("type", "action_id", "value") if key in element}
@@ -79,7 +79,7 @@ class FakeSlack(SlackApi):
             "container": {"type": "message", "message_ts": message["ts"], "thread_ts": message.get("thread_ts")},
             "actions": [action | {"block_id": "b", "action_ts": self.stamp()}],
         }
-        await self.send("interactive", payload | self.interaction(user))
+        await self.send("interactive", payload | self.interaction(user, trigger))
 
     async def submit(self, user="UANN", view=None, **typed):
         """Submit the newest form. Returns its errors."""

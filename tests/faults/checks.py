@@ -4,8 +4,10 @@ import re
 from collections import Counter
 
 from bot.slack.views.posts import Post, Shown
+from orchestration.base.errors import Refusal
 from orchestration.log import events
 from orchestration.log.fold import replay
+from orchestration.people.offers import ACTIONS, Attempt
 from tests.fakes.block_kit import controls, words
 
 
@@ -21,8 +23,34 @@ def nothing_acknowledged_is_lost(case, session, outages):
             yield f"the approval of {request} counts {decided[request]} times"
 
 
+def each_press_counts_once(case, session, outages):
+    """One that is not in the log must have been refused, which the log can tell: its button did not fit just then."""
+    logged = Counter(event.id for event in session.events)
+    for label, trigger, sent_at, acknowledged_at in case.presses:
+        if logged[f"click:{trigger}"] or any(start <= acknowledged_at and sent_at <= end for start, end in outages):
+            continue
+        last = [event.seq for event in session.events if event.at <= acknowledged_at]
+        states = (
+            replay(session.events[:seq]) for seq in last if seq == last[-1] or session.events[seq].at >= sent_at - 1
+        )
+        if all(_takes(state, label) for state in states):
+            yield f"a press of {label} was lost"
+    pressed = Counter(label for label, *_ in case.presses)
+    for label, kind in (("Interrupt", events.Interrupted), ("Resume", events.Resumed), ("Stop", events.Stopped)):
+        if len(session.state.logged(kind)) > pressed[label]:
+            yield f"{label} counts more often than it was pressed"
+
+
+def _takes(state, label):
+    try:
+        ACTIONS[label.lower()].check(state, Attempt(events.Person(id="UADMIN", name="Adele"), admin=True))
+    except Refusal:
+        return False
+    return True
+
+
 def messages_are_whole_and_in_order(case, session, slack):
-    thread = [message for message in slack.thread(case.card) if "bot_id" in message]
+    thread = [message for message in slack.thread(case.root) if "bot_id" in message and _key(message) != "card"]
     posted = [_key(message) for message in thread if not _key(message).endswith(".noted")]
     shown, expected = Shown(replay(session.events[:1]), "thread"), []
     for event in session.events[1:]:
@@ -70,7 +98,7 @@ def no_cap_was_passed(cases, sessions, billed, channel_cap):
 def nothing_is_stuck(case, session, slack, unsettled):
     if not (case.done and session.state.ended) or session.id in unsettled:
         yield f"stuck: {session.state.status} at seq {session.state.seq}"
-    elif stale := [_key(message) for message in slack.thread(case.card) if controls(message)]:
+    elif stale := [_key(message) for message in slack.thread(case.root) if controls(message)]:
         yield f"buttons are left on {stale}"
 
 

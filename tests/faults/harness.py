@@ -199,6 +199,7 @@ class Trial:
             session = sessions[case.number]
             found = [
                 *checks.nothing_acknowledged_is_lost(case, session, self._outages),
+                *checks.each_press_counts_once(case, session, self._outages),
                 *checks.messages_are_whole_and_in_order(case, session, slack),
                 *checks.no_call_ran_twice_or_unapproved(case, session, refunds),
                 *checks.nothing_is_stuck(case, session, slack, unsettled),

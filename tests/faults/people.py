@@ -11,13 +11,19 @@ from tests.fakes.slack import NotAcknowledged
 
 CLASSROOMS = ("debate", "debate", "tight", "refunds")
 CASES_A_CHANNEL = 8
+WAYS = ("command", "command", "mention", "direct")
 
 
 @dataclass
 class Case:
     number: int
     classroom: str
+    way: str
     card: dict | None = None
+    # The message whose thread it is in: its card, or the message that asked for it.
+    root: dict | None = None
+    # Each press of a control: its button, its trigger, and when it was sent and acknowledged.
+    presses: list[tuple[str, str, float, float]] = field(default_factory=list)
     replies: list[str] = field(default_factory=list)
     # The request that each Approve named, and when it was sent and acknowledged.
     approvals: list[tuple[int, float, float]] = field(default_factory=list)
@@ -28,7 +34,10 @@ class Case:
 
     @property
     def channel(self):
-        return f"C{self.number // CASES_A_CHANNEL}"
+        """A message has a channel to itself, where it is never refused for there being too many sessions."""
+        if self.way == "command":
+            return f"C{self.number // CASES_A_CHANNEL}"
+        return f"{'D' if self.way == 'direct' else 'CM'}{self.number}"
 
     @property
     def question(self):
@@ -47,7 +56,7 @@ class People:
     async def keep_asking(self):
         """One case after another, until the faults stop."""
         while not self._slack.calm:
-            self.cases.append(case := Case(len(self.cases), self._chance.choice(CLASSROOMS)))
+            self.cases.append(case := Case(len(self.cases), self._chance.choice(CLASSROOMS), self._chance.choice(WAYS)))
             await self._launch(case)
             while controls(case.card):
                 await asyncio.sleep(self._chance.uniform(0.2, 1))
@@ -59,18 +68,32 @@ class People:
         slack = self._slack
         slack.joined.add(case.channel)
         text, where = f"{case.question} --classroom {case.classroom}", {"channel": case.channel}
-        while await slack.insist(partial(slack.command, text, trigger=f"launch{case.number}", **where)):
-            await asyncio.sleep(0.5)  # Refused, with the reason.
+        if case.way == "command":
+            while await slack.insist(partial(slack.command, text, trigger=f"launch{case.number}", **where)):
+                await asyncio.sleep(0.5)  # Refused, with the reason.
+        else:
+            await self._speak_to_it(case, text if case.way == "direct" else f"<@UBOT> {text}")
         while not case.card:
             await asyncio.sleep(0.2)
             case.card = next((card for card in slack.cards[-200:] if case.question in words(card)), None)
+        case.root = case.root or case.card
         if case.number % CASES_A_CHANNEL == CASES_A_CHANNEL - 1:
             await slack.insist(partial(slack.command, "digest now", trigger=f"digest{case.number}", **where))
+
+    async def _speak_to_it(self, case, text):
+        slack = self._slack
+        case.root = await slack.say(text, channel=case.channel, deliver=False)
+        await slack.insist(partial(slack.event, case.root))
+
+    async def _press(self, case, label):
+        trigger, sent_at = f"press{case.number}.{len(case.presses)}.{time.time()}", time.time()
+        await self._slack.insist(partial(self._slack.click, label, dict(case.card), user="UADMIN", trigger=trigger))
+        case.presses.append((label, trigger, sent_at, time.time()))
 
     async def _act(self, case):
         slack, luck = self._slack, self._chance.random()
         offers = {
-            label: dict(message) for message in (*slack.thread(case.card), case.card) for label in controls(message)
+            label: dict(message) for message in (*slack.thread(case.root), case.card) for label in controls(message)
         }
         click = partial(slack.click, user="UADMIN")
         if "It went through" in offers:
@@ -82,11 +105,14 @@ class People:
             case.approvals.append((int(request), sent_at, time.time()))
         elif "Resume" in (on_card := controls(case.card)) or "Extend budget" in on_card:
             case.stopping |= "Resume" not in on_card or "used up" in words(case.card)
-            await click("Stop" if case.stopping else "Resume", case.card)
+            await self._press(case, "Stop" if case.stopping else "Resume")
         elif "Interrupt" in on_card and luck < 0.04:
-            await click("Interrupt", case.card)
+            await self._press(case, "Interrupt")
+        elif "Interrupt" in on_card and luck < 0.05 and not case.replies:
+            case.stopping = True
+            await self._press(case, "Stop")
         elif "Interrupt" in on_card and luck < 0.2 and not (case.replies[1:] or case.stopping or case.deciding):
             text = f"Mind fact {len(case.replies)} of this one"
-            reply = await slack.reply(text, to=case.card, deliver=False)
+            reply = await slack.reply(f"<@UBOT> {text}" if case.way == "mention" else text, to=case.root, deliver=False)
             await slack.insist(partial(slack.event, reply))
             case.replies.append(text)

@@ -13,6 +13,7 @@ from bot.slack.client.timing import Timing
 from orchestration.base.errors import Refusal
 from orchestration.log.events import Person
 from orchestration.text import words
+from orchestration.text.language import tr
 
 CACHE_SECONDS = 60
 # Mentions past this many in one message are not looked up.
@@ -73,9 +74,11 @@ class People:
         """Anyone who sees a button can click it, so every action starts here."""
         profile = await self._profile(user_id)
         if profile.external and not self._options.allow_external:
-            raise Refusal("People from other organisations cannot use Homeroom here. Ask a member of this workspace.")
+            raise Refusal(
+                tr("People from other organisations cannot use Homeroom here. Ask a member of this workspace.")
+            )
         if profile.guest and not self._options.allow_guests:
-            raise Refusal("Guests cannot use Homeroom here. Ask a full member of this workspace.")
+            raise Refusal(tr("Guests cannot use Homeroom here. Ask a full member of this workspace."))
         return profile.person
 
     async def is_admin(self, user_id: str) -> bool:

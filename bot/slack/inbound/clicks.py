@@ -12,7 +12,7 @@ from orchestration.log.events import Compared, Person
 from orchestration.people import actions
 from orchestration.people.offers import ACTIONS, Attempt
 from orchestration.sessions.session import Session
-from orchestration.text.language import spoken
+from orchestration.text.language import spoken, tr
 
 _FORMS = {"send_back": forms.send_back, "reject": forms.reject}
 ACTION_IDS = (*ACTIONS, "approve_other", "details", "replace", "keep_both", asides.UNDO, ASK_ANYWAY)
@@ -62,6 +62,6 @@ async def on_decision_form(workspace: Workspace, by: Person, view: Json) -> None
 async def _session(workspace: Workspace, target: Target, channel: str) -> Session:
     session = await workspace.homeroom.sessions.get(target.session)
     if session.state.start.channel != channel:
-        raise Refusal("This button belongs to a session in another channel. Use it there.")
+        raise Refusal(tr("This button belongs to a session in another channel. Use it there."))
     spoken.set(session.state.language)
     return session

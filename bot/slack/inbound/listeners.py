@@ -28,7 +28,7 @@ from bot.slack.workspace import Workspace
 from orchestration.base.errors import Refusal
 from orchestration.log.events import Person
 from orchestration.models.errors import ProviderError
-from orchestration.text.language import language_in, spoken
+from orchestration.text.language import language_in, spoken, tr
 from storage.database import StorageError
 
 logger = logging.getLogger(__name__)
@@ -75,7 +75,9 @@ def bolt_app(workspace: Workspace) -> AsyncApp:
             answer = blocks.notice(_for_person(error))
             # Slack has cleared the message box by now, so the text is handed back.
             if typed := body.get("text"):
-                answer["blocks"] += [blocks.line(blocks.text(f"You typed: {readable(typed[:12000], {})}"))]
+                answer["blocks"] += [
+                    blocks.line(blocks.text(tr("You typed: {typed}", typed=readable(typed[:12000], {}))))
+                ]
         await (ack(answer) if answer else ack())
         workspace.work_arrived.set()
 
@@ -144,7 +146,7 @@ def bolt_app(workspace: Workspace) -> AsyncApp:
 def _for_person(error: Exception) -> str:
     if isinstance(error, StorageError):
         logger.error("%s", error)
-        return "Homeroom could not save that, so nothing was done. Tell whoever runs it; its log has the cause."
+        return tr("Homeroom could not save that, so nothing was done. Tell whoever runs it; its log has the cause.")
     if isinstance(error, SlackError):
-        return f"Slack did not open the form ({error}). Please try again."
+        return tr("Slack did not open the form ({error}). Please try again.", error=error)
     return str(error)

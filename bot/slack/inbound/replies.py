@@ -164,7 +164,10 @@ async def _read(workspace: Workspace, text: str, message: Json) -> tuple[str, li
     said = await workspace.people.decode(limits.checked_markup("reply", text))
     attached = sources.attached_to(message)
     names = ", ".join(file.name for file in attached)
-    return f"{said}\n(Attached: {names})".strip() if names else said, [*attached, *sources.linked_in(workspace, said)]
+    return tr("{said}\n(Attached: {names})", said=said, names=names).strip() if names else said, [
+        *attached,
+        *sources.linked_in(workspace, said),
+    ]
 
 
 async def _on_change(workspace: Workspace, event: Json, message: Json) -> None:

@@ -7,9 +7,12 @@ from bot.slack.workspace import Workspace
 from orchestration.base.errors import Refusal
 from orchestration.files.formats import messages
 from orchestration.files.store import Fetched
+from orchestration.text.language import tr
 from orchestration.text.words import is_marked_aside
 
-_NOT_READ = "The linked message was not read: {}. Forward it here, if everyone here may see it."
+
+def _not_read(why: str) -> str:
+    return tr("The linked message was not read: {why}. Forward it here, if everyone here may see it.", why=why)
 
 
 async def read(workspace: Workspace, source: sources.Messages, here: str) -> Fetched:
@@ -39,15 +42,17 @@ async def read(workspace: Workspace, source: sources.Messages, here: str) -> Fet
 
 async def text_of(workspace: Workspace, message: Json) -> str:
     """Empty for an aside."""
-    names = ", ".join(file.get("name") or "a file" for file in message_words.files_in(message))
+    names = ", ".join(file.get("name") or tr("a file") for file in message_words.files_in(message))
     text = await workspace.people.decode(message_words.whole(message))
-    return "" if is_marked_aside(text) else f"{text} (with {names})".strip() if names else text
+    return (
+        "" if is_marked_aside(text) else tr("{text} (with {names})", text=text, names=names).strip() if names else text
+    )
 
 
 async def _as_message(workspace: Workspace, message: Json, text: str, pointed_at: str = "") -> messages.Message:
     ts = message["ts"]
     app = message.get("username") or (message.get("bot_profile") or {}).get("name")
-    who = app or (await workspace.people.name(message["user"]) if "user" in message else "An app")
+    who = app or (await workspace.people.name(message["user"]) if "user" in message else tr("An app"))
     link = workspace.identity.link(message["channel"], ts, message.get("thread_ts"))
     return messages.Message(ts, who, float(ts), link, text, pointed_at=ts == pointed_at)
 
@@ -68,17 +73,19 @@ async def _check_visible(workspace: Workspace, there: str, here: str) -> None:
     try:
         source = (await api.call_patiently("conversations.info", channel=there))["channel"]
         if not source.get("is_channel") or source.get("is_private") or source.get("is_mpim"):
-            raise Refusal(_NOT_READ.format("it is not in a public channel"))
+            raise Refusal(_not_read(tr("it is not in a public channel")))
         channel = (await api.call_patiently("conversations.info", channel=here))["channel"]
         is_shared = any(channel.get(key) for key in ("is_shared", "is_ext_shared", "is_pending_ext_shared"))
         members = {member async for member in api.paged("conversations.members", "members", channel=here)}
         if is_shared or not await workspace.people.are_all_members(members):
-            raise Refusal(_NOT_READ.format("this channel has guests or people from outside"))
+            raise Refusal(_not_read(tr("this channel has guests or people from outside")))
     except Refused as refused:
         if refused.code == "missing_scope":
-            why = "without the scopes channels:read and groups:read, Homeroom cannot check who may see it"
+            why = tr("without the scopes channels:read and groups:read, Homeroom cannot check who may see it")
         else:
             why = (
-                "it is not in a public channel" if refused.code == "channel_not_found" else f"Slack said {refused.code}"
+                tr("it is not in a public channel")
+                if refused.code == "channel_not_found"
+                else tr("Slack said {code}", code=refused.code)
             )
-        raise Refusal(_NOT_READ.format(why)) from None
+        raise Refusal(_not_read(why)) from None

@@ -121,10 +121,12 @@ class Delivery:
         """The thread that this session came out of, if any, and what to say there."""
         start = self._session.state.start
         if start.above:
-            return await self._root_of(start.above[-1].session), f"{start.above[-1].member} is working in "
+            return await self._root_of(start.above[-1].session), tr(
+                "{member} is working in ", member=start.above[-1].member
+            )
         if start.follows:
-            return await self._root_of(start.follows), "The follow-up has started in "
-        return sources.thread_of(start.files), f"{start.by.name} has asked Homeroom about this, in "
+            return await self._root_of(start.follows), tr("The follow-up has started in ")
+        return sources.thread_of(start.files), tr("{name} has asked Homeroom about this, in ", name=start.by.name)
 
     async def _root_of(self, session_id: str) -> str | None:
         thread = await self._workspace.homeroom.database.read(partial(threads.find, session_id=session_id))
@@ -219,7 +221,12 @@ class Delivery:
                         about = (self._session.id, f"file.{file.id}", channel, thread, file.name, row.data)
                         await self._persist(partial(files.upload, workspace, *about))
                 except Refused as refused:
-                    why = f"Slack refused {file.name} ({refused.code}). `homeroom files {self._session.id}` saves it."
+                    why = tr(
+                        "Slack refused {name} ({code}). `homeroom files {id}` saves it.",
+                        name=file.name,
+                        code=refused.code,
+                        id=self._session.id,
+                    )
                     await self._carry_out(Post(f"unsent.{file.id}", [blocks.line(blocks.text(why))]))
             case Post():
                 message = blocks.message(act.blocks) | act.identity
@@ -230,11 +237,11 @@ class Delivery:
                 for earlier in await workspace.homeroom.memory.get(channel, [act.earlier]):
                     if not earlier.superseded_by:
                         entry = memories.entry(earlier, await workspace.link_to(channel, earlier.id))
-                        asked = bullets("Does this replace an earlier decision?", [entry])
+                        asked = bullets(tr("Does this replace an earlier decision?"), [entry])
                         await self._carry_out(Post(act.key, [rich_text.block(asked), act.buttons]))
             case MarkSuperseded():
-                lead = f"{act.by} confirmed that this decision is superseded by "
-                await self._point_here(act.key, await self._root_of(act.earlier), lead, "a later one")
+                lead = tr("{by} confirmed that this decision is superseded by ", by=act.by)
+                await self._point_here(act.key, await self._root_of(act.earlier), lead, tr("a later one"))
                 await self._redraw(act.earlier)
             case React():
                 try:
@@ -285,7 +292,11 @@ class Delivery:
             return
         why = explain_refusal(refused.code, self._workspace.identity.user_name)
         logger.warning("Session %s: %s", state.id, why)
-        advice = f"{why} Then ask again:\n{state.start.question}" if unseen else f"{why} Then press Resume."
+        advice = (
+            tr("{why} Then ask again:\n{question}", why=why, question=state.start.question)
+            if unseen
+            else tr("{why} Then press Resume.", why=why)
+        )
         await self._workspace.api.whisper(
             blocks.notice(advice),
             response_url=self._thread.response_url,
@@ -298,10 +309,14 @@ class Delivery:
 
 def explain_refusal(code: str, bot_name: str) -> str:
     if code in ("not_in_channel", "channel_not_found"):
-        return (
-            f"Homeroom is not in this conversation. Invite it to a channel with /invite @{bot_name.capitalize()}, "
-            "or send it a direct message."
+        return tr(
+            "Homeroom is not in this conversation. Invite it to a channel with /invite @{bot}, or send"
+            " it a direct message.",
+            bot=bot_name.capitalize(),
         )
     if code == "is_archived":
-        return "This channel is archived. Unarchive it."
-    return f"Slack refused Homeroom's post ({code}). Whoever runs Homeroom can check its access with `homeroom doctor`."
+        return tr("This channel is archived. Unarchive it.")
+    return tr(
+        "Slack refused Homeroom's post ({code}). Whoever runs Homeroom can check its access with `homeroom doctor`.",
+        code=code,
+    )

@@ -14,6 +14,7 @@ from orchestration.base.errors import Refusal
 from orchestration.files.reading import check_size
 from orchestration.files.store import Fetched
 from orchestration.log.events import Attachment
+from orchestration.text.language import tr
 
 TRIES = 3
 _FILE_HOSTS = ("files.slack.com", "files-origin.slack.com", "files.slack-gov.com")
@@ -32,20 +33,22 @@ async def fetch(workspace: Workspace, file: Attachment, channel: str) -> Fetched
             return Fetched(await _download(workspace, file.name, source), at=file.at)
         except Refused as refused:
             fix = (
-                "Invite Homeroom to its channel"
+                tr("Invite Homeroom to its channel")
                 if refused.code == "not_in_channel"
-                else "`homeroom doctor` checks access"
+                else tr("`homeroom doctor` checks access")
             )
-            raise Refusal(f"Slack did not hand over {file.name} ({refused.code}). {fix}.") from None
+            raise Refusal(
+                tr("Slack did not hand over {name} ({code}). {fix}.", name=file.name, code=refused.code, fix=fix)
+            ) from None
         except (SlackError, aiohttp.ClientError, TimeoutError):
             continue
-    raise Refusal(f"Slack did not answer, so {file.name} could not be fetched. Attach it again.")
+    raise Refusal(tr("Slack did not answer, so {name} could not be fetched. Attach it again.", name=file.name))
 
 
 async def _download(workspace: Workspace, name: str, url: str, redirects: int = 3) -> bytes:
     api = workspace.api
     if not _is_file_host(workspace, url):  # The token goes to Slack alone.
-        raise Refusal(f"{name} is kept outside Slack. Attach the file itself.")
+        raise Refusal(tr("{name} is kept outside Slack. Attach the file itself.", name=name))
     headers = {"Authorization": f"Bearer {api.client.token}"}
     async with api.http.get(
         url,
@@ -62,7 +65,9 @@ async def _download(workspace: Workspace, name: str, url: str, redirects: int = 
         # Without access, Slack answers with its sign-in page. A real HTML file comes as a download.
         sign_in = response.content_type == "text/html" and not response.content_disposition
         if response.status != 200 or sign_in:
-            raise Refusal(f"Slack did not hand over {name}. It is deleted, or the app lacks the scope files:read.")
+            raise Refusal(
+                tr("Slack did not hand over {name}. It is deleted, or the app lacks the scope files:read.", name=name)
+            )
         data = bytearray()
         async for chunk in response.content.iter_chunked(limits.FILE_BYTES // 10):
             data += chunk

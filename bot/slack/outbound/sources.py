@@ -11,6 +11,7 @@ from orchestration.base import limits
 from orchestration.files import links
 from orchestration.files.store import attachment
 from orchestration.log.events import Attachment
+from orchestration.text.language import tr
 
 USUAL_BYTES = 4000
 
@@ -39,7 +40,7 @@ class Messages(NamedTuple):
 
 
 def thread(channel: str, ts: str, pointed_at: str = "") -> Attachment:
-    return Messages("thread", channel, ts, pointed_at).named("the earlier thread")
+    return Messages("thread", channel, ts, pointed_at).named(tr("the earlier thread"))
 
 
 def thread_of(files: list[Attachment]) -> str | None:
@@ -48,7 +49,7 @@ def thread_of(files: list[Attachment]) -> str | None:
 
 def attached_to(message: Json) -> list[Attachment]:
     """Its files, forwards and tables."""
-    name = "the forwarded message" if message_words.forwards(message) else "the pasted table"
+    name = tr("the forwarded message") if message_words.forwards(message) else tr("the pasted table")
     more = "".join(
         [*map(message_words.of_attachment, message_words.forwards(message)), message_words.beside_the_text(message)]
     )
@@ -63,7 +64,7 @@ def linked_in(workspace: Workspace, text: str) -> list[Attachment]:
     addresses, found = links.written_in(text), dict[str, Attachment]()
     for address in addresses[:]:
         if (link := message_words.MESSAGE_LINK.match(address)) and len(found) < limits.LINKS:
-            found[link[0]] = Messages("message", link[1], f"{link[2]}.{link[3]}").named("the linked message")
+            found[link[0]] = Messages("message", link[1], f"{link[2]}.{link[3]}").named(tr("the linked message"))
             addresses.remove(address)
     return [*found.values(), *workspace.homeroom.config.pages_at(addresses)]
 

@@ -7,6 +7,7 @@ from bot.slack.views import blocks
 from orchestration.log import positions
 from orchestration.log.state import State
 from orchestration.people.offers import Offer, offered
+from orchestration.text.language import tr
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ def for_state(state: State, *, details: bool = False) -> list[Json]:
     offers = [offer for offer in offered(state) if offer.request in (0, target.request)]
     elements = [_offer(offer, target) for offer in offers]
     elements += _other_options(state, target) if any(offer.request for offer in offers) else []
-    elements += [_button("details", "Details", target)] if details else []
+    elements += [_button("details", tr("Details"), target)] if details else []
     return [blocks.actions(*elements)] if elements else []
 
 
@@ -42,15 +43,19 @@ def for_hold(state: State, seq: int) -> list[Json]:
 
 def for_rival(state: State, index: int) -> Json:
     target = Target(state.id, option=index)
-    confirm = blocks.confirm("Replace the earlier decision?", "It is marked as superseded for good.", "Replace")
-    replace = _button("replace", "Replace it", target) | {"confirm": confirm}
-    return blocks.actions(replace, _button("keep_both", "Keep both", target))
+    confirm = blocks.confirm(
+        tr("Replace the earlier decision?"), tr("It is marked as superseded for good."), tr("Replace")
+    )
+    replace = _button("replace", tr("Replace it"), target) | {"confirm": confirm}
+    return blocks.actions(replace, _button("keep_both", tr("Keep both"), target))
 
 
 def _offer(offer: Offer, target: Target) -> Json:
     action = offer.action
     button = _button(action.name, offer.label, target) | ({"style": action.tone} if action.tone else {})
-    return button | ({"confirm": blocks.confirm(*action.confirm, offer.label)} if action.confirm else {})
+    return button | (
+        {"confirm": blocks.confirm(tr(action.confirm[0]), tr(action.confirm[1]), offer.label)} if action.confirm else {}
+    )
 
 
 def _button(name: str, label: str, target: Target) -> Json:
@@ -64,7 +69,7 @@ def _other_options(state: State, target: Target) -> list[Json]:
         if state.verdict and option != state.verdict.option
     ]
     confirm = blocks.confirm(
-        "Approve this option?", "It becomes the decision, in place of the recommendation.", "Approve"
+        tr("Approve this option?"), tr("It becomes the decision, in place of the recommendation."), tr("Approve")
     )
     menu = {"type": "static_select", "action_id": "approve_other", "options": others[:100], "confirm": confirm}
-    return [menu | {"placeholder": blocks.plain("Approve another option")}] if others else []
+    return [menu | {"placeholder": blocks.plain(tr("Approve another option"))}] if others else []

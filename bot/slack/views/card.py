@@ -60,14 +60,18 @@ def _heading(state: State, lookups: Lookups) -> list[Json]:
         )
     ]
     if lookups.earlier_link and not lookups.under_the_question:
-        label = f"Works as {above[-1].member} in a larger session" if above else "Follows up an earlier session"
+        label = (
+            tr("Works as {member} in a larger session", member=above[-1].member)
+            if above
+            else tr("Follows up an earlier session")
+        )
         parts.append(blocks.line({"type": "link", "url": lookups.earlier_link, "text": label}))
     return parts
 
 
 def _short_answer(state: State, lookups: Lookups) -> list[Json]:
     assert state.short_answer
-    small_print = ["A short answer, and no decision", evidence.estimates(state.short_answer.estimates), state.id]
+    small_print = [tr("A short answer, and no decision"), evidence.estimates(state.short_answer.estimates), state.id]
     answer = rich_text.messages(short_answer(state.short_answer, state, lookups.link))
     return [*answer, blocks.context(" · ".join(filter(None, small_print)))]
 
@@ -75,7 +79,7 @@ def _short_answer(state: State, lookups: Lookups) -> list[Json]:
 def _whole(state: State, lookups: Lookups, held_back: int) -> list[Json]:
     parts = [blocks.line(blocks.text(work.choice(chose))) for chose in state.payloads(events.Chose)]
     if lookups.superseded_link:
-        later = {"type": "link", "url": lookups.superseded_link, "text": "See the later decision"}
+        later = {"type": "link", "url": lookups.superseded_link, "text": tr("See the later decision")}
         parts.append(blocks.line(blocks.text("⛔ " + tr("Superseded: this no longer holds.") + " ", bold=True), later))
     if state.verdict:
         parts.append(_outcome(state, superseded=bool(lookups.superseded_link)))
@@ -83,9 +87,9 @@ def _whole(state: State, lookups: Lookups, held_back: int) -> list[Json]:
         parts.append(blocks.line(blocks.text(f"👉 {to_do}", bold=True)))
     recalled = state.last(events.Recalled)
     if lookups.memories:
-        parts.append(rich_text.block(bullets("Given from this channel's memory", lookups.memories)))
+        parts.append(rich_text.block(bullets(tr("Given from this channel's memory"), lookups.memories)))
     elif recalled and recalled.error:
-        parts.append(blocks.context(f"⚠️ This channel's memory could not be searched. {recalled.error}"))
+        parts.append(blocks.context(tr("⚠️ This channel's memory could not be searched. {error}", error=recalled.error)))
     parts += [] if state.verdict or state.is_routing or state.is_short_answer else [_cast(state)]
     more = tr_count("{n} more turn is under Details", "{n} more turns are under Details", held_back) * bool(held_back)
     small_print = (_progress(state), _given(state), more, _cost(state, lookups.usage), _origin(state))
@@ -121,7 +125,7 @@ def _outcome(state: State, *, superseded: bool) -> Json:
     advice = inline(clip(verdict.recommendation, 300)) if followed else None
     warning = tr_count("⚠️ {n} caveat, in the thread", "⚠️ {n} caveats, in the thread", len(verdict.caveats))
     lines = [
-        f"**Verdict:** {literal(verdicts.title(verdict))}",
+        tr("**Verdict:** {title}", title=literal(verdicts.title(verdict))),
         advice,
         warning * bool(verdict.caveats and not decision),
     ]
@@ -145,16 +149,18 @@ def _progress(state: State) -> str:
         parts.append(state.failure)
     parts += filter(None, [] if state.verdict and not state.turns else [progress(state)])
     if state.verdict:
-        parts += [f"Stopped because {verdicts.why_it_stopped(state.verdict, state)}"] * (state.closed != "completed")
+        parts += [tr("Stopped because {reason}", reason=verdicts.why_it_stopped(state.verdict, state))] * (
+            state.closed != "completed"
+        )
     elif vote := positions.vote(state):
-        parts.append("The agents: " + ", ".join(f"{option} {len(agents)}" for option, agents in vote.items()))
+        parts.append(tr("The agents: ") + ", ".join(f"{option} {len(agents)}" for option, agents in vote.items()))
     return " · ".join(parts)
 
 
 def _cost(state: State, usage: Usage) -> str:
-    parts = [f"Spent: {spending.spent(usage)}"] if usage.calls else []
+    parts = [tr("Spent: {spent}", spent=spending.spent(usage))] if usage.calls else []
     if state.budget.exceeds(state.start.budget):
-        parts.append(f"Budget extended to {spending.cap(state.budget)}")
+        parts.append(tr("Budget extended to {cap}", cap=spending.cap(state.budget)))
     elif not state.verdict and not state.is_chat:
         parts.append(spending.expected(state.start.estimate, state.budget))
     return " · ".join(parts)
@@ -162,4 +168,10 @@ def _cost(state: State, usage: Usage) -> str:
 
 def _origin(state: State) -> str:
     start = state.start
-    return f"Asked by {start.by.name} · {start.classroom_name} · {describe_models(state)} · {state.id}"
+    return tr(
+        "Asked by {name} · {classroom_name} · {models} · {id}",
+        name=start.by.name,
+        classroom_name=start.classroom_name,
+        models=describe_models(state),
+        id=state.id,
+    )

@@ -8,6 +8,7 @@ from bot.slack.client.api import Json
 from bot.slack.views import blocks
 from orchestration.base import limits
 from orchestration.people.directory import Directory
+from orchestration.text.language import tr
 
 # Each form has one field under this id, which is where its errors show.
 TEXT = "text"
@@ -65,13 +66,13 @@ def brief(current: str, carried: Json) -> Json:
 
 
 def send_back(carried: Json) -> Json:
-    entry = field(TEXT, "What should the classroom look at again?", text_area("It goes on with your note."))
-    return modal("send_back", "Send back", "Send back", [entry], carried)
+    entry = field(TEXT, tr("What should the classroom look at again?"), text_area(tr("It goes on with your note.")))
+    return modal("send_back", tr("Send back"), tr("Send back"), [entry], carried)
 
 
 def reject(carried: Json) -> Json:
-    entry = field(TEXT, "Reason", text_area("Say why, if you like."), optional=True)
-    return modal("reject", "Reject", "Reject", [entry], carried)
+    entry = field(TEXT, tr("Reason"), text_area(tr("Say why, if you like.")), optional=True)
+    return modal("reject", tr("Reject"), tr("Reject"), [entry], carried)
 
 
 def submitted(view: Json) -> tuple[dict[str, str], Json]:
@@ -94,7 +95,7 @@ def modal(name: str, title: str, verb: str, fields: list[Json], carried: Json) -
         "callback_id": name,
         "title": blocks.plain(title),
         "submit": blocks.plain(verb),
-        "close": blocks.plain("Cancel"),
+        "close": blocks.plain(tr("Cancel")),
         # A submission names no channel and no message.
         "private_metadata": json.dumps(carried),
         "blocks": fields,

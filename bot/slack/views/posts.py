@@ -14,7 +14,7 @@ from orchestration.log.events import Event, Payload
 from orchestration.log.fold import fold
 from orchestration.log.state import State
 from orchestration.log.verdict import MadeFile
-from orchestration.text.language import speaking
+from orchestration.text.language import speaking, tr
 from orchestration.text.words import clip
 
 Display = Literal["thread", "in_channel", "quiet"]
@@ -181,24 +181,29 @@ def _needs_a_person(payload: Payload, state: State) -> bool:
 
 def _invitation(state: State, mention: bool) -> Json:
     if state.failure or (state.approvals.holds and mention):
-        words = "This needs your attention."
+        words = tr("This needs your attention.")
     elif state.goes_ahead_at:
-        words = "Reply here. Otherwise it goes ahead in ten minutes, and says what it assumes."
+        words = tr("Reply here. Otherwise it goes ahead in ten minutes, and says what it assumes.")
     elif state.asks_the_team:
-        words = "The moderator asks the team. Reply here, or Resume to go on without an answer."
+        words = tr("The moderator asks the team. Reply here, or Resume to go on without an answer.")
     elif state.ended and state.start.above:
-        words = "This goes as a report to the session above."
+        words = tr("This goes as a report to the session above.")
     elif state.ended:
-        words = "The verdict is in. Mention me in this thread to follow up."
+        words = tr("The verdict is in. Mention me in this thread to follow up.")
     elif state.verdict:
-        approving = f" Approve decides for {state.verdict.option}." if state.verdict.option else ""
-        words = f"The verdict waits for {'an approver' if state.classroom.approvers else 'a decision'}.{approving}"
+        approving = tr(" Approve decides for {option}.", option=state.verdict.option) if state.verdict.option else ""
+        words = (
+            tr("The verdict waits for an approver.")
+            if state.classroom.approvers
+            else tr("The verdict waits for a decision.")
+        )
+        words += approving
     elif state.approvals.request:
-        words = f"Round {state.round} is done. Approve goes on to the next."
+        words = tr("Round {round} is done. Approve goes on to the next.", round=state.round)
     else:
-        words = "Reply to steer the next round."
+        words = tr("Reply to steer the next round.")
     if state.extendable:
-        words += f" Extend budget goes on, up to {spending.cap(state.extended_budget)}."
+        words += tr(" Extend budget goes on, up to {cap}.", cap=spending.cap(state.extended_budget))
     if not mention:
         return blocks.line(blocks.text(words))
     return blocks.line({"type": "user", "user_id": state.start.by.id}, blocks.text(f" {words}"))
@@ -209,7 +214,13 @@ def _reminder(state: State) -> Json:
     people = state.classroom.approvers or [state.start.by.id]
     mentions = [part for user in people for part in ({"type": "user", "user_id": user}, blocks.text(" "))]
     return blocks.line(
-        *mentions, blocks.text(f"This still waits for a decision, and lapses on {lapses:%A %Y-%m-%d} (UTC).")
+        *mentions,
+        blocks.text(
+            tr(
+                "This still waits for a decision, and lapses on {date} (UTC).",
+                date=lapses.strftime(tr("%A %Y-%m-%d")),
+            )
+        ),
     )
 
 
@@ -222,6 +233,17 @@ def _reconciled(reconciled: events.Reconciled, state: State) -> list[Act]:
 def _acknowledge(steered: events.Steered, state: State) -> list[Act]:
     name, key = steered.by.name, f"{state.seq}.noted"
     if not steered.message:  # Typed elsewhere, so the thread has not seen it.
-        return [Post(key, [blocks.line(blocks.text(f"{name} replied: ", bold=True), blocks.text(steered.text))])]
-    noted = Post(key, [blocks.line(blocks.text(f"Noted, {name}. {when_heard(steered, state)}".strip()))])
+        return [
+            Post(
+                key, [blocks.line(blocks.text(tr("{name} replied: ", name=name), bold=True), blocks.text(steered.text))]
+            )
+        ]
+    noted = Post(
+        key,
+        [
+            blocks.line(
+                blocks.text(tr("Noted, {name}. {when_heard}", name=name, when_heard=when_heard(steered, state)).strip())
+            )
+        ],
+    )
     return [noted if when_heard(steered, state) else React(steered.message, noted)]

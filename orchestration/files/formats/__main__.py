@@ -11,7 +11,7 @@ from orchestration.base import limits
 from orchestration.base.errors import Refusal
 from orchestration.files.formats import indexing, messages
 from orchestration.files.formats.content import Content
-from orchestration.text.language import spoken
+from orchestration.text.language import spoken, tr
 
 MOST_UNZIPPED_BYTES = 200 * 1024 * 1024
 # What starts the container in which Office keeps an encrypted file.
@@ -37,9 +37,15 @@ _SAVE_AS = {
 
 def read(name: str, suffix: str, data: bytes) -> Content:
     if suffix in _SAVE_AS:
-        raise Refusal(f"{name} is a kind of file that Homeroom does not read. Save it as {_SAVE_AS[suffix]}.")
+        raise Refusal(
+            tr(
+                "{name} is a kind of file that Homeroom does not read. Save it as {save_as}.",
+                name=name,
+                save_as=_SAVE_AS[suffix],
+            )
+        )
     if suffix in (".docx", ".pptx", ".xlsx") and data.startswith(_ENCRYPTED):
-        raise Refusal(f"{name} is protected by a password. Attach a copy without one.")
+        raise Refusal(tr("{name} is protected by a password. Attach a copy without one.", name=name))
     module, _, function = _READERS.get(suffix, "documents.text").partition(".")
     reader: Callable[[str, bytes], Content] = getattr(import_module(f"{__package__}.{module}"), function)
     try:
@@ -48,11 +54,17 @@ def read(name: str, suffix: str, data: bytes) -> Content:
     except Refusal:
         raise
     except Exception as error:  # A damaged file can raise anything.
-        raise Refusal(f"{name} is damaged, or is not what its name says. Export it again.") from error
+        raise Refusal(tr("{name} is damaged, or is not what its name says. Export it again.", name=name)) from error
     if not (content.passages or content.images or content.scans):
-        raise Refusal(" ".join([f"{name} holds no text.", *content.notes]))
+        raise Refusal(" ".join([tr("{name} holds no text.", name=name), *content.notes]))
     if sum(len(passage.text) for passage in content.passages.values()) > limits.FILE_CHARACTERS:
-        raise Refusal(f"{name} holds over {limits.FILE_CHARACTERS:,} characters. Attach the part that matters.")
+        raise Refusal(
+            tr(
+                "{name} holds over {most} characters. Attach the part that matters.",
+                name=name,
+                most=f"{limits.FILE_CHARACTERS:,}",
+            )
+        )
     return content
 
 
@@ -60,7 +72,13 @@ def _check_unzipped_size(name: str, data: bytes) -> None:
     if data.startswith(b"PK\x03\x04"):
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             if sum(part.file_size for part in archive.infolist()) > MOST_UNZIPPED_BYTES:
-                raise Refusal(f"{name} unpacks to over {MOST_UNZIPPED_BYTES >> 20} MB. Attach the part that matters.")
+                raise Refusal(
+                    tr(
+                        "{name} unpacks to over {most} MB. Attach the part that matters.",
+                        name=name,
+                        most=MOST_UNZIPPED_BYTES >> 20,
+                    )
+                )
 
 
 def main() -> None:

@@ -24,7 +24,12 @@ def decoded(name: str, data: bytes) -> tuple[str, list[str]]:
     telling = b"\n".join(line for line in data.split(b"\n") if not line.isascii()) or data
     encoding = chardet.detect(telling, include_encodings=_ENCODINGS, max_bytes=len(data) + 1)["encoding"]
     if not encoding:
-        raise Refusal(f"{name} is a kind of file that Homeroom does not read. Save it as text, PDF or an Office file.")
+        raise Refusal(
+            tr(
+                "{name} is a kind of file that Homeroom does not read. Save it as text, PDF or an Office file.",
+                name=name,
+            )
+        )
     is_a_guess = not (encoding.lower().startswith("utf") or data.isascii())
     notes = [tr("It is not UTF-8, and was read as {encoding}.", encoding=encoding)] * is_a_guess
     return io.TextIOWrapper(io.BytesIO(data), encoding, errors="replace").read(), notes

@@ -11,6 +11,7 @@ from orchestration.base.errors import Refusal
 from orchestration.files.formats.content import Content, Passage, numbered
 from orchestration.files.formats.pictures import as_jpeg
 from orchestration.files.formats.splitting import extent, split
+from orchestration.text.language import tr
 from orchestration.text.words import ranges
 
 # A scan may carry a stamp or a page number as text.
@@ -29,10 +30,17 @@ def read(name: str, data: bytes) -> Content:
         document = pdfium.PdfDocument(data)
     except pdfium.PdfiumError as error:
         if error.err_code == pdfium.raw.FPDF_ERR_PASSWORD:
-            raise Refusal(f"{name} is protected by a password. Attach a copy without one.") from error
+            raise Refusal(tr("{name} is protected by a password. Attach a copy without one.", name=name)) from error
         raise
     if len(document) > limits.PAGES:
-        raise Refusal(f"{name} has {len(document):,} pages; the limit is {limits.PAGES:,}. Attach those that matter.")
+        raise Refusal(
+            tr(
+                "{name} has {number} pages; the limit is {pages}. Attach those that matter.",
+                name=name,
+                number=f"{len(document):,}",
+                pages=f"{limits.PAGES:,}",
+            )
+        )
     content, texts, unread, illustrated = Content(extent(len(document), "page")), dict[int, str](), [], []
     for number, page in enumerate(document, start=1):
         text, has_picture = "\n".join([_text(page), *_annotations(page)]).strip(), _has_a_picture(page)
@@ -45,9 +53,17 @@ def read(name: str, data: bytes) -> Content:
         else:
             unread.append(number)
     if unread:
-        content.notes.append(f"At most {limits.SCANS} scanned pages are read, so these were not: {ranges(unread)}.")
+        content.notes.append(
+            tr(
+                "At most {scans} scanned pages are read, so these were not: {unread}.",
+                scans=limits.SCANS,
+                unread=ranges(unread),
+            )
+        )
     if illustrated:
-        content.notes.append(f"The pictures on these pages were not read: {ranges(illustrated)}.")
+        content.notes.append(
+            tr("The pictures on these pages were not read: {illustrated}.", illustrated=ranges(illustrated))
+        )
     content.passages = numbered(_passages(texts))
     return content
 

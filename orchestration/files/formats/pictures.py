@@ -7,6 +7,7 @@ from PIL import Image, ImageOps
 from orchestration.base import limits
 from orchestration.base.errors import Refusal
 from orchestration.files.formats.content import Content
+from orchestration.text.language import tr
 
 MOST_PIXELS = 50_000_000
 # The longer side of an image as it is sent, and how much two parts of a tall one share, so that no line is cut.
@@ -22,16 +23,24 @@ def read(name: str, data: bytes) -> Content:
         if opened.width * opened.height > MOST_PIXELS:
             raise Image.DecompressionBombError
     except Image.DecompressionBombError as error:
-        raise Refusal(f"{name} has over {MOST_PIXELS // 10**6} million pixels. Make it smaller.") from error
+        raise Refusal(
+            tr(
+                "{name} has over {most} million pixels. Make it smaller.",
+                name=name,
+                most=MOST_PIXELS // 10**6,
+            )
+        ) from error
     image = ImageOps.exif_transpose(opened).convert("RGBA")
     tallness = image.height / image.width
     image.thumbnail((SIDE, SIDE if tallness <= TALL else 2 * SIDE - OVERLAP if tallness <= VERY_TALL else image.height))
     tops = range(0, max(image.height - OVERLAP, 1), SIDE - OVERLAP)
     parts = [as_jpeg(image.crop((0, top, image.width, min(top + SIDE, image.height)))) for top in tops[: limits.SCANS]]
     if len(parts) <= 2:
-        return Content("an image", images=parts)
-    notes = [f"Only its top {limits.SCANS} parts of {len(tops)} are read."] * (len(tops) > limits.SCANS)
-    return Content("a tall image", scans=dict(enumerate(parts, start=1)), scan_unit="part", notes=notes)
+        return Content(tr("an image"), images=parts)
+    notes = [tr("Only its top {scans} parts of {number} are read.", scans=limits.SCANS, number=len(tops))] * (
+        len(tops) > limits.SCANS
+    )
+    return Content(tr("a tall image"), scans=dict(enumerate(parts, start=1)), scan_unit="part", notes=notes)
 
 
 def as_jpeg(image: Image.Image) -> bytes:

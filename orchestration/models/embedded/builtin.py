@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from orchestration.text.language import marked
+
 GB = 10**9
 
 
@@ -58,7 +60,7 @@ MULTILINGUAL = Weights(
     made_size=0.31 * GB,
 )
 
-STARTER_WARNING = (
+STARTER_WARNING = marked(
     "The 135M starter model only shows the flow; do not rely on what it says. "
     "For a real debate, set OPENAI_API_KEY or HOMEROOM_MODEL."
 )

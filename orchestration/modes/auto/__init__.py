@@ -7,6 +7,7 @@ from orchestration.modes import debate
 from orchestration.modes.auto import tasks
 from orchestration.modes.mode import Mode
 from orchestration.modes.shared import rounds
+from orchestration.text.language import tr
 
 
 def _next_steps(state: State) -> list[Step]:
@@ -22,5 +23,5 @@ MODE = Mode(
     next_steps=_next_steps,
     tasks={tasks.Profile: tasks.profile},
     choices=tasks.choices,
-    activity=lambda _: "Choosing who works on it",
+    activity=lambda _: tr("Choosing who works on it"),
 )

@@ -11,6 +11,7 @@ from orchestration.modes.mode import Mode, Piece
 from orchestration.modes.shared import assignments, rounds, work
 from orchestration.modes.shared.work_verdict import work_verdict
 from orchestration.modes.shared.workload import SUMMARY, TURN, WORK, Call, one_piece_each
+from orchestration.text.language import tr
 
 
 def _workload(classroom: Classroom) -> Iterator[Call]:
@@ -21,16 +22,20 @@ def _workload(classroom: Classroom) -> Iterator[Call]:
 
 def _verdict(state: State, synthesis: tuple[Reasoning, str] | str) -> DraftVerdict:
     products, missing = flow.results(state)
-    outcome = f"{len(products)} of {len(subtasks(state))} subtasks done"
-    caveats = [f"{task.id} ({task.title}) has no accepted result." for task in missing]
+    outcome = tr("{number} of {total} subtasks done", number=len(products), total=len(subtasks(state)))
+    caveats = [tr("{id} ({title}) has no accepted result.", id=task.id, title=task.title) for task in missing]
     if isinstance(synthesis, str):
-        caveats.append(f"The lead wrote no synthesis, so these are the workers' results. {synthesis}")
+        caveats.append(
+            tr("The lead wrote no synthesis, so these are the workers' results. {synthesis}", synthesis=synthesis)
+        )
     return work_verdict(state, outcome, products, caveats, synthesis=None if isinstance(synthesis, str) else synthesis)
 
 
 def _progress(state: State) -> str:
     planned = len(subtasks(state))
-    return rounds.progress(state) + (f" · {len(flow.walk(state)[0])} of {planned} subtasks" if planned else "")
+    return rounds.progress(state) + (
+        tr(" · {number} of {planned} subtasks", number=len(flow.walk(state)[0]), planned=planned) if planned else ""
+    )
 
 
 def _pieces(state: State) -> dict[str, Piece]:

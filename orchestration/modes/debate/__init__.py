@@ -9,6 +9,7 @@ from orchestration.modes.debate.state import Debate, DebateKeys, DebaterKeys, su
 from orchestration.modes.debate.workload import workload
 from orchestration.modes.mode import Mode
 from orchestration.modes.shared import rounds
+from orchestration.text.language import marked, tr
 
 
 def _check(classroom: Classroom) -> None:
@@ -22,8 +23,8 @@ def _check(classroom: Classroom) -> None:
 def _activity(state: State) -> str:
     count = Debate(state).count
     if count and not count.finished and not (state.round and Debate(state).waiting):
-        return "Counting blind ballots"
-    return "Debating" if state.round else "Framing the question"
+        return tr("Counting blind ballots")
+    return tr("Debating") if state.round else tr("Framing the question")
 
 
 def _progress(state: State) -> str:
@@ -33,7 +34,9 @@ def _progress(state: State) -> str:
         return rounds.progress(state)
     leader, votes = next(iter(count.tally.votes.items()))
     lean = (
-        f"Leaning to {leader} ({votes} of {count.tally.cast} ballots)" if count.tally.lead else "The ballots are tied"
+        tr("Leaning to {leader} ({votes} of {cast} ballots)", leader=leader, votes=votes, cast=count.tally.cast)
+        if count.tally.lead
+        else tr("The ballots are tied")
     )
     return " · ".join(filter(None, [rounds.progress(state), lean]))
 
@@ -63,5 +66,5 @@ MODE = Mode(
     verdict=verdict.verdict,
     activity=_activity,
     progress=_progress,
-    stop_reasons={"completed": "most agents moved to close"},
+    stop_reasons={"completed": marked("most agents moved to close")},
 )

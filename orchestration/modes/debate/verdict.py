@@ -12,6 +12,7 @@ from orchestration.modes.debate.state import Debate
 from orchestration.modes.shared import findings
 from orchestration.prompts.values import Fields
 from orchestration.text import options, words
+from orchestration.text.language import tr
 
 _EVERYONE = r"(?:everyone|everybody|all of us|(?:we|they) all|(?:all|both)(?: \w+){0,3} (?:agents|members|panell?ists))"
 _CLAIMS_AGREEMENT = re.compile(
@@ -33,10 +34,10 @@ def verdict(state: State, written: Fields | str) -> DraftVerdict:
         )
         themes = [(theme["title"], theme["ideas"]) for theme in written.get("themes", []) if theme["title"]]
     elif state.shelved_verdict:
-        caveats.append(f"The debate could not go on, so this is the earlier verdict. {written}")
+        caveats.append(tr("The debate could not go on, so this is the earlier verdict. {written}", written=written))
         return state.shelved_verdict.model_copy(update={"caveats": caveats})
     else:
-        caveats.append(f"The moderator gave no reasons, so this is the count alone. {written}")
+        caveats.append(tr("The moderator gave no reasons, so this is the count alone. {written}", written=written))
         leaders = tally.leaders(state)
         reasoning = Reasoning(option=leaders[0] if len(leaders) == 1 else None)
     dissent = tally.dissent(state, reasoning.option)
@@ -66,19 +67,21 @@ def _about_the_count(state: State, count: Count | None) -> list[str]:
         return []
     if count is None:
         problems = list(dict.fromkeys(ballot.problem for ballot in state.payloads(Balloted)))
-        cause = "No ballot could be counted" if problems else "No ballots were cast"
-        return [" ".join([f"{cause}, so the agents' positions decide.", *problems[:2]])]
-    caveats = [] if count.finished else ["The count was cut short."]
+        cause = tr("No ballot could be counted") if problems else tr("No ballots were cast")
+        return [" ".join([tr("{cause}, so the agents' positions decide.", cause=cause), *problems[:2]])]
+    caveats = [] if count.finished else [tr("The count was cut short.")]
     if count.tally.unread:
-        caveats.append(f"Of the ballots, {count.tally.unread} gave no answer.")
+        caveats.append(tr("Of the ballots, {unread} gave no answer.", unread=count.tally.unread))
     caveats += _about_the_models(count)
     if counting.is_stale(count):
-        caveats.append("Evidence came after the count, and the ballots did not see it.")
+        caveats.append(tr("Evidence came after the count, and the ballots did not see it."))
     if count.opened.payload.with_points:
-        caveats.append("An earlier count was close, so these ballots were cast after the agents had argued.")
+        caveats.append(tr("An earlier count was close, so these ballots were cast after the agents had argued."))
     for agent in state.classroom.speakers:
         if evidence.kept_back(state, agent.name):
-            caveats.append(f"Not all of {agent.name}'s briefing was shared, so the ballots did not see it all.")
+            caveats.append(
+                tr("Not all of {name}'s briefing was shared, so the ballots did not see it all.", name=agent.name)
+            )
     return caveats
 
 
@@ -88,10 +91,11 @@ def _about_the_models(count: Count) -> list[str]:
     for ballot in count.ballots:
         backed[ballot.model] |= {o for o in count.tally.votes if ballots.is_for(count.state, ballot.answer or "", o)}
     answered = {ballot.model for ballot in count.ballots if ballot.answer}
-    caveats = [f"No ballot of {model} could be counted." for model in backed if model not in answered]
+    caveats = [tr("No ballot of {model} could be counted.", model=model) for model in backed if model not in answered]
     sides = [(model, *held) for model, held in backed.items() if len(held) == 1]
     if len(sides) == len(answered) and len({option for _, option in sides}) > 1:
-        caveats.append(f"The ballots split by model: {'; '.join(f'{model} for {option}' for model, option in sides)}.")
+        each = "; ".join(tr("{model} for {option}", model=model, option=option) for model, option in sides)
+        caveats.append(tr("The ballots split by model: {each}.", each=each))
     return caveats
 
 
@@ -132,13 +136,26 @@ def _about_the_agents(state: State) -> list[str]:
         missed = [str(passed.number) for passed in state.missed_turns if passed.agent == name]
         by_choice = debate.keys.order == "chosen" or any(passed.agent == name for passed in debate.passes("pass"))
         if name not in held:
-            caveats.append(f"{name} never took a position.")
+            caveats.append(tr("{name} never took a position.", name=name))
         elif any(turn.payload.agent == name and turn.payload.round > held[name].round for turn in state.turns):
-            caveats.append(f"{name}'s last turn cast no vote; its round {held[name].round} position may be stale.")
+            caveats.append(
+                tr(
+                    "{name}'s last turn cast no vote; its round {round} position may be stale.",
+                    name=name,
+                    round=held[name].round,
+                )
+            )
         elif held[name].round < last_round and (str(last_round) in missed or not by_choice):
-            caveats.append(f"{name} is missing from round {last_round}; its round {held[name].round} position stands.")
+            caveats.append(
+                tr(
+                    "{name} is missing from round {last_round}; its round {round} position stands.",
+                    name=name,
+                    last_round=last_round,
+                    round=held[name].round,
+                )
+            )
         elif missed:
-            caveats.append(f"{name} was missing from round {', '.join(missed)}.")
+            caveats.append(tr("{name} was missing from round {missed}.", name=name, missed=", ".join(missed)))
     # Between wordings of the agents' own, code cannot tell a change of mind from a change of words.
     listed = ballots.framed_options(state)
     unexplained: dict[str, dict[str, None]] = {}
@@ -146,5 +163,6 @@ def _about_the_agents(state: State) -> list[str]:
         if not change.reason and change.before in listed and change.after in listed:
             unexplained.setdefault(change.after, {})[change.agent] = None
     return caveats + [
-        f"{', '.join(who)} changed to {option} without giving a reason." for option, who in unexplained.items()
+        tr("{who} changed to {option} without giving a reason.", who=", ".join(who), option=option)
+        for option, who in unexplained.items()
     ]

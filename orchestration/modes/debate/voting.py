@@ -17,6 +17,7 @@ from orchestration.prompts.forms import Field
 from orchestration.prompts.parts import Line, language_of, quote, section, two_messages
 from orchestration.prompts.prompt import Context, Prompt, evidence_parts, today
 from orchestration.text import answers, figures, words
+from orchestration.text.language import tr
 from orchestration.text.replies import without_reasoning
 
 NAME = "Ballots"
@@ -55,7 +56,7 @@ async def cast(caller: Caller, step: Cast) -> Payload:
     # It goes through the evidence line by line, so it would outlive a reply, file or memory that is erased.
     lasting = all(owner.startswith("briefing:") for owner in owners)
     reasoning = words.one_line(text)[-REASONING_CHARACTERS:] if lasting else ""
-    problem = "" if answer else "It did not end on an answer."
+    problem = "" if answer else tr("It did not end on an answer.")
     return ballot(model=reply.model, answer=answer, reasoning=reasoning if answer else "", problem=problem)
 
 

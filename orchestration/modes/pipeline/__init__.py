@@ -9,6 +9,7 @@ from orchestration.modes.mode import Mode, Piece
 from orchestration.modes.pipeline import flow
 from orchestration.modes.shared import assignments, work
 from orchestration.modes.shared.work_verdict import work_verdict
+from orchestration.text.language import tr
 
 
 def _check(classroom: Classroom) -> None:
@@ -23,14 +24,18 @@ def _verdict(state: State, _: str) -> DraftVerdict:
     needs, products = flow.graph(state.classroom), assignments.usable(flow.walk(state)[0].values())
     made = [product.agent for product in products]
     used = {need for name in made for need in needs[name]}
-    outcome = f"{made[0]}'s answer" if len(needs) == len(made) == 1 else f"{len(made)} of {len(needs)} stages done"
-    caveats = [f"The stage {name} was not finished." for name in needs if name not in made]
+    outcome = (
+        tr("{made}'s answer", made=made[0])
+        if len(needs) == len(made) == 1
+        else tr("{number} of {total} stages done", number=len(made), total=len(needs))
+    )
+    caveats = [tr("The stage {name} was not finished.", name=name) for name in needs if name not in made]
     return work_verdict(state, outcome, products, caveats, final=[each for each in products if each.agent not in used])
 
 
 def _progress(state: State) -> str:
     stages = len(state.classroom.agents)
-    return f"{len(flow.walk(state)[0])} of {stages} stages" if stages > 1 else ""
+    return tr("{number} of {stages} stages", number=len(flow.walk(state)[0]), stages=stages) if stages > 1 else ""
 
 
 def _pieces(state: State) -> dict[str, Piece]:
@@ -49,7 +54,7 @@ MODE = Mode(
     tasks={assignments.Work: work.work},
     verdict=_verdict,
     progress=_progress,
-    redoing=lambda state: f"Redoing from {', '.join(flow.sent_back(state)[1])}.",
+    redoing=lambda state: tr("Redoing from {what}.", what=", ".join(flow.sent_back(state)[1])),
     pieces=_pieces,
     pieces_title="Stages",
 )

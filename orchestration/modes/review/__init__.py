@@ -11,6 +11,7 @@ from orchestration.modes.review import flow, tasks
 from orchestration.modes.shared import assignments, work
 from orchestration.modes.shared.work_verdict import work_verdict
 from orchestration.modes.shared.workload import TURN, WORK, Call
+from orchestration.text.language import marked, tr
 
 USUAL_DRAFTS = 2
 
@@ -30,14 +31,26 @@ def _workload(classroom: Classroom) -> Iterator[Call]:
 def _verdict(state: State, _: str) -> DraftVerdict:
     draft = next((product for product in reversed(state.payloads(Produced)) if product.text), None)
     if not draft:
-        return work_verdict(state, "No draft was written", [], [])
+        return work_verdict(state, tr("No draft was written"), [], [])
     reviews = flow.reviews_in(state, draft.round)
     absent = [agent.name for agent in state.classroom.agents[1:] if agent.name not in {r.agent for r in reviews}]
-    caveats = [f"{name} did not review the last draft." for name in absent]
-    caveats += [f"{r.agent} still asks: {change}" for r in reviews if not r.passed for change in r.changes]
+    caveats = [tr("{name} did not review the last draft.", name=name) for name in absent]
+    caveats += [
+        tr("{agent} still asks: {change}", agent=r.agent, change=change)
+        for r in reviews
+        if not r.passed
+        for change in r.changes
+    ]
     caveats += [draft.problem] if draft.problem else []
     passed = bool(reviews) and not absent and all(each.passed for each in reviews)
-    return work_verdict(state, f"{draft.title} {'passed' if passed else 'did not pass'} review", [draft], caveats)
+    return work_verdict(
+        state,
+        tr("{title} passed review", title=draft.title)
+        if passed
+        else tr("{title} did not pass review", title=draft.title),
+        [draft],
+        caveats,
+    )
 
 
 MODE = Mode(
@@ -52,6 +65,9 @@ MODE = Mode(
     tasks={assignments.Work: work.work, flow.Review: tasks.review},
     answers_from=tasks.answers_from,
     verdict=_verdict,
-    activity=lambda _: "Drafting and reviewing",
-    stop_reasons={"completed": "the reviewers passed it", "stalemate": "the same objections came twice"},
+    activity=lambda _: tr("Drafting and reviewing"),
+    stop_reasons={
+        "completed": marked("the reviewers passed it"),
+        "stalemate": marked("the same objections came twice"),
+    },
 )

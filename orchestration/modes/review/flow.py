@@ -8,6 +8,7 @@ from orchestration.log.state import State
 from orchestration.log.steps import Step, Turn
 from orchestration.modes.shared import assignments, rounds
 from orchestration.modes.shared.assignments import Assignment, Done, OutputKeys
+from orchestration.text.language import tr
 from orchestration.text.novelty import same_points
 
 
@@ -85,7 +86,7 @@ def _assignment(state: State) -> Assignment:
     return Assignment(
         id="draft",
         agent=author.name,
-        title=f"Draft {state.round}",
+        title=tr("Draft {n}", n=state.round),
         instruction="\n".join([lead, *changes]) if changes else "Write what the question asks for, whole.",
         output=author.own(OutputKeys).output,
         since=state.round_seq,

@@ -13,6 +13,7 @@ from orchestration.log import events
 from orchestration.log.events import Event, Produced
 from orchestration.log.state import State
 from orchestration.log.steps import Record, Step, Turn
+from orchestration.text.language import tr
 
 
 class WorkKeys(Definition):
@@ -114,5 +115,13 @@ def _shortfall(product: Produced, assignment: Assignment) -> str | None:
     if product.problem or not least:
         return product.problem
     if product.confidence is None:
-        return "It came with no confidence."
-    return f"Its confidence is {product.confidence:.0%}, under {least:.0%}." if product.confidence < least else None
+        return tr("It came with no confidence.")
+    return (
+        tr(
+            "Its confidence is {confidence}, under {least}.",
+            confidence=f"{product.confidence:.0%}",
+            least=f"{least:.0%}",
+        )
+        if product.confidence < least
+        else None
+    )

@@ -7,6 +7,7 @@ from orchestration.log import events
 from orchestration.log.state import State
 from orchestration.log.steps import Conclude, Record, Step
 from orchestration.log.verdict import StopReason
+from orchestration.text.language import tr
 
 
 class RoundKeys(Definition):
@@ -28,7 +29,7 @@ def last_steps(state: State) -> list[Step]:
 
 
 def progress(state: State) -> str:
-    return f"Round {state.round} of {state.round_limit}" if state.round else ""
+    return tr("Round {round} of {round_limit}", round=state.round, round_limit=state.round_limit) if state.round else ""
 
 
 def close(state: State, reason: StopReason) -> Step:
@@ -46,7 +47,7 @@ def fail(why: str) -> Step:
 
 def nobody_answered(state: State) -> Step:
     causes = dict.fromkeys(passed.why for passed in state.missed_turns if passed.number == state.round)
-    return fail(f"No agent could answer in round {state.round}. {' '.join(causes)}")
+    return fail(tr("No agent could answer in round {round}. {causes}", round=state.round, causes=" ".join(causes)))
 
 
 def open_round(state: State) -> Step:

@@ -6,6 +6,7 @@ from orchestration.log.events import Produced
 from orchestration.log.state import State
 from orchestration.log.verdict import DraftVerdict, Reasoning
 from orchestration.modes.shared import findings
+from orchestration.text.language import tr
 
 
 def work_verdict(
@@ -22,7 +23,12 @@ def work_verdict(
     joined = "\n\n".join(f"**{each.title}**\n\n{each.text}" if len(final) > 1 else each.text for each in final)
     reasoning, text = synthesis or (Reasoning(recommendation=" ".join(each.conclusion for each in final)), joined)
     let_through = [
-        f"{ruling.decided.by.name} let “{ruling.held.title}” through. {ruling.held.why}"
+        tr(
+            "{name} let “{title}” through. {why}",
+            name=ruling.decided.by.name,
+            title=ruling.held.title,
+            why=ruling.held.why,
+        )
         for ruling in state.approvals.rulings
         if ruling.held.topic == "shortfall" and ruling.decided.outcome == "approved"
     ]

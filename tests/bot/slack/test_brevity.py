@@ -1,10 +1,12 @@
 """How much is posted, and what the card alone tells."""
 
+import re
 from itertools import count
 
 from tests.bot.conftest import only
 from tests.conftest import AGENTS
-from tests.fakes.block_kit import words
+from tests.fakes.block_kit import nodes, words
+from tests.fakes.documents import long_text
 from tests.fakes.loopback import until
 from tests.fakes.model import default_reply, evenly_split, turn
 
@@ -88,3 +90,35 @@ async def test_a_superseded_decisions_card_says_so(bot, slack):
         and "✅" not in words(first)
         and "Superseded" not in words(slack.card)
     )
+
+
+async def test_a_chinese_debate_shows_no_english_frame(bot, slack, model, configure):
+    def script(call):
+        said = {
+            "options": ["周五", "周一"],
+            "questions": ["谁值班？"],
+            "position": "周一" if call.agent == "丙" else "周五",
+        }
+        said |= {"argument": f"第 {call.round} 轮的理由有 {ord(call.agent[0])} 条。", "confidence": 0.7, "cites": [1]}
+        said |= {"option": "周五", "recommendation": "周五发布。", "would_overturn": "无人值班", "goal": "查值班表"}
+        said |= {key: ["有人值班"] for key in ("reasons", "risks", "assumptions", "next_steps", "agreed", "disputed")}
+        return "Answer: 周五" if call.kind == "ballot" else None if call.kind in ("route", "rephrasing") else said
+
+    model.script, slack.users["UANN"]["real_name"] = script, "安"
+    configure(agents=[{"name": name, "role": "辩论。"} for name in "甲乙丙"], max_rounds=3, stop_early=False)
+    await bot.start()
+    await slack.command("")
+    await slack.submit(
+        text="周五发布还是周一发布？", files=[slack.file("值班", long_text("周五有人值班")), slack.file("空", b" ")]
+    )
+    stale = await slack.offers("批准")
+    await slack.click("退回", stale)
+    await slack.submit(text="再想想")
+    await until(lambda: len(slack.saying("后续步骤")) == 2)
+    await slack.click("批准", stale)
+    await slack.whispered("UANN", "已经退回")
+    await slack.click("详情", slack.card)
+    shown = [node["text"] for node in nodes([slack.messages, slack.views[1:]]) if isinstance(node.get("text"), str)]
+    shown = re.sub(rf"“.*?”|{(await bot.state()).id}|/homeroom export", "", " ".join(shown))
+    # The model's and the classroom's names.
+    assert set(re.findall("[A-Za-z]{2,}", shown)) == {"small", "test", "UTC"}

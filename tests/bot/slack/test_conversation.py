@@ -128,7 +128,7 @@ async def test_an_unclear_question_asks_first_and_states_what_it_assumes(bot, sl
 
 async def test_a_review_ranks_findings_with_their_evidence_and_fix_and_casts_no_ballot(bot, slack, model):
     await bot.start()
-    await slack.command("Review this plan: copy the rows, then drop the table")
+    await slack.command("Review this plan: on Friday night we copy all the rows to the new server, then drop the table")
     verdict = words(await slack.says("Review: 2 findings, 1 serious"))
     first, second = verdict.split("Minor")
     assert all(text in first for text in ("no rollback path", "Bo, Cy", "“drop the table”", "Rehearse one"))
