@@ -32,7 +32,6 @@ class FakeSlack(SlackApi):
         self.echo_posts = True
         # Seconds to wait for an acknowledgement.
         self.patience = 10
-        self.whispered_links = []
         self._deaf = set()
         self._acks, self._response_urls, self._echoes = {}, {}, set()
 
@@ -253,7 +252,6 @@ class FakeSlack(SlackApi):
         self.check(body)
         if body.get("replace_original") is not False:
             self.violations.append("a response would replace the message that was clicked")
-        self.whispered_links += [node["url"] for node in block_kit.nodes(body) if node.get("type") == "link"]
         self.whispers.append((uses.pop(), block_kit.words(body)))
         return web.Response(text="ok")
 

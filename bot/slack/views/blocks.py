@@ -4,6 +4,7 @@ import html
 
 from bot.slack.client.api import Json
 from bot.slack.views import rich_text
+from orchestration.text.language import tr
 from orchestration.text.words import clip
 
 
@@ -40,7 +41,7 @@ def confirm(title: str, consequence: str, verb: str) -> Json:
         "title": plain(title),
         "text": plain(consequence, 300),
         "confirm": plain(verb),
-        "deny": plain("Cancel"),
+        "deny": plain(tr("Cancel")),
     }
 
 

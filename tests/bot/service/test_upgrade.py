@@ -40,7 +40,8 @@ async def test_a_session_goes_on_with_no_post_lost_or_doubled(upgraded, slack, m
     await until(lambda: not any(map(controls, [card, *slack.thread(card)])))
     thread = slack.thread(card)
     speakers = [message["username"] for message in thread if "username" in message]
-    assert sorted(speakers) == ["Ada", "Ada", "Bo", "Bo", "Cy", "Cy", "Moderator", "Moderator", "Moderator"]
+    # The release posted a verdict as two messages.
+    assert sorted(speakers) == ["Ada", "Ada", "Bo", "Bo", "Cy", "Cy", *["Moderator"] * (2 if calls else 3)]
     notices = [words(message) for message in thread if "username" not in message]
     expected = [*["Paused by Ann", "Resumed by Ann"] * (name == "Paused"), "waits for a decision", "Approved by Ann"]
     assert all(text in notice for text, notice in zip(expected, notices, strict=True))

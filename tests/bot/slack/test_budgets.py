@@ -33,12 +33,13 @@ async def test_the_form_and_the_card_show_the_estimate_and_the_spend(bot, slack,
     await slack.change(budget="0.5", rounds="3")
     assert "($0.50)" in words(slack.views[0])
     await slack.change(budget="5")
-    assert "Only an admin" in words(slack.views[0]) and "Only an admin" in (await slack.submit(budget="5"))["text"]
+    assert "Only an admin" in words(slack.views[0])
+    assert "Only an admin" in (await slack.submit(text="Billing?", budget="5"))["text"]
     await slack.submit(text="Billing?", budget="0.5")
-    await slack.card_says("Spent: 480 tokens ($0.0080) in 4 calls · Expected")
+    await slack.card_says("Spent: 600 tokens ($0.0100) in 5 calls · Expected")
     assert "($0.50)" in words(slack.card)
     release.set()
-    await slack.card_says("Spent: 960 tokens ($0.0160) in 8 calls")
+    await slack.card_says("Spent: 1,080 tokens ($0.0180) in 9 calls")
 
 
 async def test_out_of_budget_wraps_up_and_only_an_admin_extends_past_the_classroom(bot, slack, model, priced):
@@ -69,7 +70,7 @@ async def test_admins_are_warned_once_at_80_percent_and_nothing_passes_the_month
     await spend(bot, 0.8)
     for _ in range(2):
         await notices.warn_admins(bot.workspace)
-    assert sorted(message["channel"] for message in slack.saying("$0.82 of $1.00")) == ["UADMIN", "UBEN"]
+    assert sorted(message["channel"] for message in slack.saying("$0.82 of $1.00")) == ["DUADMIN", "DUBEN"]
 
     await spend(bot, 0.17)
     calls = len(model.calls)

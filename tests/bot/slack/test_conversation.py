@@ -3,7 +3,6 @@
 import pytest
 
 from bot.service import jobs
-from bot.slack.inbound.command_text import Ask, Doubtful, parse
 from orchestration.log import events
 from tests.bot.conftest import only
 from tests.conftest import AGENTS
@@ -201,20 +200,6 @@ async def test_an_app_from_the_first_manifest_works_and_is_told_what_to_add(bot,
     await slack.say("<@UBOT> What is in <#C2|>?")
     await slack.says(ANSWER)
     assert all("im:history" in said and "message.im" in said for said in (caplog.text, (await cli("doctor"))[1]))
-
-
-@pytest.mark.parametrize(
-    "text", ["share this", "delete 3fa9c2", "stauts now", "3fa9c2", "show the verdict", "分享一下"]
-)
-def test_what_reads_like_a_command_is_doubted(text):
-    assert parse(text) == Doubtful(text)
-
-
-@pytest.mark.parametrize(
-    "text", ["share this?", "stop or continue", "help us pick a queue", "Ship on Friday", '"share this"']
-)
-def test_a_question_is_not(text):
-    assert isinstance(parse(text), Ask)
 
 
 async def test_a_doubted_command_costs_nothing_until_it_is_confirmed_and_a_session_can_be_exported(bot, slack, model):

@@ -7,7 +7,7 @@ from bot.web import api as api_routes
 from bot.web import pages
 from tests.bot.conftest import only
 from tests.conftest import AGENTS
-from tests.fakes.block_kit import controls
+from tests.fakes.block_kit import controls, nodes, words
 from tests.fakes.loopback import until
 from tests.fakes.model import completion, default_reply, usual_text
 
@@ -91,8 +91,8 @@ async def test_details_gives_a_private_expiring_read_only_link_without_briefings
     await slack.click("Details", slack.card, user="UGUEST")
     await slack.whispered("UGUEST", "Guests cannot")
     await slack.click("Details", slack.card, user="UBEN")
-    await slack.whispered("UBEN", "read-only")
-    link = next(url for url in slack.whispered_links if "/shared/" in url).replace(
+    assert "read-only" in words(slack.views[-1]) and "Layoffs" not in words(slack.views[-1])
+    link = next(node["url"] for node in nodes(slack.views[-1]) if "/shared/" in node.get("url", "")).replace(
         "https://homeroom.example.com", bot.address
     )
     session = (await bot.state()).id

@@ -1,7 +1,7 @@
 import pytest
 
 from bot.app.ask import Ask
-from bot.slack.inbound.command_text import Brief, Digest, Forget, Recall, Show, Use, parse
+from bot.slack.inbound.command_text import Brief, Digest, Doubtful, Forget, Recall, Show, Use, parse
 from orchestration.base.errors import Refusal
 from tests.bot.conftest import only
 from tests.fakes.block_kit import words
@@ -97,7 +97,7 @@ async def test_the_form_launches_and_keeps_its_text_on_an_error(bot, slack):
         assert await slack.submit(text="Monolith or <services>?", classroom="architecture", rounds="1") is None
     await slack.card_says("Waiting for a decision")
     assert len(slack.cards) == 1
-    assert all(part in words(slack.card) for part in ("Monolith or <services>?", "Auditor", "Round 1 of 1"))
+    assert all(part in words(slack.card) for part in ("Monolith or <services>?", "architecture", "Round 1 of 1"))
 
 
 async def test_a_channel_keeps_its_classroom_and_brief_and_shares_neither(bot, slack, model):
@@ -133,12 +133,12 @@ async def test_in_channel_turns_are_top_level_and_a_reply_under_one_steers(bot, 
 
 
 @only("socket")
-async def test_quiet_posts_only_summaries_and_the_verdict(bot, slack):
+async def test_quiet_posts_only_questions_summaries_and_the_verdict(bot, slack):
     await bot.start()
     await slack.command("use test --quiet")
     await slack.command("Queue or cron? --every 1")
     await slack.says("waits for a decision")
-    assert [words(message)[:6] for message in slack.thread() if "username" in message] == ["Summar", "Verdic", "Detail"]
+    assert [words(message)[:6] for message in slack.thread() if "username" in message] == ["Reply ", "Summar", "Verdic"]
 
 
 @only("http")
@@ -156,10 +156,24 @@ async def test_bad_launches_are_explained_and_cost_nothing(bot, slack, model):
 async def test_in_a_channel_without_the_bot_the_person_learns_how_to_invite_it(bot, slack, model):
     await bot.start()
     await slack.command("Ship on Friday?", channel="CPRIVATE")
-    await slack.whispered("UANN", "/invite @Homeroom. Then ask again:\nShip on Friday?")
+    await slack.whispered("UANN", "/invite @Homeroom, or send it a direct message. Then ask again:\nShip on Friday?")
 
     async def ended():
         return (await bot.homeroom.sessions.newest(1))[0].ended
 
     await until(ended)
     assert model.calls == []
+
+
+@pytest.mark.parametrize(
+    "text", ["share this", "delete 3fa9c2", "stauts now", "3fa9c2", "show the verdict", "分享一下"]
+)
+def test_what_reads_like_a_command_is_doubted(text):
+    assert parse(text) == Doubtful(text)
+
+
+@pytest.mark.parametrize(
+    "text", ["share this?", "stop or continue", "help us pick a queue", "Ship on Friday", '"share this"']
+)
+def test_a_question_is_not(text):
+    assert isinstance(parse(text), Ask)

@@ -32,12 +32,15 @@ async def replay(bot, slack):
     return send
 
 
-async def test_events_that_belong_to_no_session_are_acknowledged_and_do_nothing(replay, slack, model):
+async def test_each_event_is_acknowledged_and_only_what_is_said_to_homeroom_starts_a_session(replay, slack, bot):
     names = [file.stem for file in RECORDED.glob("*.json") if "event" in json.loads(file.read_bytes())]
     assert len(names) == 8
+    slack.joined |= {"C00FAKECHAN1", "D00ANON0011"}
     for name in names:
         await replay(name)
-    assert (slack.messages, model.calls) == ([], [])
+    asked = {state.start.question for state in await bot.homeroom.sessions.newest(9)}
+    assert asked == {"hello hello", "AI What is love?", "Can you see the name of this channel: #unnamed?"}
+    await slack.says("Mention me")
 
 
 async def test_recorded_commands_replies_and_clicks_drive_a_session(replay, bot, slack):

@@ -10,7 +10,8 @@ from tests.fakes.model import default_reply
 from tests.fakes.slack import NotAcknowledged
 from tests.fakes.slack_api import Fault
 
-WHOLE_DEBATE = ["card", "3.0", "9.0", "10.0", "11.0", "13.0", "14.0", "15.0", "17.0", "17.1", "17.buttons"]
+QUESTION = "Postgres or DynamoDB? --classroom test"
+WHOLE_DEBATE = ["card", "3.0", "9.0", "10.0", "11.0", "13.0", "14.0", "15.0", "17.0", "17.buttons"]
 
 
 @pytest.fixture(autouse=True)
@@ -37,7 +38,7 @@ def posting(key):
 
 async def debate(bot, slack):
     await bot.start()
-    await slack.command("Postgres or DynamoDB?")
+    await slack.command(QUESTION)
     await slack.card_says("Waiting for a decision")
 
 
@@ -51,7 +52,7 @@ async def test_a_rate_limit_on_the_second_post_is_waited_out_in_order(bot, slack
 @pytest.mark.parametrize("kind", ["lost", 500, 503, "internal_error", "fatal_error"])
 async def test_an_unknown_outcome_is_looked_up_before_posting_again(bot, slack, kind):
     slack.echo_posts = False
-    slack.faults += [Fault("chat.postMessage", kind, posting(key)) for key in ("card", "9.0", "17.1")]
+    slack.faults += [Fault("chat.postMessage", kind, posting(key)) for key in ("card", "9.0", "17.0")]
     slack.faults += [
         Fault("conversations.replies", 429),
         Fault("conversations.history", 500),
@@ -74,7 +75,7 @@ async def test_the_debate_stays_one_round_ahead_of_its_thread(bot, slack, model,
     configure(max_rounds=6, stop_early=False, summarize_every=0)
     slack.faults.append(Fault("chat.postMessage", 429, posting("9.0"), retry_after=3600))
     await bot.start()
-    await slack.command("Postgres or DynamoDB?")
+    await slack.command(QUESTION)
 
     async def two_rounds_done():
         return slack.cards and len((await bot.state()).turns) == 6
@@ -131,7 +132,7 @@ async def test_removing_the_bot_halts_the_session_until_it_is_back(bot, slack, m
 async def test_replies_missed_while_down_are_read_at_the_start(bot, slack, model):
     release = model.hold(lambda call: call.kind == "turn")
     await bot.start()
-    await slack.command("Postgres or DynamoDB?")
+    await slack.command(QUESTION)
     await slack.says("Options")
     await slack.reply("Heard live")
     await bot.stop()
@@ -157,7 +158,7 @@ async def test_a_reply_that_could_not_be_stored_is_not_acknowledged(bot, slack):
 async def test_a_rate_limit_on_edits_does_not_hold_up_the_thread(bot, slack):
     slack.faults.append(Fault("chat.update", 429, retry_after=3600))
     await bot.start()
-    await slack.command("Postgres or DynamoDB?")
+    await slack.command(QUESTION)
     await slack.says("waits for a decision")
     assert not slack.faults and keys(slack) == WHOLE_DEBATE
 
@@ -166,7 +167,7 @@ async def test_a_reply_to_a_card_that_slack_never_confirmed_is_taken(bot, slack)
     slack.echo_posts = False
     slack.faults.append(Fault("chat.postMessage", "hang"))
     await bot.start()
-    await slack.command("Postgres or DynamoDB?")
+    await slack.command(QUESTION)
     await until(lambda: slack.cards)
     await slack.reply("Mind the audit")
     assert [note.text for note in (await bot.state()).notes] == ["Mind the audit"]

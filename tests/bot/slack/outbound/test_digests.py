@@ -52,7 +52,7 @@ async def test_a_digest_lists_what_the_database_holds_and_calls_no_model(bot, sl
         "Search? · rejected by Ann",
         "Waiting for approval (1)Queue?",
         "Open disputes (1)Queue? · Postgres (Ada, Bo) against DynamoDB (Cy)",
-        "(price unknown) in 26 calls",
+        "(price unknown) in 29 calls",
     ):
         assert said in words(digest)
     links = {node["url"] for node in nodes(digest["blocks"]) if node.get("type") == "link"}
