@@ -9,6 +9,7 @@ import asyncio
 import json
 import os
 import sys
+import tempfile
 from pathlib import Path
 
 from tests.bot.conftest import Bot
@@ -41,9 +42,7 @@ async def main(folder):
     folder.mkdir(parents=True, exist_ok=True)
     for number, question in enumerate(QUESTIONS):
         if not (saved := folder / f"{number}.json").exists():
-            for stale in folder.glob(f"{number}.db*"):
-                stale.unlink() if stale.is_file() else None
-            os.environ["HOMEROOM_DATABASE_URL"] = f"sqlite:///{folder}/{number}.db"
+            os.environ["HOMEROOM_DATABASE_URL"] = f"sqlite:///{tempfile.mkdtemp(dir=folder)}/homeroom.db"
             saved.write_text(json.dumps(await debate(question)))
         _card, *thread = map(words, json.loads(saved.read_text()))
         verdict = next(at for at, text in enumerate(thread) if text.startswith("Verdict"))

@@ -36,7 +36,7 @@ async def test_the_form_and_the_card_show_the_estimate_and_the_spend(bot, slack,
     assert "Only an admin" in words(slack.views[0])
     assert "Only an admin" in (await slack.submit(text="Billing?", budget="5"))["text"]
     await slack.submit(text="Billing?", budget="0.5")
-    await slack.card_says("Spent: 600 tokens ($0.0100) in 5 calls · Expected")
+    await slack.card_says("Spent: 600 tokens ($0.01) in 5 calls · Expected")
     assert "($0.50)" in words(slack.card)
     release.set()
     await slack.card_says("Spent: 1,080 tokens ($0.0180) in 9 calls")
