@@ -21,9 +21,9 @@ from pathlib import Path
 from benchmarks.haystacks import MAKERS
 from bot.app import planning
 from bot.app.ask import Ask
+from bot.app.family import Family
 from bot.app.settings import Settings
 from bot.app.wiring import open_homeroom
-from bot.cli.family import Family
 from orchestration.engine.searching import REPHRASING
 from orchestration.evaluation.checkup import NOBODY
 from orchestration.files.store import checked, save_uploads
@@ -62,7 +62,7 @@ async def try_one(homeroom, model, number, way):
     started = await planning.for_operator(homeroom, Ask(question, files=(file,)), events.Person(id="b", name="B"))
     model.calls.clear()
     session = await actions.start(homeroom.sessions, started, alongside=partial(save_uploads, uploads={file: data}))
-    running = asyncio.create_task(Family(homeroom, session, shown=False, runs=True).run())
+    running = asyncio.create_task(Family(homeroom, session, runs=True).run())
     await until(lambda: session.state.verdict, 900)
     running.cancel()
     (read,), (searched,) = (session.state.logged(each) for each in (events.Attached, events.Searched))

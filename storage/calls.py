@@ -9,6 +9,8 @@ from storage import direct, log
 from storage.database import Transaction
 from storage.tables import CallRow, SessionRow
 
+_NESTED = "SELECT id, parent FROM sessions WHERE channel = ? AND updated_at >= ? AND parent IS NOT NULL"
+
 
 def begin(transaction: Transaction, columns: Mapping[str, object]) -> None:
     direct.insert(transaction, "calls", [columns])
@@ -57,6 +59,15 @@ def bills(transaction: Transaction, session_id: str) -> list[Bill]:
     return [Bill(*row) for row in direct.execute(transaction, query, *family).fetchall()]
 
 
-def of_channel(transaction: Transaction, channel: str, since: float, until: float) -> list[CallRow]:
-    query = select(CallRow).where(CallRow.channel == channel, CallRow.started_at >= since, CallRow.started_at < until)
-    return list(transaction.exec(query))
+def of_channel(transaction: Transaction, channel: str, since: float, until: float) -> dict[str | None, list[Bill]]:
+    """By outermost session."""
+    parents = dict(direct.execute(transaction, _NESTED, channel, since).fetchall())
+    query = f"SELECT session_id, {', '.join(Bill._fields)} FROM calls"
+    query += " WHERE channel = ? AND started_at >= ? AND started_at < ?"
+    found: dict[str | None, list[Bill]] = {}
+    for session_id, *bill in direct.execute(transaction, query, channel, since, until).fetchall():
+        outermost = session_id
+        while outermost in parents:
+            outermost = parents[outermost]
+        found.setdefault(outermost, []).append(Bill(*bill))
+    return found

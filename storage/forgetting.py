@@ -6,26 +6,39 @@ from typing import Any
 
 from sqlmodel import col, delete, select, update
 
-from storage import direct, files, log, memories, traces
+from storage import audit, decisions, direct, files, log, memories, traces
 from storage.database import Transaction, mark_erasure
-from storage.tables import CallRow, EventRow, MessageRow, PartRow, SessionRow, ThreadRow, TraceRow
+from storage.tables import (
+    CallRow,
+    ErasureRow,
+    EventRow,
+    FiguresRow,
+    MessageRow,
+    PartRow,
+    SessionRow,
+    ThreadRow,
+    TraceRow,
+)
 
 
-def forget_session(transaction: Transaction, session_id: str) -> None:
+def forget_session(transaction: Transaction, session_id: str, *, audited: bool = True) -> None:
     """With its forks and those nested in it. Its channel's and month's totals stay, so forgetting frees no budget."""
     mark_erasure(transaction)
     for each in reversed(log.family(transaction, session_id)):
         for fork in log.forks(transaction, each):
             forget_session(transaction, fork)
+        if audited:
+            audit.keep_acts(transaction, each)
         _erase(transaction, each)
 
 
 def _erase(transaction: Transaction, session_id: str) -> None:
     memories.erase(transaction, session_id, keep_decision=False)
+    decisions.erase(transaction, session_id)
     own_calls = select(CallRow.id).where(CallRow.session_id == session_id)
     transaction.exec(delete(TraceRow).where(col(TraceRow.call_id).in_(own_calls)))
     files.erase(transaction, files.of_session(transaction, session_id))
-    for table in (EventRow, CallRow, PartRow, ThreadRow):
+    for table in (EventRow, CallRow, PartRow, ThreadRow, FiguresRow):
         transaction.exec(delete(table).where(col(table.session_id) == session_id))
     transaction.exec(delete(MessageRow).where(col(MessageRow.owner) == session_id))
     # A range, not LIKE, which SQLite would answer with a scan. ";" follows ":".
@@ -33,6 +46,10 @@ def _erase(transaction: Transaction, session_id: str) -> None:
         transaction, "DELETE FROM spending WHERE account BETWEEN ? AND ?", f"{session_id}:", f"{session_id};"
     )
     transaction.exec(delete(SessionRow).where(col(SessionRow.id) == session_id))
+
+
+def unscrubbed_since(transaction: Transaction) -> float | None:
+    return oldest.at if (oldest := transaction.get(ErasureRow, "")) else None
 
 
 def in_channel(transaction: Transaction, channel: str, only: str | None = None) -> list[str]:

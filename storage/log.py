@@ -9,11 +9,12 @@ from sqlmodel import col, select, update
 from storage import direct
 from storage.backend import to_json
 from storage.database import Transaction
+from storage.searching import holds, searchable
 from storage.tables import EventRow, SessionRow
 
 _ADVANCE = """
-    UPDATE sessions SET last_seq = ?, status = ?, due_at = ?, updated_at = ?, settled = FALSE, remembered = FALSE,
-        retry_at = 0, held_tokens = CASE WHEN ? THEN 0 ELSE held_tokens END
+    UPDATE sessions SET last_seq = ?, status = ?, mode = ?, due_at = ?, updated_at = ?, settled = FALSE,
+        remembered = FALSE, retry_at = 0, held_tokens = CASE WHEN ? THEN 0 ELSE held_tokens END
     WHERE id = ? AND last_seq = ?
 """
 # An event's columns. Its payload is a dict.
@@ -26,15 +27,16 @@ def launched_as(transaction: Transaction, launch_key: str) -> str | None:
 
 
 def create(transaction: Transaction, session: SessionRow, log: list[Columns]) -> None:
+    session.words = searchable(session.question)
     transaction.add(session)
     transaction.flush()
     _insert(transaction, log)
 
 
-def append(transaction: Transaction, new: list[Columns], status: str, due_at: float | None) -> bool:
+def append(transaction: Transaction, new: list[Columns], status: str, mode: str, due_at: float | None) -> bool:
     """Add the events if they are the next ones. False means that someone else appended first."""
     first, last = new[0], new[-1]
-    index = (last["seq"], status, due_at, last["at"], status == "finished")
+    index = (last["seq"], status, mode, due_at, last["at"], status == "finished")
     if moved := direct.execute(transaction, _ADVANCE, *index, first["session_id"], first["seq"] - 1).rowcount:
         _insert(transaction, new)
     return bool(moved)
@@ -68,6 +70,12 @@ def forks(transaction: Transaction, session_id: str) -> list[str]:
     return list(transaction.exec(query.order_by(col(SessionRow.created_at))))
 
 
+def asked_where(transaction: Transaction, session_id: str) -> tuple[str | None, str] | None:
+    """Its channel and its asker."""
+    found = direct.execute(transaction, "SELECT channel, asker FROM sessions WHERE id = ?", session_id).fetchall()
+    return next(iter(found), None)
+
+
 def is_served(transaction: Transaction, session_id: str) -> bool:
     return bool(transaction.exec(select(SessionRow.served).where(SessionRow.id == session_id)).first())
 
@@ -82,7 +90,7 @@ def search(
     """Outermost sessions, newest first. `where` gives columns' values."""
     query = select(SessionRow).filter_by(parent=None, **where)
     for word in words:
-        query = query.where(col(SessionRow.question).icontains(word, autoescape=True) | (col(SessionRow.id) == word))
+        query = query.where(holds(SessionRow.words, word) | (col(SessionRow.id) == word))
     query = query.where(SessionRow.created_at < before) if before else query
     return list(transaction.exec(query.order_by(col(SessionRow.created_at).desc()).limit(limit)))
 
@@ -161,13 +169,6 @@ def any_changed_since(transaction: Transaction, moment: float) -> bool:
 def due(transaction: Transaction) -> list[str]:
     query = select(SessionRow.id).where(col(SessionRow.served).is_(True), col(SessionRow.due_at) <= time.time())
     return list(transaction.exec(query))
-
-
-def active_or_waiting(transaction: Transaction, channel: str, since: float) -> list[str]:
-    """A channel's sessions that changed since then or wait for a decision, oldest first."""
-    wanted = (col(SessionRow.updated_at) >= since) | col(SessionRow.due_at).is_not(None)
-    query = select(SessionRow.id).where(SessionRow.channel == channel, wanted)
-    return list(transaction.exec(query.order_by(col(SessionRow.created_at))))
 
 
 def unsettled(transaction: Transaction) -> dict[str, bool]:

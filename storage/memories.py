@@ -8,7 +8,7 @@ from sqlmodel import col, delete, func, or_, select, update
 
 from storage import traces
 from storage.database import Transaction
-from storage.tables import MemoryRow, SessionRow
+from storage.tables import DecisionRow, MemoryRow, SessionRow
 
 Period = Literal["week", "month"]
 
@@ -30,8 +30,8 @@ def remember(transaction: Transaction, session_id: str, seq: int, memory: Memory
     """Store what was made of a log up to `seq`, unless the log has since changed or been forgotten."""
     unchanged = update(SessionRow).where(col(SessionRow.id) == session_id, col(SessionRow.last_seq) == seq)
     if transaction.exec(unchanged.values(remembered=True)).rowcount and memory:
-        earlier = transaction.get(MemoryRow, session_id)
-        memory.superseded_by = earlier.superseded_by if earlier else None
+        decision = transaction.get(DecisionRow, session_id)
+        memory.superseded_by = decision.superseded_by if decision else None
         transaction.merge(memory)
 
 
@@ -40,16 +40,6 @@ def get(transaction: Transaction, channel: str, ids: Collection[str]) -> list[Me
     query = select(MemoryRow).where(MemoryRow.channel == channel, col(MemoryRow.id).in_(ids))
     found = {row.id: row for row in transaction.exec(query)}
     return [found[memory_id] for memory_id in ids if memory_id in found]
-
-
-def decisions_in(transaction: Transaction, channels: list[str], limit: int) -> list[MemoryRow]:
-    query = select(MemoryRow).where(col(MemoryRow.channel).in_(channels), MemoryRow.outcome == "approved")
-    return list(transaction.exec(query.order_by(col(MemoryRow.decided_at).desc()).limit(limit)))
-
-
-def supersede(transaction: Transaction, memory_id: str, by: str) -> None:
-    standing = (col(MemoryRow.id) == memory_id, col(MemoryRow.superseded_by).is_(None))
-    transaction.exec(update(MemoryRow).where(*standing).values(superseded_by=by))
 
 
 def has_any(transaction: Transaction, channel: str, besides: str) -> bool:

@@ -46,7 +46,11 @@ def claim(transaction: Transaction, notice: NoticeRow) -> bool:
 
 
 def is_claimed(transaction: Transaction, notice_id: str) -> bool:
-    return transaction.get(NoticeRow, notice_id) is not None
+    return get_notice(transaction, notice_id) is not None
+
+
+def get_notice(transaction: Transaction, notice_id: str) -> NoticeRow | None:
+    return transaction.get(NoticeRow, notice_id)
 
 
 def unposted(transaction: Transaction, kinds: Collection[str]) -> list[NoticeRow]:

@@ -2,6 +2,7 @@
 
 import math
 import sqlite3
+import time
 from collections.abc import AsyncIterator, Collection, Iterator
 from contextlib import ExitStack, asynccontextmanager, closing, contextmanager, suppress
 from pathlib import Path
@@ -62,6 +63,7 @@ class Sqlite:
         """The file's `user_version` counts the erasures since it was last rewritten."""
         cursor = connection.connection.cursor()
         cursor.execute(f"PRAGMA user_version = {_erasures(cursor) + 1}")
+        cursor.execute("INSERT OR IGNORE INTO erasures (owner, at) VALUES ('', ?)", [time.time()])
 
     def after_erasure(self) -> None:
         with suppress(sqlite3.Error):  # The scheduled scrub tries again, and reports it.
@@ -83,6 +85,7 @@ class Sqlite:
                 cursor.execute("BEGIN IMMEDIATE")
                 if _erasures(cursor) == erasures:  # Or another process has erased more since.
                     cursor.execute("PRAGMA user_version = 0")
+                    cursor.execute("DELETE FROM erasures WHERE owner = ''")
                 connection.commit()
 
     def unusable(self, cause: BaseException | None) -> StorageError:

@@ -31,8 +31,11 @@ class SessionRow(SQLModel, table=True):
     # The session that it was forked from. It holds a copy of that one's log, and so is erased with it.
     origin: str | None = Field(default=None, foreign_key="sessions.id", index=True)
     question: str
+    # The question, as it is searched.
+    words: str = ""
     asker: str = Field(default="", index=True)
     classroom: str
+    mode: str = ""
     # `serve` runs it: it is from Slack, or the web view has started it or acted on it.
     served: bool
     status: str = Field(index=True)
@@ -46,7 +49,7 @@ class SessionRow(SQLModel, table=True):
     remembered: bool = Field(default=False, index=True)
     created_at: float = Field(index=True)
     updated_at: float = Field(index=True)
-    # When a waiting decision is next reminded of, or lapses.
+    # When time alone next changes something: a reminder, a lapse or a look back.
     due_at: float | None = Field(default=None, index=True)
     # Kept back for the verdict, out of the budgets that it shares with other sessions.
     held_tokens: int = Field(default=0, sa_type=BigInteger)
@@ -115,7 +118,10 @@ class PartRow(SQLModel, table=True):
 
 
 class ErasureRow(SQLModel, table=True):
-    """When a part's owner was last erased, for a prompt that was being composed at that moment."""
+    """When a part's owner was last erased, for a prompt that was being composed at that moment.
+
+    Under the empty owner: the oldest erasure whose bytes may still be in an SQLite file.
+    """
 
     __tablename__ = "erasures"
 
@@ -267,9 +273,102 @@ class MemoryRow(SQLModel, table=True):
     decided_by: str | None = None
     decided_at: float | None = None
     superseded_by: str | None = None
+    # How the decision turned out, with the note.
+    turned_out: str | None = None
     # The model that made `vector`, or empty. The vector is in signed bytes.
     embedder: str = Field(default="", index=True)
     vector: bytes = b""
+
+
+class DecisionRow(SQLModel, table=True):
+    """An index over the approved verdicts, written with the events that it follows."""
+
+    __tablename__ = "decisions"
+    __table_args__ = (Index("ix_decisions_channel_at", "channel", "at"),)
+
+    id: str = Field(primary_key=True, foreign_key="sessions.id")
+    channel: str | None
+    asker: str
+    classroom: str
+    at: float = Field(index=True)
+    question: str
+    decision: str
+    approvers: str
+    conditions: str = ""
+    owner: str | None = None
+    # As 2027-03-31.
+    look_back_on: str | None = None
+    turned_out: str | None = None
+    note: str = ""
+    # Its texts, as they are searched.
+    words: str
+    superseded_by: str | None = None
+    # The newest session that took it up again.
+    reopened_as: str | None = None
+
+
+class MarkRow(SQLModel, table=True):
+    """Whether one agent, model or classroom was right on one question."""
+
+    __tablename__ = "marks"
+
+    # A session's id, or a question of `eval`.
+    question: str = Field(primary_key=True)
+    kind: str = Field(primary_key=True)
+    name: str = Field(primary_key=True)
+    # "outcomes" or "eval".
+    source: str
+    was_right: bool
+    confidence: float | None
+
+
+class AuditRow(SQLModel, table=True):
+    """What a person did that no session's log holds, or holds any more. It has none of a session's words."""
+
+    __tablename__ = "audit"
+
+    id: str = Field(primary_key=True)
+    at: float = Field(index=True)
+    by_id: str
+    by_name: str
+    kind: str
+    # A session's id or a classroom's name.
+    subject: str = Field(index=True)
+    seq: int = 0
+    # For a session, what an action decided. For a classroom, what changed.
+    detail: str = ""
+    # For a classroom in the config file: a digest of each of its keys, and its grants, to tell the next change by.
+    traits: dict[str, Any] | None = Field(default=None, sa_type=JSON)
+
+
+class BatchRow(SQLModel, table=True):
+    """One attempt at a call by batch. It holds no text, and stays until the provider's files are gone."""
+
+    __tablename__ = "batches"
+
+    key: str = Field(primary_key=True)
+    session_id: str
+    # Its name in the config.
+    model: str
+    # Of the state behind its prompt.
+    seq: int
+    call_id: str = ""
+    at: float = 0
+    # Those that were charged.
+    accounts: list[str] = Field(default_factory=list, sa_type=JSON)
+    # Stored before the batch is submitted, and after.
+    file_id: str | None = None
+    batch_id: str | None = None
+
+
+class FiguresRow(SQLModel, table=True):
+    """What the metrics need of one session, as of a seq. It is a cache, and holds no text."""
+
+    __tablename__ = "figures"
+
+    session_id: str = Field(primary_key=True, foreign_key="sessions.id")
+    seq: int
+    figures: str
 
 
 class ScheduleRow(SQLModel, table=True):

@@ -9,6 +9,9 @@ from storage import direct, log
 from storage.database import Transaction
 from storage.tables import EventRow, MessageRow, SessionRow, ThreadRow
 
+# The key of the message that shows where a session stands.
+CARD = "card"
+
 
 def create(transaction: Transaction, thread: ThreadRow) -> None:
     transaction.add(thread)

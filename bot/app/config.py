@@ -11,7 +11,7 @@ from pydantic import AfterValidator, Field
 
 from bot.app.config_file import ConfigFile
 from orchestration.base import network
-from orchestration.base.definitions import Definition, KeyPath, MemberId
+from orchestration.base.definitions import ChannelId, Definition, KeyPath, MemberId
 from orchestration.base.errors import Refusal, suggest
 from orchestration.classrooms.budgets import WorkspaceBudgets
 from orchestration.classrooms.classroom import DEFAULT_MODEL
@@ -43,6 +43,10 @@ class SlackOptions(Definition):
     posts_per_second: Annotated[float, Field(gt=0, le=1000)] = 1
 
 
+class McpOptions(Definition):
+    channels: tuple[ChannelId, ...] = ()
+
+
 class Config(Definition):
     default_classroom: str = "decision"
     models: dict[str, ModelEntry] = {}
@@ -55,6 +59,7 @@ class Config(Definition):
     budgets: WorkspaceBudgets = WorkspaceBudgets()
     memory: MemoryOptions = MemoryOptions()
     slack: SlackOptions = SlackOptions()
+    mcp: McpOptions = McpOptions()
     # By default it is on, except behind a proxy, where the address that is connected to cannot be checked.
     fetch_links: bool | None = None
 

@@ -5,6 +5,8 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from bot.app import classroom_audit, classroom_fields
+from bot.app.classroom_fields import FieldRefusal
 from bot.app.config import MOST_CLASSROOMS, Config, check_classroom_name, problems_in
 from bot.app.config_file import explain_error
 from orchestration.base.errors import Refusal
@@ -16,20 +18,13 @@ from storage.database import Transaction
 from storage.tables import ClassroomRow
 
 # What a copy leaves behind: only the operator may hand these out.
-_NOT_COPIED = {"briefing", "tools"}
-
-
-class FieldRefusal(Refusal):
-    """`path` is where in the definition the fault is."""
-
-    def __init__(self, message: str, *path: str | int) -> None:
-        super().__init__(message)
-        self.path = path
+_NOT_COPIED = {"briefing", "tools", "remote"}
 
 
 @dataclass(frozen=True)
 class Editor:
     id: str
+    name: str
     admin: bool
     # Holds the server's token, and so may do what the config file may.
     operator: bool = False
@@ -73,10 +68,12 @@ def copy_of(definition: dict[str, Any]) -> dict[str, Any]:
     def plain(member: dict[str, Any]) -> dict[str, Any]:
         return {key: value for key, value in member.items() if key not in _NOT_COPIED}
 
-    return definition | {
-        "agents": [*map(plain, definition["agents"])],
-        "moderator": plain(definition.get("moderator", {})),
-    }
+    remote = (slot for slot, agent in enumerate(definition["agents"]) if agent.get("remote"))
+    local = classroom_fields.edited(
+        definition, {f"{slot}.{key}": "" for slot in remote for key in ("name", "role")}
+    ).definition
+    moderator = {"moderator": plain(local["moderator"])} if "moderator" in local else {}
+    return local | {"agents": [*map(plain, local["agents"])]} | moderator
 
 
 def save(
@@ -89,22 +86,24 @@ def save(
     else:
         _check_new_name(known, name)
     classroom = _validated(definition)
-    if not by.operator and any(agent.tools for agent in classroom.agents):
-        raise Refusal("Only the config file and the web view can grant tools.")
+    if not by.operator and any(agent.tools or agent.remote for agent in classroom.agents):
+        raise Refusal("Only the config file and the web view can grant tools, or add a remote agent.")
     changed = config.model_copy(update={"classrooms": {**known.classrooms, name: classroom}})
     for key, problem in problems_in(changed):
         if key[0] == "classrooms" and key[1] in (name, *_containing(known, name)):
             raise FieldRefusal(problem, *key[2:])
     owner = row.owner if row else by.id
+    classroom_audit.record(transaction, by.id, by.name, name, row.definition if row else {}, as_written(classroom))
     classrooms.save(
         transaction, ClassroomRow(name=name, owner=owner, version=version + 1, definition=as_written(classroom))
     )
 
 
 def delete(transaction: Transaction, config: Config, by: Editor, name: str, version: int) -> None:
-    _check_may_change(stored_row(transaction, config, name), by, version)
+    _check_may_change(row := stored_row(transaction, config, name), by, version)
     if outer := _containing(directory(transaction, config), name):
         raise Refusal(f"“{name}” is a member of {', '.join(outer)}. Take it out there first.")
+    classroom_audit.record(transaction, by.id, by.name, name, row.definition if row else {}, {})
     classrooms.remove(transaction, name)
     channels.stop_using(transaction, name)
 

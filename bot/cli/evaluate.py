@@ -10,21 +10,23 @@ from pydantic import ValidationError
 
 from bot.app import planning
 from bot.app.ask import Ask
+from bot.app.family import Family
 from bot.app.wiring import Homeroom
-from bot.cli.family import Family
 from bot.cli.shell import err, operator, out
 from bot.narration import spending
 from orchestration.base.errors import Refusal
-from orchestration.evaluation import cases, trials
+from orchestration.evaluation import cases, scoring, trials
 from orchestration.evaluation.cases import Case
 from orchestration.evaluation.trials import Result, Summary
+from orchestration.log import marking
 from orchestration.log.events import Started
+from orchestration.log.state import State
 from orchestration.models.ledger import CANCELLED
 from orchestration.people import actions
 from orchestration.people.forgetting import forget
-from orchestration.sessions.session import Session
 from orchestration.text.words import clip
-from storage import calls
+from storage import calls, decisions
+from storage.tables import MarkRow
 
 _ARMS = {
     "single": "One agent",
@@ -111,7 +113,7 @@ async def _try(homeroom: Homeroom, plan: Started, case: Case, launch_key: str) -
     session = await actions.start(homeroom.sessions, started, launch_key)
     if session.state.failure:
         await actions.act(session, "resume", operator())
-    await _run(homeroom, session)
+    await Family(homeroom, session, runs=True).run_until_at_rest()
     if not session.state.ended:
         why = session.state.failure or f"Session {session.id} waits for a person."
         raise Refusal(f"{why} The same command goes on from this question.")
@@ -119,19 +121,21 @@ async def _try(homeroom: Homeroom, plan: Started, case: Case, launch_key: str) -
     # A call that was cut off when an earlier run ended stands at its worst case, and is no cost of the debate's.
     paid = [call for call in paid if call.ended_at and call.error != CANCELLED]
     result = await trials.compare(homeroom.door, homeroom.ledger, case, session.state, paid)
+    await _mark(homeroom, session.state, case, launch_key)
     # Hundreds of these would bury the real sessions.
-    await forget(homeroom.database, homeroom.sessions, lambda _: [session.id])
+    await forget(homeroom.database, homeroom.sessions, lambda _: [session.id], None)
     return result
 
 
-async def _run(homeroom: Homeroom, session: Session) -> None:
-    family = Family(homeroom, session, shown=False, runs=True)
-    async with asyncio.TaskGroup() as tasks:
-        running = tasks.create_task(family.run())
-        while not family.at_rest:
-            await family.changed.wait()
-            family.changed.clear()
-        running.cancel()
+async def _mark(homeroom: Homeroom, state: State, case: Case, question: str) -> None:
+    """For the track record. A question that is run again in the same experiment counts once."""
+
+    def is_right(answer: str | None) -> bool:
+        said = answer or (state.verdict.recommendation if state.verdict else "")
+        return scoring.is_right(scoring.plurality([said], case), case)
+
+    marks = [MarkRow(question=question, source="eval", **each._asdict()) for each in marking.marks(state, is_right)]
+    await homeroom.database.write(partial(decisions.set_marks, question=question, marks=marks))
 
 
 def _describe(summary: Summary) -> str:

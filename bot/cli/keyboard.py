@@ -9,17 +9,17 @@ from prompt_toolkit.formatted_text import StyleAndTextTuples
 from prompt_toolkit.patch_stdout import patch_stdout
 
 from bot.app.config import Config
+from bot.app.family import Family
 from bot.cli import writing
-from bot.cli.family import Family
 from bot.cli.shell import out
 from bot.narration.standing import describe, when_heard
 from orchestration.base.errors import Refusal, suggest
 from orchestration.engine.schedule import agents_at_work
 from orchestration.files import links
 from orchestration.log import positions
-from orchestration.log.events import Person, Steered
+from orchestration.log.events import Person, Steered, Terms
 from orchestration.log.state import State
-from orchestration.people import actions
+from orchestration.people import actions, owning
 from orchestration.people.offers import ACTIONS, offered
 from orchestration.sessions.session import Session
 from orchestration.text.language import tr
@@ -91,6 +91,10 @@ async def obey(session: Session, person: Person, line: str, config: Config) -> N
     if word == "help":
         out.print(hints(state, person))
         return
+    if word == "dissent":
+        await owning.dissent(session, person, rest)
+        return
+    rest, terms = _with_terms(rest) if word == "approve" else (rest, None)
     if word not in _COMMANDS:
         raise Refusal(f"There is no /{word}. {suggest(f'/{word}', [f'/{name}' for name in _COMMANDS])}")
     action, waiting, options = _COMMANDS[word], state.approvals.open_requests, positions.options(state)
@@ -101,7 +105,15 @@ async def obey(session: Session, person: Person, line: str, config: Config) -> N
     option, note = (match_option(rest, options), "") if rest and action.outcome == "approved" else (None, rest)
     if rest and not (option or note):
         raise Refusal(f"“{rest}” is not one of the options. {suggest(rest, options)}")
-    await actions.act(session, action.name, person, admin=True, request=[*waiting, 0][0], option=option, note=note)
+    await actions.act(
+        session, action.name, person, admin=True, request=[*waiting, 0][0], option=option, note=note, terms=terms
+    )
+
+
+def _with_terms(typed: str) -> tuple[str, Terms | None]:
+    option, *flags = re.split(r"(?:^|\s)--(if|owner|on)[\s=]+", typed)
+    given = {name: value.strip(" \"'") for name, value in zip(flags[::2], flags[1::2], strict=True)}
+    return option, owning.terms(given.get("if", ""), owning.typed_owner(given.get("owner", "")), given.get("on", ""))
 
 
 def _situation(state: State) -> str:

@@ -9,11 +9,12 @@ from pathlib import Path
 
 from bot.app import planning
 from bot.app.ask import Ask
+from bot.app.family import Display, Family
 from bot.app.wiring import Homeroom
 from bot.cli import costs, keyboard, shell, writing
 from bot.cli.attachments import read_attachments
-from bot.cli.family import Family
 from bot.cli.shell import operator
+from bot.cli.transcript import Transcript
 from bot.narration import spending
 from bot.narration.standing import describe
 from orchestration.base.errors import Refusal
@@ -76,7 +77,8 @@ async def _attend(homeroom: Homeroom, session: Session, yes: bool, as_json: bool
     spoken.set(session.state.language)
     interactive = _interactive() and not as_json
     screen = shell.out if sys.stdout.isatty() and not as_json else shell.err if sys.stderr.isatty() else None
-    family = Family(homeroom, session, shown=not as_json, runs=not session.state.start.channel, watched=bool(screen))
+    display: Display | None = None if as_json else lambda each: Transcript(each).catch_up
+    family = Family(homeroom, session, runs=not session.state.start.channel, watched=bool(screen), display=display)
     try:
         async with asyncio.TaskGroup() as group:
             tasks = [group.create_task(family.run()), group.create_task(_watch(family, yes, interactive))]

@@ -40,6 +40,19 @@ Json = Annotated[bool, typer.Option("--json", help="Print only the report, as on
 class Format(StrEnum):
     md = "md"
     json = "json"
+    adr = "adr"
+
+
+class Status(StrEnum):
+    current = "current"
+    superseded = "superseded"
+    reopened = "reopened"
+
+
+class TurnedOut(StrEnum):
+    held = "held"
+    mixed = "mixed"
+    went_wrong = "went-wrong"
 
 
 @app.command()
@@ -115,10 +128,58 @@ def sessions(
 
 @app.command()
 def export(session_id: SessionId, file_format: Annotated[Format, typer.Option("--format")] = Format.md) -> None:
-    """Print a session as Markdown or JSON."""
+    """Print a session as Markdown, as JSON, or as a decision record in MADR's layout."""
     from bot.cli import records, shell
 
-    shell.run(lambda homeroom: records.export(homeroom, session_id, as_json=file_format is Format.json))
+    shell.run(lambda homeroom: records.export(homeroom, session_id, file_format.value))
+
+
+@app.command("decisions")
+def list_decisions(
+    text: Annotated[list[str] | None, typer.Argument(metavar="[TEXT]", help="Words to search for.")] = None,
+    status: Annotated[Status | None, typer.Option(help="Only those with this status.")] = None,
+    limit: Annotated[int | None, typer.Option(metavar="N", min=1, max=10**9, help="20, or as data all.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print a JSON list.")] = False,
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
+) -> None:
+    """List or search the approved verdicts, the newest first."""
+    from bot.cli import decisions, shell
+
+    if as_json and as_csv:
+        raise typer.BadParameter("Choose one of --json and --csv.")
+    words, shape = " ".join(text or []), "json" if as_json else "csv" if as_csv else "text"
+    shell.run(lambda homeroom: decisions.list_decisions(homeroom, words, status and status.value, limit, shape))
+
+
+@app.command("look-back")
+def look_back(
+    session_id: SessionId,
+    turned_out: Annotated[TurnedOut, typer.Argument(metavar="held|mixed|went-wrong")],
+    note: Annotated[
+        list[str] | None, typer.Argument(metavar="[NOTE]", help="What the next debate should know.")
+    ] = None,
+) -> None:
+    """Say how a decision turned out."""
+    from bot.cli import decisions, shell
+
+    shell.run(lambda homeroom: decisions.look_back(homeroom, session_id, turned_out.name, " ".join(note or [])))
+
+
+@app.command("track-record")
+def track_record(as_json: Annotated[bool, typer.Option("--json", help="Print a JSON list.")] = False) -> None:
+    """Show how often each agent, model and classroom has been right."""
+    from bot.cli import decisions, shell
+
+    shell.run(lambda homeroom: decisions.show_track_record(homeroom, as_json=as_json))
+
+
+@app.command()
+def mcp() -> None:
+    """Serve other agents over MCP, on stdin and stdout."""
+    from bot.cli import shell
+    from bot.mcp import server
+
+    shell.run(server.serve)
 
 
 @app.command()

@@ -9,11 +9,10 @@ from rich.text import Text
 
 from bot.app.wiring import Homeroom
 from bot.cli.shell import out
-from bot.narration.document import document
+from bot.narration.exports import exported
 from bot.narration.standing import came_from, describe
 from orchestration.base.errors import Refusal
 from orchestration.log.state import State
-from orchestration.reports import report
 from orchestration.text.words import clip
 
 
@@ -42,13 +41,10 @@ async def _is_cut_off(homeroom: Homeroom, state: State) -> bool:
         return free
 
 
-async def export(homeroom: Homeroom, session_id: str, *, as_json: bool) -> None:
+async def export(homeroom: Homeroom, session_id: str, file_format: str) -> None:
     session = await homeroom.sessions.find(session_id)
     usage = await homeroom.ledger.usage(session.id)
-    if as_json:
-        text = report.export(session.state, usage, session.events).model_dump_json(indent=2) + "\n"
-    else:
-        text = document(session.events, usage)
+    text = await exported(homeroom.database, session, usage, file_format, homeroom.settings.public_url)
     sys.stdout.buffer.write(text.encode())
 
 

@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
-from bot.cli.family import Family
+from bot.app.family import Family
 from orchestration.text.words import one_line
 
 REFRESH_SECONDS = 0.3

@@ -1,6 +1,6 @@
 """What a digest says. All of it is read from the database; no model has a part in it."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -8,114 +8,125 @@ from functools import partial
 from zoneinfo import ZoneInfo
 
 from bot.app.wiring import Homeroom
-from bot.narration import spending, verdicts
-from bot.narration.markdown import bullets, linked, literal, paragraphs
+from bot.narration import owning, spending, verdicts
+from bot.narration.markdown import linked, literal
 from bot.narration.standing import describe
 from bot.narration.written import inline
-from orchestration.base.errors import Refusal
-from orchestration.log import events, positions
+from orchestration.base.errors import NotFound
+from orchestration.classrooms.classroom import ANSWER, CHAT
+from orchestration.log import events, positions, team
 from orchestration.log.state import State
-from orchestration.log.verdict import Usage
-from orchestration.memory.summaries import decision_words
 from orchestration.models.ledger import total
+from orchestration.reports.decision_log import listed
 from orchestration.text.words import clip
-from storage import calls, log
-from storage.tables import CallRow, NoticeRow
+from storage import calls, decisions, digests
+from storage.database import Transaction
+from storage.tables import NoticeRow
 
+# Given a card's `ts`, and that of the thread that it stands in.
+Link = Callable[[str, str | None], str]
+
+# Only so many of a section's sessions are read whole, and so could be shown in a message.
+MOST_IN_FULL = 12
 # These make no period worth a digest.
-_HOUSEKEEPING = (events.Reminded, events.Rewritten, events.Compared, events.Reconciled)
+_NO_NEWS = [
+    kind.model_fields["kind"].default
+    for kind in (
+        *(events.Reminded, events.Revised, events.FileRevised, events.Compared, events.Reconciled),
+        *(team.Dissented, team.LookedBack, team.LookBackAsked),
+    )
+]
 
 
 @dataclass(frozen=True)
-class _Entry:
-    state: State
+class Section:
     title: str
-    active: bool
-    ended_now: bool
-    superseded: bool
-    usage: Usage
+    # Markdown, the most pressing first. A line is written only when it is shown.
+    lines: list[Callable[[], str]]
 
 
-async def compose(homeroom: Homeroom, notice: NoticeRow, link_to: Callable[[str], Awaitable[str | None]]) -> str | None:
-    """Markdown, or None for a quiet period. Approvals that only go on waiting are news only to someone who asks."""
-    paid = await homeroom.database.read(
-        partial(calls.of_channel, channel=notice.to, since=notice.since, until=notice.until)
-    )
-    entries = await _entries(homeroom, notice, paid, link_to)
-    if not any(
-        entry.active or (entry.state.approvals.open_requests and notice.kind == "digest_now") for entry in entries
-    ):
-        return None
+@dataclass(frozen=True)
+class Digest:
+    heading: str
+    sections: list[Section]
+
+
+async def compose(homeroom: Homeroom, notice: NoticeRow, link: Link) -> Digest | None:
+    """None for a quiet period. What only goes on waiting is news only to someone who asks."""
     zone = ZoneInfo(notice.zone)
-    ended = [entry for entry in entries if entry.ended_now]
-    unfinished = [entry for entry in entries if not entry.state.ended and not entry.state.is_chat]
-    sections = {
-        "Decisions": [_decision(entry) for entry in ended if entry.state.approvals.decision and entry.state.verdict],
-        "Waiting for approval": [_waiting(entry, zone) for entry in entries if entry.state.approvals.open_requests],
-        "Open disputes": [f"{entry.title} · {_dispute(entry.state)}" for entry in entries if _dispute(entry.state)],
-        "Ended with no decision": [
-            _standing(entry) for entry in ended if not (entry.state.approvals.decision and entry.state.verdict)
-        ],
-        "Unfinished": [_standing(entry) for entry in unfinished if not entry.state.approvals.open_requests],
-    }
-    spend = f"Spend: {spending.spent(total(paid))}" if paid else ""
-    return paragraphs(
-        f"## Digest since {datetime.fromtimestamp(notice.since, zone):%A %Y-%m-%d, %H:%M %Z}",
-        *(bullets(f"{title} ({len(lines)})", lines) for title, lines in sections.items()),
-        bullets(spend, (f"{entry.title} · {spending.spent(entry.usage)}" for entry in entries if entry.usage.calls)),
+    found, decided, due, bills = await homeroom.database.read(partial(_read, notice=notice))
+    sessions = [line for line in found if line.mode not in (CHAT, ANSWER)]
+    waiting = [line for line in sessions if line.status in ("waiting", "failed")]
+    newly_due = any(
+        (each.row.look_back_on or "") > f"{datetime.fromtimestamp(notice.since, zone):%Y-%m-%d}" for each in due
+    )
+    if not (any(line.active for line in sessions) or newly_due or (notice.kind == "digest_now" and (waiting or due))):
+        return None
+    others = [line for line in sessions if line.active and not line.decided and line.status in ("running", "finished")]
+    states: dict[str, State] = {}
+    for line in (*waiting[:MOST_IN_FULL], *others[:MOST_IN_FULL]):
+        with suppress(NotFound):  # Forgotten meanwhile.
+            states[line.id] = (await homeroom.sessions.get(line.id)).state
+
+    def title(line: digests.Line) -> str:
+        return linked(clip(line.question, 100), link(line.card, line.thread))
+
+    def standing(line: digests.Line) -> str:
+        return f"{title(line)} · {_standing(states[line.id], zone) if line.id in states else line.status}"
+
+    def decision(entry: decisions.Entry) -> str:
+        return owning.entry(listed(entry, None), entry.card and link(entry.card, entry.thread), 160)
+
+    def spent(line: digests.Line) -> str:
+        return f"{title(line)} · {spending.spent(total(bills[line.id]))}"
+
+    costly = sorted((line for line in found if line.id in bills), key=lambda line: -_tokens(bills[line.id]))
+    sections = [
+        Section(f"Needs someone ({len(waiting)})", [partial(standing, line) for line in waiting]),
+        Section(f"Decisions ({len(decided)})", [partial(decision, entry) for entry in decided]),
+        Section(f"Time to look back ({len(due)})", [partial(decision, entry) for entry in due]),
+        Section(f"Other sessions ({len(others)})", [partial(standing, line) for line in others]),
+        Section(
+            f"Spend: {spending.spent(total(bill for own in bills.values() for bill in own))}",
+            [partial(spent, line) for line in costly],
+        ),
+    ]
+    heading = f"## Digest since {datetime.fromtimestamp(notice.since, zone):%A %Y-%m-%d, %H:%M %Z}"
+    return Digest(heading, [section for section in sections if section.lines])
+
+
+def _read(
+    transaction: Transaction, notice: NoticeRow
+) -> tuple[list[digests.Line], list[decisions.Entry], list[decisions.Entry], dict[str | None, list[calls.Bill]]]:
+    here, today = [notice.to], f"{datetime.fromtimestamp(notice.until, ZoneInfo(notice.zone)):%Y-%m-%d}"
+    return (
+        digests.lines(transaction, notice.to, notice.since, notice.until, _NO_NEWS),
+        decisions.search(transaction, decisions.Filter(channels=here, since=notice.since, before=notice.until), None),
+        decisions.search(transaction, decisions.Filter(channels=here, due_on=today), None),
+        calls.of_channel(transaction, notice.to, notice.since, notice.until),
     )
 
 
-async def _entries(
-    homeroom: Homeroom, notice: NoticeRow, paid: list[CallRow], link_to: Callable[[str], Awaitable[str | None]]
-) -> list[_Entry]:
-    ids = await homeroom.database.read(partial(log.active_or_waiting, channel=notice.to, since=notice.since))
-    superseded = {memory.id for memory in await homeroom.memory.get(notice.to, ids) if memory.superseded_by}
-    entries = []
-    for session_id in ids:
-        with suppress(Refusal):  # Forgotten meanwhile.
-            session = await homeroom.sessions.get(session_id)
-            news = [event.at for event in session.events if not isinstance(event.payload, _HOUSEKEEPING)]
-            state, active = session.state, any(notice.since <= at < notice.until for at in news)
-            # A nested session is part of its parent's entry, unless it waits for a decision of its own.
-            active = active and not (state.start.above or state.is_short_answer)
-            link = (active or state.approvals.open_requests) and await link_to(session_id)
-            if isinstance(link, str):
-                ended_now = state.ended and notice.since <= (state.ended_at or 0) < notice.until
-                family = await homeroom.database.read(partial(log.family, session_id=session_id)) if active else []
-                usage = total(call for call in paid if call.session_id in family)
-                title = linked(clip(state.start.question, 100), link)
-                entries.append(_Entry(state, title, active, ended_now, session_id in superseded, usage))
-    return entries
+def _tokens(bills: list[calls.Bill]) -> int:
+    return sum(bill.input_tokens + bill.output_tokens for bill in bills)
 
 
-def _decision(entry: _Entry) -> str:
-    decision = entry.state.approvals.decision
-    assert decision
-    status = f"{decision.outcome} by {decision.by.name}{', since superseded' if entry.superseded else ''}"
-    lead = "The rejected proposal: " if decision.outcome == "rejected" else ""
-    return f"{entry.title} · {literal(status)}\n  {lead}{inline(clip(decision_words(entry.state), 300))}"
+def _standing(state: State, zone: ZoneInfo) -> str:
+    parts = [clip(describe(state), 100), clip(verdicts.title(state.verdict), 100) if state.verdict else ""]
+    if lapses_at := state.lapses_at or max(state.expiries.values(), default=None):
+        parts.append(f"lapses on {datetime.fromtimestamp(lapses_at, zone):%A %Y-%m-%d}")
+    return "\n  ".join([literal(" · ".join(filter(None, parts))), *_dispute(state)])
 
 
-def _waiting(entry: _Entry, zone: ZoneInfo) -> str:
-    state = entry.state
-    what = verdicts.title(state.verdict) if state.verdict else describe(state)
-    lapses = datetime.fromtimestamp(state.lapses_at or max(state.expiries.values()), zone)
-    return f"{entry.title} · {literal(what)} · lapses on {lapses:%A %Y-%m-%d}"
-
-
-def _dispute(state: State) -> str | None:
-    vote = positions.vote(state)
-    if state.approvals.decision or state.stopped_by or state.lapsed or (state.verdict and len(vote) < 2):
-        return None
-    summary = state.last(events.Summarized)
-    points = summary.disputed[:2] if summary else []
-    sides = " against ".join(f"{option} ({', '.join(agents)})" for option, agents in vote.items())
-    lines = [*([literal(sides)] if len(vote) > 1 else []), *(inline(clip(point, 200)) for point in points)]
-    return "\n  ".join(lines) or None
-
-
-def _standing(entry: _Entry) -> str:
-    state = entry.state
-    verdict = f" · Verdict: {literal(verdicts.title(state.verdict))}" if state.verdict else ""
-    return f"{entry.title} · {literal(clip(describe(state), 100))}{verdict}"
+def _dispute(state: State) -> list[str]:
+    vote, summary = positions.vote(state), state.last(events.Summarized)
+    if state.ended:
+        return []
+    if len(vote) > 1:
+        sides = " against ".join(f"{option} ({', '.join(agents)})" for option, agents in vote.items())
+        return [literal(clip(f"In dispute: {sides}", 160))]
+    return (
+        [f"In dispute: {inline(clip(point, 160))}" for point in summary.disputed[:1]]
+        if summary and not state.verdict
+        else []
+    )

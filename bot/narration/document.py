@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 
-from bot.narration import spending
+from bot.narration import owning, spending
 from bot.narration.markdown import literal, paragraphs, quoted
 from bot.narration.passages import Passage, narrate
 from bot.narration.standing import describe, describe_models
@@ -50,6 +50,7 @@ def _document(log: list[Event[Payload]], usage: Usage) -> str:
             tr("{agent} worked in session {child}", agent=child.delegated.agent, child=child.delegated.child)
             for child in state.children
         ),
+        *owning.standing(state),
         *([tr("Brief: {brief}", brief=start.brief)] if start.brief else []),
     ]
     listed = "\n".join(f"- {literal(fact)}" for fact in facts)

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
-from bot.narration import evidence, spending, tools, verdicts, work
+from bot.narration import evidence, hand_off, owning, spending, tools, verdicts, work
 from bot.narration.markdown import bullets, literal, paragraphs
-from bot.narration.standing import describe, describe_decision
+from bot.narration.standing import by_batch, describe, describe_decision
 from bot.narration.written import inline, written
 from orchestration.classrooms.budgets import explain
 from orchestration.classrooms.classroom import Member
-from orchestration.log import events
+from orchestration.log import events, team
 from orchestration.log.gaps import about_the_evidence
 from orchestration.log.state import State
 from orchestration.modes.coordinator.state import Confirmed, Planned, Restated
@@ -37,7 +37,8 @@ def narrate(
     `brief` for one who can open the details.
     """
     with speaking(state.language):
-        return _passages(payload, state, alone, link, brief)
+        handed = [Passage(hand_off.hand_off(state, link))] if hand_off.is_due(payload, state) else []
+        return [*_passages(payload, state, alone, link, brief), *handed]
 
 
 def _passages(payload: events.Payload, state: State, alone: bool, link: evidence.Link, brief: bool) -> list[Passage]:
@@ -126,7 +127,8 @@ def _passages(payload: events.Payload, state: State, alone: bool, link: evidence
                 *(Passage(detail, speaker) for detail in [verdicts.detail(verdict, state)] if detail and not brief),
             ]
     notice = _notice(payload, state)
-    return [Passage(literal(notice))] if notice else []
+    said = [owning.closed_vote(state), literal(notice) if notice else owning.narrate(payload, state)]
+    return [*map(Passage, filter(None, said))]
 
 
 def _notice(payload: events.Payload, state: State) -> str | None:
@@ -190,6 +192,8 @@ def _notice(payload: events.Payload, state: State) -> str | None:
             return tr("{member} has used up its own budget and sits out.", member=payload.member)
         case events.OutOfBudget() if state.last_work:
             return tr("Wrapping up. {reason}", reason=explain(payload.scope))
+        case events.Batched():
+            return by_batch(payload)
         case events.Extended():
             return tr("{name} extended the budget to {cap}.", name=payload.by.name, cap=spending.cap(payload.budget))
         case events.Lapsed():
@@ -203,7 +207,8 @@ def _notice(payload: events.Payload, state: State) -> str | None:
                 return tr("{name} confirmed that this decision replaces the earlier one.", name=payload.by.name)
             return tr("{name} confirmed that this decision stands beside the earlier one.", name=payload.by.name)
         case events.Decided():
-            return describe_decision(payload, state)
+            terms = owning.terms(team.terms(state))
+            return describe_decision(payload, state) + (f". {' '.join(terms)}" if terms else "")
     return None
 
 

@@ -1,6 +1,8 @@
 """Where a session stands, in a few plain words."""
 
-from orchestration.log import events
+from datetime import UTC, datetime
+
+from orchestration.log import events, team
 from orchestration.log.state import State
 from orchestration.models.embedded.builtin import STARTER
 from orchestration.modes.registry import mode_of
@@ -50,6 +52,14 @@ def wanted(state: State) -> str:
     )
 
 
+def by_batch(batched: events.Batched) -> str:
+    return tr(
+        "To stay within its budget, the rest goes through the provider's batch API. That takes up to a day for each "
+        "step, so expect the verdict by {moment} UTC, and often much sooner.",
+        moment=f"{datetime.fromtimestamp(batched.verdict_by, UTC):%Y-%m-%d %H:%M}",
+    )
+
+
 def progress(state: State) -> str:
     return mode_of(state.classroom).progress(state)
 
@@ -93,7 +103,10 @@ def describe_decision(decided: events.Decided, state: State) -> str:
     else:
         said = tr("Approved by {name}: {option}") if decided.option else tr("Approved by {name}")
     named = said.format(
-        name=decided.by.name, title=held and held.title, round=state.released_round, option=decided.option
+        name=team.approvers(state) or decided.by.name,
+        title=held and held.title,
+        round=state.released_round,
+        option=decided.option,
     )
     return named + (f": {decided.note}" if decided.note else "")
 
@@ -117,7 +130,7 @@ def _waiting(state: State) -> str:
 
 
 def came_from(state: State) -> str:
-    return "Slack" if state.start.channel else "terminal" if state.start.by.id == "terminal" else "web"
+    return "Slack" if state.start.channel else {"terminal": "terminal", "mcp": "MCP"}.get(state.start.by.id, "web")
 
 
 def when_heard(reply: events.Steered, state: State) -> str:

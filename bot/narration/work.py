@@ -51,6 +51,8 @@ def footnote(said: events.Contribution, state: State, *, brief: bool = False) ->
         parts.append(tr("{confidence} sure", confidence=f"{said.confidence:.0%}"))
     if isinstance(said, events.Spoke) and not (said.cites or (said.evidence and said.evidence.calls)):
         parts.append(tr("shares from its briefing") if said.discloses else tr("opinion"))
+    if getattr(state.classroom.member(said.agent), "remote", None):
+        parts.append(tr("another team's agent"))
     if said.affects:
         parts.append(tr("affects {affects}", affects=said.affects))
     if said.model != state.models.get(said.agent, ""):

@@ -1,6 +1,7 @@
 """The scheduled jobs. The scheduler only ticks: what is due, and what is done, is in the database."""
 
 import logging
+import math
 import time
 from collections.abc import Callable, Coroutine, Iterable, Iterator
 from contextlib import contextmanager
@@ -21,12 +22,15 @@ from orchestration.memory import compaction
 from orchestration.models.errors import ProviderError
 from orchestration.models.ledger import OverBudget
 from orchestration.people import actions, forgetting
+from orchestration.reports import measures
 from storage import log
 from storage.database import StorageError
+from storage.forgetting import unscrubbed_since
 
 logger = logging.getLogger(__name__)
 
 QUIET_SECONDS = 3600
+SCRUB_WITHIN_SECONDS = 24 * 3600
 
 _EXPECTED = (OverBudget, ProviderError, Refusal, SlackError, StorageError)
 
@@ -54,6 +58,8 @@ def scheduled(homeroom: Homeroom, timing: Timing, workspace: Workspace | None) -
         Job(partial(chase_approvals, homeroom), timing.tick),
         Job(partial(apply_retention, homeroom), timing.upkeep),
         Job(partial(scrub, homeroom), timing.upkeep),
+        Job(partial(clear_batches_away, homeroom), timing.upkeep),
+        Job(partial(measure, homeroom), timing.tick),
     ]
     if workspace:
         jobs += [
@@ -89,6 +95,14 @@ async def chase_approvals(homeroom: Homeroom) -> None:
         await actions.chase(await homeroom.sessions.get(session_id))
 
 
+async def clear_batches_away(homeroom: Homeroom) -> None:
+    await homeroom.door.clear_batches_away()
+
+
+async def measure(homeroom: Homeroom) -> None:
+    await measures.bring_up_to_date(homeroom.database, homeroom.sessions, patience=math.inf, only_at_rest=True)
+
+
 async def remember(homeroom: Homeroom) -> None:
     if await compaction.remember_sessions(homeroom.database, homeroom.sessions):
         await homeroom.memory.embed_all()
@@ -105,6 +119,8 @@ async def apply_retention(homeroom: Homeroom) -> None:
 
 
 async def scrub(homeroom: Homeroom) -> None:
-    """It holds up every write, so it waits until nobody seems to be about."""
-    if not await homeroom.database.read(partial(log.any_changed_since, moment=time.time() - QUIET_SECONDS)):
+    """It holds up every write, so it waits until nobody seems to be about, but not for ever."""
+    since = await homeroom.database.read(unscrubbed_since)
+    is_busy = await homeroom.database.read(partial(log.any_changed_since, moment=time.time() - QUIET_SECONDS))
+    if not is_busy or (since and since < time.time() - SCRUB_WITHIN_SECONDS):
         await homeroom.database.scrub()

@@ -6,10 +6,12 @@ import signal
 import socket
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, nullcontext
+from functools import partial
 
 import uvicorn
 from fastapi import FastAPI
 
+from bot.app import classroom_audit
 from bot.app.access import Access, token_file
 from bot.app.wiring import Homeroom
 from bot.service import worker
@@ -60,6 +62,7 @@ async def running(
         await worker.work(homeroom, timing, slack.workspace if slack else None)
 
     await homeroom.prepare_models()
+    await homeroom.database.write(partial(classroom_audit.record_the_file, config=homeroom.config))
     slack_side = run_slack(homeroom, timing, access) if homeroom.settings.wants_slack else nullcontext()
     async with slack_side as slack, asyncio.TaskGroup() as group:
         working = group.create_task(work(slack))

@@ -15,7 +15,10 @@ from bot.slack.client.outbox import Outbox
 from bot.slack.client.people import People
 from bot.slack.client.timing import Timing
 from bot.slack.views import card
+from orchestration.base.errors import Refusal
 from orchestration.people.directory import Directory
+from orchestration.sessions.session import Session
+from orchestration.text.language import spoken, tr
 from storage import channels, threads
 from storage.database import Transaction
 from storage.tables import ChannelRow
@@ -55,6 +58,14 @@ class Workspace:
             return Channel(channels.get(transaction, channel_id), directory)
 
         return await self.homeroom.database.read(read)
+
+    async def session_in(self, channel: str, session_id: str) -> Session:
+        """For a button that was pressed there. What is said from here on is in the session's language."""
+        session = await self.homeroom.sessions.get(session_id)
+        if session.state.start.channel != channel:
+            raise Refusal(tr("This button belongs to a session in another channel. Use it there."))
+        spoken.set(session.state.language)
+        return session
 
     async def link_to(self, channel: str, session_id: str) -> str | None:
         found = await self.homeroom.database.read(partial(threads.place_of, session_id=session_id, key=card.KEY))

@@ -1,14 +1,12 @@
 """The downloads that pages and the API share."""
 
 from pathlib import Path
-from typing import Literal
 from urllib.parse import quote
 
 from fastapi import Response
 
-from bot.narration.document import document
+from bot.narration import exports
 from bot.web.operator import Operator
-from orchestration.reports import report
 from orchestration.sessions.session import Session
 from storage.tables import FileRow
 
@@ -16,12 +14,12 @@ from storage.tables import FileRow
 PICTURES = {".png": "image/png", ".jpg": "image/jpeg", ".jpeg": "image/jpeg"}
 
 
-async def exported(operator: Operator, session: Session, file_format: Literal["md", "json"]) -> Response:
-    usage = await operator.homeroom.ledger.usage(session.id)
-    if file_format == "md":
-        return download(document(session.events, usage), f"{session.id}.md", "text/markdown")
-    whole = report.export(session.state, usage, session.events)
-    return download(whole.model_dump_json(indent=2), f"{session.id}.json", "application/json")
+async def exported(operator: Operator, session: Session, file_format: exports.Format) -> Response:
+    homeroom = operator.homeroom
+    usage, public_url = await homeroom.ledger.usage(session.id), homeroom.settings.public_url
+    text = await exports.exported(homeroom.database, session, usage, file_format, public_url)
+    media_type = "application/json" if file_format == "json" else "text/markdown"
+    return download(text, exports.file_name(session.id, file_format), media_type)
 
 
 def made_file(row: FileRow) -> Response:

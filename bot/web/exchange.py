@@ -19,7 +19,7 @@ from orchestration.modes.registry import Defined, as_written
 from storage.database import Transaction
 from storage.tables import ClassroomRow
 
-EDITOR = Editor(OPERATOR.id, admin=True, operator=True)
+EDITOR = Editor(OPERATOR.id, OPERATOR.name, admin=True, operator=True)
 
 
 class _Imported(Definition):

@@ -25,9 +25,9 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
 }
-_SIGN_IN = """<!doctype html><html lang="en"><meta charset="utf-8"><meta name="color-scheme" content="light dark">
-<meta name="viewport" content="width=device-width"><title>Sign in · Homeroom</title><h1>Homeroom</h1>
-<p>Open the sign-in link that <code>homeroom serve</code> printed, or paste the operator's token.
+_HEAD = """<!doctype html><html lang="en"><meta charset="utf-8"><meta name="color-scheme" content="light dark">
+<meta name="viewport" content="width=device-width"><title>Homeroom</title><h1>Homeroom</h1>"""
+_SIGN_IN = """<p>Open the sign-in link that <code>homeroom serve</code> printed, or paste the operator's token.
 For a link from Slack that has expired, press Details again.</p><form method="post" action="/login">
 <label>Token <input name="token" type="password"></label> <button>Sign in</button>"""
 
@@ -58,6 +58,8 @@ class Guard:
                 answer = self._app if allowed else _unauthorised(request)
         except HTTPException as refused:
             answer = JSONResponse({"detail": refused.detail}, refused.status_code)
+            if wants_a_page(request):
+                answer = HTMLResponse(f"{_HEAD}<p>{refused.detail} Go back, and send less.</p>", refused.status_code)
         await answer(scope, receive, with_headers)
 
     def _admit(self, request: Request) -> bool:
@@ -103,8 +105,16 @@ def _limited(receive: Receive, most: int, refusal: HTTPException) -> Receive:
     return counted
 
 
+def wants_a_page(request: Request) -> bool:
+    return "text/html" in request.headers.get("accept", "")
+
+
 def _unauthorised(request: Request) -> Response:
-    if "text/html" in request.headers.get("accept", ""):
-        return HTMLResponse(_SIGN_IN, 401)
+    if wants_a_page(request):
+        was_tried = request.scope["path"] == "/login" and (request.method == "POST" or "key" in request.query_params)
+        said = (
+            "You are signed out." if "out" in request.query_params else "That token or link did not work." * was_tried
+        )
+        return HTMLResponse(f"{_HEAD}<p><strong>{said}</strong></p>{_SIGN_IN}", 401)
     detail = "Send the operator's token, as `Authorization: Bearer TOKEN`. `homeroom serve` says at start where it is."
     return JSONResponse({"detail": detail}, 401, {"WWW-Authenticate": "Bearer"})

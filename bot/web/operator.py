@@ -8,7 +8,7 @@ from fastapi import Depends, Request
 from pydantic import GetPydanticSchema
 from pydantic_core import core_schema
 
-from bot.app import planning
+from bot.app import planning, reopening
 from bot.app.ask import Ask
 from bot.app.wiring import Homeroom
 from orchestration.base import limits
@@ -17,16 +17,18 @@ from orchestration.base.errors import NotFound, Refusal
 from orchestration.files import links
 from orchestration.files.store import checked, save_uploads
 from orchestration.log import events
-from orchestration.log.events import Event, Outcome, Payload, Person
-from orchestration.people import actions, forks
+from orchestration.log.events import Outcome, Person
+from orchestration.log.team import TurnedOut
+from orchestration.people import actions, forks, owning
 from orchestration.people.forgetting import forget
 from orchestration.people.offers import ACTIONS
-from orchestration.reports.measures import Measurer
-from orchestration.sessions.session import Session, from_row
+from orchestration.reports import decision_log, measures
+from orchestration.sessions.session import Session
 from orchestration.text import words
 from orchestration.text.language import spoken
 from storage import log
 from storage.database import Transaction
+from storage.decisions import Filter
 from storage.tables import FileRow
 
 OPERATOR = Person(id="operator", name="Operator")
@@ -38,7 +40,6 @@ Control = Annotated[str, GetPydanticSchema(lambda *_: core_schema.literal_schema
 @dataclass(frozen=True)
 class Operator:
     homeroom: Homeroom
-    measurer: Measurer
 
     async def launch(
         self, ask: Ask, contents: list[tuple[str, bytes]], key: str | None, *, typed: bool = False
@@ -74,10 +75,38 @@ class Operator:
         await actions.act(session, CONTROLS[control], OPERATOR, admin=True)
         await self._take_over(session)
 
-    async def decide(self, session: Session, request: int, outcome: Outcome, option: str | None, note: str) -> None:
+    async def decide(
+        self,
+        session: Session,
+        request: int,
+        outcome: Outcome,
+        option: str | None,
+        note: str,
+        terms: events.Terms | None,
+    ) -> None:
         name = next(action.name for action in ACTIONS.values() if action.outcome == outcome)
-        await actions.act(session, name, OPERATOR, admin=True, request=request, option=option, note=note)
+        if terms and outcome != "approved":
+            raise Refusal("Conditions, an owner and a date go with Approve only. Empty them, or approve.")
+        await actions.act(session, name, OPERATOR, admin=True, request=request, option=option, note=note, terms=terms)
         await self._take_over(session)
+
+    async def dissent(self, session: Session, text: str) -> None:
+        await owning.dissent(session, OPERATOR, text)
+
+    async def look_back(self, session: Session, turned_out: TurnedOut, note: str) -> None:
+        await owning.look_back(session, OPERATOR, turned_out, note, admin=True)
+
+    async def reopen(self, session: Session, text: str, key: str | None, *, typed: bool = False) -> Session:
+        launch_key = key and f"reopen:{session.id}:{key}"
+        return await reopening.reopen(
+            self.homeroom, session.state, OPERATOR, text, self._pages(text, typed), launch_key
+        )
+
+    async def decisions(
+        self, text: str, status: str | None, channel: str | None, before: float | None, limit: int | None
+    ) -> tuple[list[decision_log.Listed], float | None]:
+        wanted = Filter(decision_log.words_in(text), status, [words.clean(channel)] if channel else None, before=before)
+        return await decision_log.search(self.homeroom.database, wanted, limit, self.homeroom.settings.public_url)
 
     async def fork(self, session: Session, seq: int, change: forks.Change, key: str | None) -> Session:
         homeroom = self.homeroom
@@ -90,7 +119,7 @@ class Operator:
     async def forget(self, session: Session) -> None:
         if session.state.start.above:
             raise Refusal("A nested session is forgotten with the one above it.")
-        await forget(self.homeroom.database, self.homeroom.sessions, lambda _: [session.id])
+        await forget(self.homeroom.database, self.homeroom.sessions, lambda _: [session.id], OPERATOR)
 
     async def search(
         self, text: str, where: dict[str, str | None], before: float | None, limit: int
@@ -102,9 +131,8 @@ class Operator:
         found = [await self.homeroom.sessions.get(row.id) for row in rows[:limit]]
         return found, rows[limit - 1].created_at if rows[limit:] else None
 
-    async def acts(self, before: float | None, limit: int) -> tuple[list[Event[Payload]], float | None]:
-        rows = await self.homeroom.database.read(partial(log.acts, before=before, limit=limit + 1))
-        return [from_row(row) for row in rows[:limit]], rows[limit - 1].at if rows[limit:] else None
+    async def metrics(self) -> measures.Metrics:
+        return await measures.metrics(self.homeroom.database, self.homeroom.sessions)
 
     async def made_file(self, session: Session, file_id: str) -> FileRow:
         made = [

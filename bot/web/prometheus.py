@@ -19,6 +19,7 @@ class _Gauges(Collector):
             ("completion_ratio", "Sessions that reached a verdict, of those that are over", m.completion_rate),
             ("median_seconds_to_verdict", "From the launch to the first verdict", m.median_seconds_to_verdict),
             ("approved_ratio", "Verdicts approved, of those decided or lapsed", m.approved_share),
+            ("unmeasured_sessions", "Sessions that are not yet counted", m.unmeasured),
             ("stale_writes", "Writes on an old version of a whiteboard entry", m.stale_writes),
             ("conflicts", "Stale writes that their writer insisted on", m.conflicts),
             ("tokens", "Tokens spent", m.spend.tokens),

@@ -49,7 +49,8 @@ class AgentTools:
         found, withheld = await toolbox.resolve([*agent.tools, *[PYTHON] * file_tools.has_a_long_table(lineage)])
         if lineage[0].start.origin:  # "Safe" may only mean trusted, and a fork must not do a thing again by itself.
             found = {name: replace(tool, safe=tool.safe and name == PYTHON) for name, tool in found.items()}
-        found |= {name: tool for name, tool in file_tools.offered(lineage).items() if name not in agent.tools}
+        if not file_tools.found_nothing_new(state, uses):
+            found |= {name: tool for name, tool in file_tools.offered(lineage).items() if name not in agent.tools}
         for name in found:
             failed = "".join("x" if use.result and use.result.error else "-" for use in uses if use.call.tool == name)
             if "xx" in failed:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import count
 from typing import Any, Generic, TypeVar
 from weakref import WeakKeyDictionary
 
@@ -13,12 +14,13 @@ from orchestration.calling.agent_tools import AgentTools
 from orchestration.classrooms.classroom import Agent
 from orchestration.files.store import Files
 from orchestration.log import events, evidence, steps
+from orchestration.log.fold import replay
 from orchestration.log.state import State
 from orchestration.memory.channel import ChannelMemory
 from orchestration.models import charges, traces
 from orchestration.models.door import Door
 from orchestration.models.errors import TooLong, ToolsRefused, UnusableReply
-from orchestration.models.ledger import Charge, Ledger, Payer
+from orchestration.models.ledger import Charge, Ledger, Payer, Ticket
 from orchestration.models.messages import Message, size
 from orchestration.models.requests import Reply, Request
 from orchestration.models.structured import WantsTools, ask_for
@@ -100,6 +102,9 @@ class Caller:
         self._read_at = 0.0
         self._compacted = False
         self._reply: Reply | None = None
+        self._remote = self.member if isinstance(self.member, Agent) and self.member.remote else None
+        self.is_batched = bool(session.state.batched)
+        self._ticket = self._new_ticket() if self.is_batched else None
 
     @property
     def agent(self) -> Agent:
@@ -140,7 +145,7 @@ class Caller:
         """Raises ProviderError, UnusableReply, OverBudget, NeedsCompaction or NeedsTools."""
         await self._gather()
         lineage = [*self._context.above, self.session.state]
-        if not (isinstance(self.step, steps.Turn) and isinstance(self.member, Agent)):
+        if self._remote or not (isinstance(self.step, steps.Turn) and isinstance(self.member, Agent)):
             return await self._send(question)
         if not (self.member.tools or any(state.agents_can_dig for state in lineage)):
             return await self._send(question)
@@ -191,6 +196,8 @@ class Caller:
             with_files=self.step.reads_files or isinstance(self.step, steps.Conclude),
             images=await self.services.files.images(lineage) if self.step.reads_files else [],
         )
+        if self._remote:
+            self._context = self._context.for_an_outsider(self._remote.grants)
 
     def _listener(self, name: str = "") -> Callable[[str], None] | None:
         live = self.services.live
@@ -225,7 +232,7 @@ class Caller:
             return composed + calls
 
         more = {"temperature": self.member.temperature, "read_at": self._read_at, "listener": self._listener}
-        request = form.request(self.payer(), self.model, messages, tools=offered, **more)
+        request = form.request(self.payer(), self.model, messages, tools=offered, remote=self._remote, **more)
         try:
             value, self._reply = await ask_for(self.services.door, request, lambda r: question.finish(form.read(r)))
         except TooLong:
@@ -241,9 +248,24 @@ class Caller:
         own_cap = member.budget if isinstance(member, Agent) else None
         payer = Payer(self.step.key, member.name, state.start.channel, state.id, state.budget, own_cap, state.round)
         nested = bool(state.start.above or state.start.nested)
-        payer = replace(payer, above=tuple(state.start.above), nested=nested, cancelled_by_person=self._person_acted)
+        payer = replace(
+            payer,
+            above=tuple(state.start.above),
+            nested=nested,
+            cancelled_by_person=self._person_acted,
+            ticket=self._ticket,
+        )
         verdict_to_come = not (state.verdict or isinstance(self.step, steps.Conclude))
         return replace(payer, keep_back=partial(self._verdict_charge, payer)) if verdict_to_come else payer
+
+    def _new_ticket(self) -> Ticket:
+        """A step that has had a result, such as a request for tools, makes other calls when it runs again."""
+        run, attempts = sum(event.step == self.step.key for event in self.session.events), count()
+
+        def rewind(seq: int) -> None:
+            self.state = replay(self.session.events[:seq])
+
+        return Ticket(lambda: f"{self.state.id}:{self.step.key}:{run}:{next(attempts)}", lambda: self.state.seq, rewind)
 
     def _person_acted(self) -> bool:
         return self.session.state.last_seq(events.ByPerson) > self._began_at
@@ -264,4 +286,6 @@ class Caller:
         fit = partial(question.prompt(state).fit, question.form, replace(self._context, with_files=True, images=[]))
         now = door.worst_case(question.form.request(payer, name, lambda room: fit(room)[0]))
         to_come = TURN_ALLOWANCE * len(state.classroom.agents)
-        return charges.at_most(door.catalog.get(name), now.input_tokens + to_come, now.output_tokens)
+        model = door.catalog.get(name)
+        charge = charges.at_most(model, now.input_tokens + to_come, now.output_tokens)
+        return charges.by_batch(model, charge) if state.batched else charge

@@ -31,6 +31,9 @@ def grounded(
     }
     if made:
         changes["claims"] = [claims.judged(claim, known) for claim in made]
+    if isinstance(said, events.Contribution) and getattr(state.classroom.member(said.agent), "remote", None):
+        # Its words are opinions, whatever it says of them, and it cannot end the talk.
+        changes |= {"cites": [], "claims": []} | ({"moves_to_close": False} if isinstance(said, events.Spoke) else {})
     # An id that people, a file or a tool brought in is no citation, and one that was refused may be spoken of.
     real = {found for _, each in known if "call" in each for found in _CALL_ID.findall(each)}
     real |= {record.id for record in records}

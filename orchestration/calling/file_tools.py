@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 
 from orchestration.files.store import names_of
-from orchestration.log.state import State
+from orchestration.log.events import Quoting
+from orchestration.log.state import State, ToolUse
 from orchestration.tools.tool import Tool
 
 SEARCH, READ = "search_files", "read_file"
@@ -17,6 +18,21 @@ def long_files(lineage: list[State]) -> dict[str, str]:
 
 def has_a_long_table(lineage: list[State]) -> bool:
     return any(read.tables for state in lineage for _, read in state.read_files)
+
+
+def found_nothing_new(state: State, uses: list[ToolUse]) -> bool:
+    """In a turn's last look at the files. A small model would go on asking for the same passages, up to its limit."""
+    last = [use for use in uses if use.batch == uses[-1].batch and use.call.tool in (SEARCH, READ)]
+    if not last or any(not use.result or use.result.error for use in last):
+        return False
+    known = {
+        (e.file, e.passage)
+        for quoting in state.logged(Quoting)
+        if quoting.seq < last[0].batch
+        for e in quoting.payload.excerpts
+    }
+    found = {(each.file, each.passage) for use in last if use.result for each in use.result.excerpts}
+    return bool(found) and found <= known
 
 
 def offered(lineage: list[State]) -> dict[str, Tool]:

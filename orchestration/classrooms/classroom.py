@@ -54,6 +54,11 @@ class Agent(Member):
     classroom: str | None
     tools: tuple[str, ...]
     can_speak: bool = True
+    # The address of another team's agent, and how it is reached and what it is shown.
+    remote: str | None = None
+    key_env: str | None = None
+    timeout: float | None = None
+    grants: tuple[str, ...] = ()
 
 
 class Classroom(Snapshot):
@@ -64,6 +69,9 @@ class Classroom(Snapshot):
     whiteboard: WhiteboardRules | None
     approval: Approval
     approvers: tuple[str, ...]
+    quorum: int = 1
+    over_budget: str = "wrap_up"
+    hand_to: str | None = None
     # Empty for any.
     channels: tuple[str, ...]
     max_tool_steps: int
@@ -112,7 +120,7 @@ class Classroom(Snapshot):
     @property
     def is_plain_debate(self) -> bool:
         """Its agents have nothing that one model alone would lack."""
-        return self.mode == "debate" and not any(a.briefing or a.tools or a.classroom for a in self.agents)
+        return self.mode == "debate" and not any(a.briefing or a.tools or a.classroom or a.remote for a in self.agents)
 
     def answering(self) -> Self:
         """With one more agent, which gives a short answer on the moderator's model."""

@@ -83,7 +83,12 @@ def _room_for_whole_files(caller: Caller, *, alone: bool) -> int:
 
 def _who_cannot_see(caller: Caller, content: Content) -> list[str]:
     rooms, catalog = (caller.state.classroom, *caller.state.start.nested.values()), caller.services.door.catalog
-    agents = [(room, agent) for room in rooms for agent in room.agents if not agent.classroom and content.images]
+    agents = [
+        (room, agent)
+        for room in rooms
+        for agent in room.agents
+        if not (agent.classroom or agent.remote) and content.images
+    ]
     blind = {agent.name: None for room, agent in agents if not catalog.get(room.model_of(agent)).sees}
     return (
         [tr("{blind} cannot see it: that takes a model with `vision: true`.", blind=", ".join(blind))] if blind else []

@@ -45,6 +45,8 @@ def estimate(
     ceilings = [model.highest_cost(*split) for model in models for split in ((budget.tokens, 0), (0, budget.tokens))]
     one_round = {"max_rounds": 1}
     shortest = {name: room.model_copy(update=one_round) for name, room in nested.items()}
+    if any(agent.remote for room in (classroom, *nested.values()) for agent in room.agents):
+        cost, ceilings = None, [None]
     return Estimate(
         expected_tokens=tokens,
         most_tokens=budget.tokens,

@@ -5,6 +5,7 @@ from orchestration.calling.caller import Caller, NeedsCompaction, NeedsTools, Se
 from orchestration.engine import (
     answering,
     attachments,
+    batching,
     concluding,
     conflicts,
     nesting,
@@ -43,6 +44,9 @@ async def perform(step: steps.Step, session: Session, services: Services) -> eve
     mode = mode_of(session.state.classroom)
     caller = Caller(step, session, services, mode.setting, mode.closing)
     await caller.wait_for_files()
+    calls_a_model = isinstance(step, steps.Turn) or type(step) in mode.tasks
+    if calls_a_model and await batching.is_foreseen(session.state, services):
+        return batching.batched(session.state)
     try:
         result = await (_TASKS.get(type(step)) or mode.tasks[type(step)])(caller, step)
     except NeedsTools as needs:
@@ -50,6 +54,11 @@ async def perform(step: steps.Step, session: Session, services: Services) -> eve
     except NeedsCompaction as overflow:
         return events.Overflowed(step=step.key, up_to=overflow.up_to)
     except OverBudget as over:
+        share = batching.share_of_the_price(session.state, services.door)
+        if share and share <= over.affordable_share:
+            return batching.batched(session.state)
+        if session.state.batched and not caller.is_batched:  # Another step has turned to batches meanwhile.
+            return await perform(step, session, services)
         return events.OutOfBudget(scope=over.scope, member=caller.member.name)
     if isinstance(result, citations.Said) and caller.member in caller.state.classroom.callers:
         return citations.grounded(result, await caller.lineage(), step.key, caller.withheld, await caller.known())

@@ -71,6 +71,8 @@ async def _run_step(session: Session, step: Step, services: Services, wanted_in:
         services.live.clear(session.id, step.key)
 
     def if_still_open(state: State) -> events.Payload | None:
+        if isinstance(result, events.Batched) and state.batched:
+            return None
         if isinstance(result, events.Quoting) and result.excerpts and state.last_revised > began_at:
             return None  # What it quotes may just have been erased, so it is done again.
         return mode_of(state.classroom).settle(result, state) if step.key in wanted_in(state) else None

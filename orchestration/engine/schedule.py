@@ -13,14 +13,23 @@ def next_steps(state: State) -> list[Step]:
         steps = evidence_steps.with_expired_renewed(state, _with_room_made(state, _wanted(state)))
         steps = evidence_steps.with_files_read(state, steps)
     steps = tool_steps.with_calls(state, steps) if state.tool_uses else steps
-    decision = state.approvals.decision
-    if state.start.channel and decision and decision.outcome == "approved" and not state.last(events.Compared):
-        steps.append(Compare(key="compare"))
+    steps += _after_approval(state) if state.approvals.decision else []
     return [*nesting_steps.next_steps(state), *(step for step in steps if not nesting_steps.is_delegated(state, step))]
 
 
 def agents_at_work(state: State) -> list[str]:
     return list(dict.fromkeys(step.agent for step in next_steps(state) if isinstance(step, AgentStep)))
+
+
+def _after_approval(state: State) -> list[Step]:
+    start, decision = state.start, state.approvals.decision
+    if not (decision and decision.outcome == "approved"):
+        return []
+    if start.reopens and start.follows and not (start.origin or state.last(events.Reconciled)):
+        return [
+            Record(key="supersede", payload=events.Reconciled(by=decision.by, earlier=start.follows, supersedes=True))
+        ]
+    return [Compare(key="compare")] if start.channel and not state.last(events.Compared) else []
 
 
 def _with_room_made(state: State, steps: list[Step]) -> list[Step]:

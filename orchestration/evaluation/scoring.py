@@ -1,15 +1,12 @@
-"""Marking answers, with the reader that counts ballots, and the statistics."""
+"""Marking answers, with the reader that counts ballots."""
 
-import math
 import re
-from collections import Counter
 from collections.abc import Sequence
 
 from orchestration.evaluation.cases import Case
 from orchestration.text import answers, figures, options
 
 _LETTER = re.compile(r"[(\[]?([A-Za-z])[)\]]?")
-_Z = 1.96
 
 
 def plurality(said: Sequence[str], case: Case) -> str | None:
@@ -32,21 +29,3 @@ def _options(case: Case) -> list[str]:
 
 def _is_a_figure(case: Case) -> bool:
     return figures.alone(case.answer) is not None
-
-
-def interval(right: int, total: int) -> tuple[float, float]:
-    """Wilson's 95% interval of a share."""
-    centre = (right + _Z**2 / 2) / (total + _Z**2)
-    half = _Z * math.sqrt(right * (total - right) / total + _Z**2 / 4) / (total + _Z**2)
-    return max(centre - half, 0), min(centre + half, 1)
-
-
-def paired_difference(these: Sequence[bool], those: Sequence[bool]) -> tuple[float, float, float]:
-    """The difference in accuracy on the same questions, with Bonett and Price's 95% interval.
-
-    Unlike a bootstrap, it does not shrink to nothing when a small sample has no disagreement.
-    """
-    pairs, total = Counter(zip(these, those, strict=True)), len(these)
-    wins, losses = ((pairs[pair] + 1) / (total + 2) for pair in ((True, False), (False, True)))
-    half = _Z * math.sqrt((wins + losses - (wins - losses) ** 2) / (total + 2))
-    return (sum(these) - sum(those)) / total, max(wins - losses - half, -1), min(wins - losses + half, 1)

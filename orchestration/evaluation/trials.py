@@ -4,6 +4,7 @@ import asyncio
 
 from pydantic import BaseModel
 
+from orchestration.base import statistics
 from orchestration.base.errors import Refusal
 from orchestration.classrooms.classroom import Agent, Classroom
 from orchestration.evaluation import scoring
@@ -59,7 +60,9 @@ class Summary(BaseModel):
 def check_classroom(classroom: Classroom, cases: list[Case]) -> None:
     agents = _solvers(classroom)
     if not agents:
-        raise Refusal("Every member of this classroom is a classroom, so there is no agent to compare it with.")
+        raise Refusal(
+            "Every member of this classroom is a classroom or remote, so there is no agent to compare it with."
+        )
     most = max(len(case.briefings) for case in cases)
     if most > len(agents):
         raise Refusal(f"A question has {most} briefings, and the classroom {len(agents)} agents. Use a larger one.")
@@ -125,13 +128,13 @@ def sum_up(results: list[Result]) -> Summary:
         arms={
             name: ArmSummary(
                 accuracy=sum(marks) / len(marks),
-                interval=scoring.interval(sum(marks), len(marks)),
+                interval=statistics.interval(sum(marks), len(marks)),
                 usage=_added([result.arms[name].usage for result in results]),
             )
             for name, marks in right.items()
         },
         classroom_minus={
-            name: scoring.paired_difference(right["classroom"], right[name]) for name in right if name != "classroom"
+            name: statistics.paired_difference(right["classroom"], right[name]) for name in right if name != "classroom"
         },
         turned_right=turns.count((False, True)),
         turned_wrong=turns.count((True, False)),
@@ -139,7 +142,7 @@ def sum_up(results: list[Result]) -> Summary:
 
 
 def _solvers(classroom: Classroom) -> list[Agent]:
-    return [agent for agent in classroom.speakers if not agent.classroom]
+    return [agent for agent in classroom.speakers if not (agent.classroom or agent.remote)]
 
 
 def _as_itself(agent: Agent, case: Case) -> list[Message]:

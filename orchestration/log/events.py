@@ -5,7 +5,9 @@ An event that only one mode reads is in that mode's folder.
 
 import secrets
 from dataclasses import dataclass
+from datetime import date, datetime
 from typing import Any, ClassVar, Generic, Literal, TypeVar
+from zoneinfo import ZoneInfo
 
 from pydantic import Field, JsonValue
 
@@ -118,6 +120,8 @@ class Started(ByPerson):
     brief_at: float | None = None
     # The session that this one follows up. Only ever referred to, so that forgetting it leaves no copy here.
     follows: str | None = None
+    # It takes that session's decision up again, and its own approval supersedes that one.
+    reopens: bool = False
     # Copies of the classrooms that its members are, at any depth.
     nested: dict[str, Classroom] = {}
     # For a nested session: those that it is in, the outermost first, and what it is given to work on.
@@ -542,6 +546,13 @@ class Compacted(Payload):
     points: list[str]
 
 
+class Batched(Payload):
+    """The dollar cap has room for the rest only at batch prices, so calls go by batch until the budget is extended."""
+
+    kind: Literal["batched"] = "batched"
+    verdict_by: float
+
+
 class OutOfBudget(Payload):
     """A cap had no room for a member's call."""
 
@@ -680,6 +691,21 @@ class Stopped(ByPerson):
 Outcome = Literal["approved", "sent_back", "rejected"]
 
 
+class Terms(Fact):
+    """What an approval may add to a decision."""
+
+    conditions: str = ""
+    owner: Person | None = None
+    look_back_on: date | None = None
+    # That of the person who chose the date.
+    zone: str = "UTC"
+
+    @property
+    def look_back_at(self) -> float | None:
+        day = self.look_back_on
+        return datetime(day.year, day.month, day.day, 9, tzinfo=ZoneInfo(self.zone)).timestamp() if day else None
+
+
 class Decided(ByPerson):
     """A person approved, sent back or rejected something that waited."""
 
@@ -689,6 +715,7 @@ class Decided(ByPerson):
     outcome: Outcome
     option: str | None = None
     note: str = ""
+    terms: Terms | None = None
 
 
 P = TypeVar("P", covariant=True)

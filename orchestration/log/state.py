@@ -159,6 +159,11 @@ class State:
         return self.classroom.mode == CHAT
 
     @property
+    def has_a_team(self) -> bool:
+        """It is in a channel, and not in one person's direct messages."""
+        return bool(self.start.channel and not self.start.channel.startswith("D"))
+
+    @property
     def language(self) -> str:
         return language_in(self.start.question)
 
@@ -244,10 +249,13 @@ class State:
         return {hold.seq: hold.at + seconds for hold in self.approvals.holds if hold.payload.topic == "tool"}
 
     @property
-    def due_at(self) -> float | None:
-        """When time alone next changes something."""
-        moments = [self.approvals.reminder_at, self.lapses_at, self.goes_ahead_at, *self.expiries.values()]
-        return min(filter(None, moments), default=None)
+    def batched(self) -> events.Batched | None:
+        return self.last(events.Batched) if self.last_seq(events.Batched) > self.last_seq(events.Extended) else None
+
+    @property
+    def handed_to(self) -> str | None:
+        """The member of Slack who takes over, now that the budget has run out."""
+        return self.classroom.hand_to if self.out_of_budget and not self.start.above else None
 
     @property
     def extendable(self) -> bool:

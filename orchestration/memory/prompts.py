@@ -44,6 +44,9 @@ def _memory(memory: MemoryRow, whole: bool) -> Owned:
         "undecided": f"Not a decision: talk from {day} that nobody approved",
         "overview": "Not a decision: an overview of several sessions",
     }[status_of(memory)]
+    standing += (
+        f". How it turned out, by the team's own account: {quote(memory.turned_out)}" if memory.turned_out else ""
+    )
     summary = quote(memory.summary) if whole else ""
     return Owned(f"- {quote(clip(memory.title, LINE))}. {standing}. {summary}", memory.id)
 

@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 
-from orchestration.log import ballots, positions
+from orchestration.log import ballots, positions, team
 from orchestration.log.events import Summarized
 from orchestration.log.state import State
 from orchestration.text.words import clip
@@ -21,7 +21,7 @@ def month_of(moment: float) -> str:
 
 
 def memory_of(state: State) -> MemoryRow:
-    decision = state.approvals.decision if state.verdict else None
+    decision, looked = state.approvals.decision if state.verdict else None, state.last(team.LookedBack)
     return MemoryRow(
         id=state.id,
         channel=state.start.channel or "",
@@ -33,22 +33,10 @@ def memory_of(state: State) -> MemoryRow:
         title=state.start.question,
         summary=_summary(state),
         outcome=decision.outcome if decision else None,
-        decision=decision_words(state) if decision else None,
-        decided_by=decision.by.name if decision else None,
+        decision=team.decision_words(state) if decision else None,
+        decided_by=team.approvers(state) or decision.by.name if decision else None,
         decided_at=state.ended_at if decision else None,
-    )
-
-
-def decision_words(state: State) -> str:
-    """What was approved or rejected. The recommendation is no part of a decision for another option."""
-    assert state.verdict and state.approvals.decision
-    verdict, chosen = state.verdict, state.approvals.decision.option
-    if chosen and chosen != verdict.option:
-        return chosen
-    top_ideas = "; ".join(group.title for group in verdict.ideas[:3])
-    return (
-        ": ".join(filter(None, [verdict.option, verdict.recommendation or top_ideas or verdict.outcome]))
-        or "No recommendation"
+        turned_out=clip(f"{looked.turned_out.replace('_', ' ')}. {looked.note}", 2 * LINE) if looked else None,
     )
 
 
@@ -84,6 +72,10 @@ def _summary(state: State) -> str:
     votes = count.tally.votes if count else {option: len(agents) for option, agents in positions.vote(state).items()}
     if votes:
         lines.append("Vote: " + ", ".join(f"{option} {number}" for option, number in votes.items()))
+    lines += [f"Conditions: {conditions}"] if (conditions := team.terms(state).conditions) else []
+    if (asked := team.vote(state)) and asked.votes and not asked.is_open:
+        lines.append("People voted: " + ", ".join(f"{option} {len(cast)}" for option, cast in asked.tally.items()))
+    lines += [f"{each.by.name} dissented: {each.text}" for each in team.dissent(state)[-MOST_NOTES:]]
     lines += [f"{note.by.name} said: {note.text}" for note in state.notes[-MOST_NOTES:]]
     if state.approvals.decision and state.approvals.decision.note:
         lines.append(f"Rejected because: {state.approvals.decision.note}")

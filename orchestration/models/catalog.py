@@ -82,6 +82,7 @@ class ModelEntry(Definition):
     max_in_flight: Annotated[int, Field(ge=1, le=1000)] = 16
     context_window: Annotated[int, Field(ge=1024)] | None = None
     price: Price | None = None
+    batch_share: Annotated[float, Field(gt=0, le=1)] | None = None
     vision: bool | None = None
     native_tools: bool | None = None
 
@@ -127,6 +128,11 @@ class Model:
         if self.entry.reasoning:
             return self.entry.reasoning != "none"
         return not self.local and providers.reasons_by_default(self.id)
+
+    @property
+    def batch_share(self) -> float | None:
+        """What a call by batch costs, as a share of its price. None where there is no batch API."""
+        return None if self.embedded else self.entry.batch_share or (0.5 if self.provider == providers.OPENAI else None)
 
     def cost(self, tokens: Tokens) -> float | None:
         if price := self.entry.price:
@@ -184,6 +190,11 @@ class Catalog:
         if not name and (default := self.get(DEFAULT_MODEL)).provider == providers.OPENAI:
             return replace(default, name=OPENAI_EMBEDDINGS, id=OPENAI_EMBEDDINGS, entry=ModelEntry(), embeds=True)
         return Model(MULTILINGUAL, MULTILINGUAL, ModelEntry(), embeds=True)
+
+    def key(self, variable: str) -> str:
+        if not (key := self._environment.get(variable, "")) or not (key.isascii() and key.isprintable()):
+            raise ProviderError(f"{variable} is not set to a key. Put it in .env.")
+        return key
 
     def with_fallback(self, name: str) -> list[Model]:
         model = self.get(name)

@@ -1,6 +1,7 @@
 """What a call is charged: before it is sent, when it is cut off, and when the provider has counted."""
 
 import re
+from dataclasses import replace
 
 from orchestration.models.catalog import Model
 from orchestration.models.ledger import Charge
@@ -30,3 +31,7 @@ def at_most(model: Model, input_tokens: int, output_tokens: int) -> Charge:
 
 def real(model: Model, tokens: Tokens) -> Charge:
     return Charge(tokens.input, tokens.output, model.cost(tokens))
+
+
+def by_batch(model: Model, charge: Charge) -> Charge:
+    return replace(charge, cost=charge.cost and charge.cost * (model.batch_share or 1))

@@ -161,9 +161,15 @@ async def complete(
 ) -> tuple[Completion, Tokens | None]:
     """With the tokens, if the provider reported them."""
     if listener:
-        reply = await _streamed(endpoint, model, body, headers, listener)
-    else:
-        reply = _Body.model_validate_json(await endpoint.post("/chat/completions", body, headers))
+        return _completion(model, await _streamed(endpoint, model, body, headers, listener))
+    return read(model, await endpoint.post("/chat/completions", body, headers))
+
+
+def read(model: Model, reply: bytes) -> tuple[Completion, Tokens | None]:
+    return _completion(model, _Body.model_validate_json(reply))
+
+
+def _completion(model: Model, reply: _Body) -> tuple[Completion, Tokens | None]:
     reply.check(model)
     assert reply.choices
     choice, usage = reply.choices[0], reply.usage

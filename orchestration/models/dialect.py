@@ -118,7 +118,7 @@ class Negotiation:
         without = dialect.lacks | self._dropped.keys()
         if request.tools and "tools" in without:  # Another request has found that out meanwhile.
             raise ToolsRefused
-        self.listener = None if request.tools or "stream" in without else request.listener()
+        self.listener = None if request.tools or request.payer.ticket or "stream" in without else request.listener()
         parts = {feature: part for feature, part in self._optional_parts().items() if feature not in without}
         self._used = set(parts)
         body = model.entry.extra | {

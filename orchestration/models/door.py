@@ -6,16 +6,16 @@ from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import chain, repeat
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar, cast
 from urllib.parse import urlencode
 
 from pydantic_core import to_json
 
 from orchestration.base.fairness import FairSlots
-from orchestration.classrooms.classroom import Classroom
+from orchestration.classrooms.classroom import Agent, Classroom
 from orchestration.log.events import Echo
-from orchestration.models import charges, completions, ollama, traces
-from orchestration.models.catalog import Catalog, Model
+from orchestration.models import batches, charges, completions, ollama, remote, traces
+from orchestration.models.catalog import Catalog, Model, ModelEntry
 from orchestration.models.completions import Completion
 from orchestration.models.dialect import Dialect, Negotiation
 from orchestration.models.embedded import Embedded
@@ -23,6 +23,7 @@ from orchestration.models.errors import ProviderError, RateLimited, RequestRefus
 from orchestration.models.ledger import Charge, Ledger, Payer
 from orchestration.models.prices import Tokens
 from orchestration.models.requests import Reply, Request
+from storage.batches import left_over
 from storage.database import Transaction
 
 if TYPE_CHECKING:
@@ -57,6 +58,8 @@ class Door:
 
     async def prepare(self, classroom: Classroom) -> None:
         """Fetch and load what a classroom's models need, so that neither a turn nor an acknowledgement waits for it."""
+        if any(agent.remote for agent in classroom.agents):
+            remote.check_installed()
         for name in dict.fromkeys([*map(classroom.model_of, classroom.callers), *classroom.models]):
             model = self.catalog.get(name)
             await self._endpoint(model)
@@ -71,7 +74,8 @@ class Door:
 
     def labels(self, classroom: Classroom) -> dict[str, str]:
         """The model behind each member, by the member's name."""
-        return {member.name: self.label(classroom.model_of(member)) for member in classroom.callers}
+        own = {member.name: self.label(classroom.model_of(member)) for member in classroom.callers}
+        return own | {agent.name: remote.label(agent) for agent in classroom.agents if agent.remote}
 
     def dialect(self, name: str) -> Dialect:
         return self._dialect(self.catalog.get(name))
@@ -83,6 +87,8 @@ class Door:
         """Raises ProviderError or OverBudget."""
         failures = []
         payers = chain([request.payer], repeat(replace(request.payer, retry=True)))
+        if request.remote:
+            return await self._ask_remote(request.remote, request, payers)
         models = self.catalog.with_fallback(request.model)
         for model in models:
             attempt = partial(self._complete, model, Negotiation(self._dialect(model), request), request, payers)
@@ -115,6 +121,19 @@ class Door:
         except TooLong:  # It will be compacted to fit.
             return charges.at_most(dialect.model, dialect.room(limit), limit)
 
+    async def clear_batches_away(self) -> None:
+        """Those of sessions that have ended or been forgotten. Raises ProviderError."""
+        assert self._ledger
+        failures = []
+        for row in await self._ledger.database.read(left_over):
+            try:
+                model = self.catalog.get(row.model)
+                await batches.clear_away(self._ledger.database, await self._endpoint(model), model, row)
+            except ProviderError as error:
+                failures.append(error)
+        if failures:
+            raise failures[0]
+
     async def close(self) -> None:
         for endpoint in self._endpoints.values():
             await endpoint.close()
@@ -127,6 +146,14 @@ class Door:
         if model.name not in self._dialects:
             self._dialects[model.name] = Dialect(model)
         return self._dialects[model.name]
+
+    async def _ask_remote(self, agent: Agent, request: Request, payers: Iterator[Payer]) -> Reply:
+        ledger, key = self._ledger, self.catalog.key(agent.key_env) if agent.key_env else None
+        assert ledger
+        retried_as = Model(agent.name, agent.name, ModelEntry())
+        return await _with_retries(
+            retried_as, lambda: remote.ask(agent, key, request, next(payers), ledger), last_resort=False
+        )
 
     async def _complete(self, model: Model, terms: Negotiation, request: Request, payers: Iterator[Payer]) -> Reply:
         """One attempt, and another for each thing that its outcome teaches about the model."""
@@ -197,6 +224,11 @@ class Door:
         keeper: Callable[[str, Body], Keep] | None = None,
     ) -> _Outcome[T]:
         """`compose` gives the request and its output limit."""
+        if self._ledger and keeper and payer and payer.ticket and payer.session and model.batch_share:
+            body, limit = compose()
+            call = batches.BatchedCall(self._ledger, await self._endpoint(model), model, payer, payer.ticket)
+            made = await call.make(body, charges.worst(model, to_json(body), limit), keeper(payer.session, body))
+            return cast(_Outcome[T], _Outcome(*made))
         # Queueing here keeps the wait out of the timeout.
         lane = model.id if model.embedded else model.name
         width = self.width(model)

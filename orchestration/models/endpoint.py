@@ -16,6 +16,7 @@ from pydantic import ValidationError
 
 from orchestration.base import network
 from orchestration.models import failures
+from orchestration.models.batch_api import BatchApi
 from orchestration.models.catalog import Model
 from orchestration.models.errors import ProviderError
 
@@ -56,6 +57,7 @@ class Endpoint:
             max_retries=0,
             timeout=None,
         )
+        self.batches = BatchApi(self._client, self._headers)
 
     async def post(self, path: str, body: bytes, headers: dict[str, str] | None = None) -> bytes:
         sent = {**self._headers, **(headers or {})}

@@ -7,7 +7,7 @@ import time
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any
@@ -26,9 +26,11 @@ ELSEWHERE_POLL_SECONDS = 0.5
 
 
 class OverBudget(Exception):
-    def __init__(self, scope: Scope) -> None:
+    def __init__(self, scope: Scope, affordable_share: float = 0) -> None:
         super().__init__(explain(scope))
         self.scope = scope
+        # Where only the session's dollars are in the way: the share of the price at which the call would have fitted.
+        self.affordable_share = affordable_share
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,17 @@ class Charge:
     @property
     def tokens(self) -> int:
         return self.input_tokens + self.output_tokens
+
+
+@dataclass(frozen=True)
+class Ticket:
+    """For a step whose calls go by batch."""
+
+    # Names its attempts in turn, the same in every run of the step.
+    next_key: Callable[[], str]
+    # The seq of the state behind its prompt, and a way to learn that an earlier run's prompt is the one answered.
+    seq: Callable[[], int]
+    composed_at: Callable[[int], None]
 
 
 @dataclass(frozen=True)
@@ -60,6 +73,7 @@ class Payer:
     keep_back: Callable[[], Charge] = Charge
     # Asked of a call that is cancelled.
     cancelled_by_person: Callable[[], bool] = bool
+    ticket: Ticket | None = None
 
 
 @dataclass(frozen=True)
@@ -69,6 +83,8 @@ class _Cap:
     budget: Budget
     # The session whose cap it is, if others that are nested in it keep money back from it too.
     shared_by: str | None = None
+    # Once it has refused a call.
+    affordable_share: float = 0
 
 
 @dataclass(frozen=True)
@@ -101,7 +117,7 @@ class Ledger:
     def __init__(self, database: Database, budgets: WorkspaceBudgets) -> None:
         self.budgets = budgets
         self.observers: list[Callable[[Payer, CallRow], None]] = []
-        self._database = database
+        self.database = database
         # The accounts that each call in flight has charged.
         self._in_flight: dict[str, set[str]] = {}
         # For each account, an event that is set when any call on it ends.
@@ -138,7 +154,7 @@ class Ledger:
         accounts = {cap.account for cap in caps}
         booking = Booking(call_id, worst, partial(self._end, payer, call, caps, worst))
         # Another process's call may end between the refusal and the look at what is in flight.
-        asks_again = self._database.backend.shared
+        asks_again = self.database.backend.shared
         try:
             while True:
                 ends, call["started_at"] = self._ends, time.time()
@@ -155,20 +171,38 @@ class Ledger:
                 elif asks_again or ends != self._ends:
                     asks_again = False
                 else:
-                    raise OverBudget(full.scope)
-            self._in_flight[call_id] = accounts
+                    raise OverBudget(full.scope, full.affordable_share)
+            self._in_flight[call_id] = _waited_for(payer, accounts)
             yield booking
         finally:
-            self._ends += bool(self._in_flight.pop(call_id, None))
-            for account in accounts & self._next_end.keys():
-                self._next_end.pop(account).set()
+            self._landed(call_id, accounts)
+
+    @asynccontextmanager
+    async def resume(self, payer: Payer, call: CallRow, accounts: list[str]) -> AsyncIterator[Booking]:
+        """A call by batch that an earlier run has charged to these accounts, perhaps on another day."""
+        worst = Charge(call.input_tokens, call.output_tokens, call.cost)
+        caps = [_Cap("month", account, self.budgets.month) for account in accounts]
+        end = partial(self._end, payer, call.model_dump(), caps, worst)
+        self._in_flight[call.id] = _waited_for(payer, set(accounts))
+        try:
+            yield Booking(call.id, worst, (lambda _: None) if call.ended_at else end)
+        finally:
+            self._landed(call.id, set(accounts))
+
+    def accounts(self, payer: Payer) -> list[str]:
+        return [cap.account for cap in self._caps(payer)]
+
+    def _landed(self, call_id: str, accounts: set[str]) -> None:
+        self._ends += bool(self._in_flight.pop(call_id, None))
+        for account in accounts & self._next_end.keys():
+            self._next_end.pop(account).set()
 
     async def _admitted(self, admit: Callable[[Transaction], _Cap | None], booking: Booking) -> _Cap | None:
         def refund(written: asyncio.Future[_Cap | None]) -> None:
             if not (written.exception() or written.result()):
                 booking.settle(Charge(), error="It was cancelled before it was sent.")
 
-        admission = self._database.write(admit, starts=True, as_owner=True)
+        admission = self.database.write(admit, starts=True, as_owner=True)
         try:
             return await asyncio.shield(admission)
         except asyncio.CancelledError:
@@ -186,13 +220,13 @@ class Ledger:
                 if session != payer.session
             )
 
-        return self._database.backend.shared and await self._database.read(look)
+        return self.database.backend.shared and await self.database.read(look)
 
     async def keep_back(self, payer: Payer) -> None:
         """For a session that is about to let others spend its budget."""
         kept = payer.keep_back()
         hold = partial(spending.hold, session_id=payer.session or "", tokens=kept.tokens, cost=kept.cost or 0)
-        await self._database.write(hold)
+        await self.database.write(hold)
 
     def _end(self, payer: Payer, call: dict[str, Any], caps: list[_Cap], worst: Charge, ending: _Ending) -> None:
         """Not waited for, so that it shares the commit of the step's result. If it is lost, the worst case stays."""
@@ -209,7 +243,7 @@ class Ledger:
             if payer.session and any(ending.said):
                 traces.record_reply(transaction, call["id"], payer.session, call["started_at"], *ending.said)
 
-        written = self._database.write(write)
+        written = self.database.write(write)
         self._settling.add(written)
         written.add_done_callback(self._settled)
         if self.observers:
@@ -231,7 +265,7 @@ class Ledger:
     async def usage(self, session_id: str) -> Usage:
         """What a session and those in it have spent, without the reservations of this process's calls in flight."""
         flying = await self._flying()
-        rows = await self._database.read(partial(calls.bills, session_id=session_id))
+        rows = await self.database.read(partial(calls.bills, session_id=session_id))
         return total(row for row in rows if row.ended_at or not (row.id in flying or row.id in self._in_flight))
 
     async def month_so_far(self) -> tuple[int, float]:
@@ -244,7 +278,7 @@ class Ledger:
                 tokens, cost = tokens - row.input_tokens - row.output_tokens, cost - (row.cost or 0)
             return tokens, cost
 
-        return await self._database.read(read)
+        return await self.database.read(read)
 
     async def month_share(self) -> float:
         tokens, cost = await self.month_so_far()
@@ -267,6 +301,11 @@ class Ledger:
         if payer.agent_cap:
             caps.append(_Cap("agent", f"{payer.session}:{payer.agent}", payer.agent_cap))
         return caps
+
+
+def _waited_for(payer: Payer, accounts: set[str]) -> set[str]:
+    """A batch can take a day, and only its own session's calls wait that long for its worst case to shrink."""
+    return {account for account in accounts if account.startswith(f"{payer.session}:")} if payer.ticket else accounts
 
 
 def month() -> str:
@@ -307,8 +346,11 @@ def _admit(
         if cap.scope in ("month", "channel"):
             channel = call["channel"] if cap.scope == "channel" else None
             claims.append(spending.held_by_others(transaction, session, channel=channel))
-        if sum(tokens for tokens, _ in claims) > cap.budget.tokens or sum(cost for _, cost in claims) > cap.budget.usd:
+        if sum(tokens for tokens, _ in claims) > cap.budget.tokens:
             return cap
+        if (excess := sum(cost for _, cost in claims) - cap.budget.usd) > 0:
+            own = (worst.cost or 0) + (kept.cost or 0)
+            return replace(cap, affordable_share=1 - excess / own) if own and cap.scope == "session" else cap
     calls.begin(transaction, call)
     if also:
         also(transaction, call["id"])

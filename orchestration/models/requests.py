@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from orchestration.classrooms.classroom import Agent
 from orchestration.log.events import Echo
 from orchestration.models.completions import AskedCall, Listener
 from orchestration.models.ledger import Payer
@@ -29,6 +30,8 @@ class Request:
     read_at: float = 0
     # Asked as each attempt leaves. If it gives a listener, that is given the reply so far as it grows.
     listener: Callable[[], Listener | None] = lambda: None
+    # It goes to this agent, and not to `model`.
+    remote: Agent | None = None
 
 
 @dataclass(frozen=True)

@@ -37,6 +37,8 @@ async def ask_for(door: Door, request: Request, read: Callable[[dict[str, Any]],
             "Its reasoning used up the output limit. Raise the model's `max_tokens` or its context window, "
             "or set its `reasoning` to none."
         )
+    if request.remote and words.tokens(text) and not OBJECT_START.search(text):  # Many only ever write prose.
+        raise UnusableReply("It answered in prose.", text, text, "it holds no JSON object")
     try:
         return read(_parse(text, reply, request)), reply
     except ValueError as error:

@@ -6,12 +6,11 @@
 import secrets
 import time
 from collections.abc import Callable, Sequence
-from functools import partial
 
 from orchestration.base import limits
 from orchestration.base.errors import Refusal
 from orchestration.classrooms.budgets import check_room
-from orchestration.log import events
+from orchestration.log import events, team
 from orchestration.log.events import Payload, Person
 from orchestration.log.state import State
 from orchestration.people.offers import ACTIONS, HOMEROOM, Attempt, check_approver, check_open
@@ -19,7 +18,7 @@ from orchestration.sessions.session import Session
 from orchestration.sessions.store import Sessions
 from orchestration.text import words
 from orchestration.text.language import tr
-from storage import log, memories
+from storage import log
 from storage.database import Transaction
 
 
@@ -50,12 +49,13 @@ async def start(
     alongside: Callable[[Transaction, str], None] | None = None,
     *,
     served: bool = False,
+    then: Sequence[Payload] = (),
 ) -> Session:
     limits.check_files(sum(file.is_file for file in started.files))
     started = started.model_copy(update={"question": check_question(started.question)})
     if started.estimate.least:
         check_room(started.budget, started.estimate.least)
-    return await sessions.create(started, action_id or secrets.token_hex(8), alongside, served=served)
+    return await sessions.create(started, action_id or secrets.token_hex(8), alongside, served=served, then=then)
 
 
 async def steer(
@@ -97,10 +97,11 @@ async def act(
     request: int = 0,
     option: str | None = None,
     note: str = "",
+    terms: events.Terms | None = None,
     action_id: str | None = None,
 ) -> None:
     """Press one of the buttons in `offers`."""
-    action, attempt = ACTIONS[name], Attempt(by, admin, request, option, words.clean(note))
+    action, attempt = ACTIONS[name], Attempt(by, admin, request, option, words.clean(note), terms)
     limits.check_length("note", attempt.note)
     if action.outcome:
         await expire_calls(session)
@@ -125,8 +126,7 @@ async def reconcile(session: Session, earlier: Session, by: Person, *, supersede
         check_approver(earlier.state, by)
         return events.Reconciled(by=by, earlier=earlier.id, supersedes=supersedes)
 
-    mark = partial(memories.supersede, memory_id=earlier.id, by=session.id) if supersedes else None
-    await session.append(check, alongside=mark)
+    await session.append(check)
 
 
 async def abandon(session: Session) -> None:
@@ -135,13 +135,17 @@ async def abandon(session: Session) -> None:
 
 
 async def chase(session: Session) -> None:
-    """Remind once of a decision that is waiting, and in the end let it lapse. Go ahead if nobody answers."""
+    """Remind once of a decision that is waiting, and in the end let it lapse. Go ahead if nobody answers, and
+    ask once how a decision turned out.
+    """
 
     def check(state: State) -> Payload | None:
         if state.lapses_at and state.lapses_at <= time.time():
             return events.Lapsed()
         if state.goes_ahead_at and state.goes_ahead_at <= time.time():
             return events.Resumed(by=HOMEROOM)
+        if (look_back_at := team.look_back_at(state)) and look_back_at <= time.time():
+            return team.LookBackAsked()
         reminder_at = state.approvals.reminder_at
         return events.Reminded() if reminder_at and reminder_at <= time.time() else None
 

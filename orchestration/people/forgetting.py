@@ -17,20 +17,28 @@ from orchestration.log.state import State
 from orchestration.sessions.session import Session
 from orchestration.sessions.store import Sessions
 from orchestration.text import words
-from storage import files, forgetting
+from storage import audit, files, forgetting
 from storage.database import Database, Transaction
 from storage.tables import FileRow
 
 RETENTION_BATCH = 200
+RETENTION = events.Person(id="homeroom", name="The retention period")
 
 
-async def forget(database: Database, sessions: Sessions, select: Callable[[Transaction], list[str]]) -> int:
-    """Erase the sessions selected, in one transaction. A job that has read them finds nothing to write to."""
+async def forget(
+    database: Database, sessions: Sessions, select: Callable[[Transaction], list[str]], by: events.Person | None
+) -> int:
+    """Erase the sessions selected, in one transaction. A job that has read them finds nothing to write to.
+
+    The audit keeps who did what in them, unless they were nobody's, as those of `eval` are.
+    """
 
     def erase(transaction: Transaction) -> int:
         selected = select(transaction)
         for session_id in selected:
-            forgetting.forget_session(transaction, session_id)
+            forgetting.forget_session(transaction, session_id, audited=bool(by))
+            if by:
+                audit.record(transaction, by.id, by.name, "forgot", session_id)
         return len(selected)
 
     if count := await database.write(erase, urgent=True):
@@ -40,7 +48,7 @@ async def forget(database: Database, sessions: Sessions, select: Callable[[Trans
 
 async def apply_retention(database: Database, sessions: Sessions, days: int) -> None:
     expired = partial(forgetting.untouched_since, moment=time.time() - days * 86400, limit=RETENTION_BATCH)
-    while await forget(database, sessions, expired) == RETENTION_BATCH:
+    while await forget(database, sessions, expired, RETENTION) == RETENTION_BATCH:
         continue
 
 

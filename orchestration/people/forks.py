@@ -49,6 +49,8 @@ def _changed(classroom: Classroom, name: str, change: Change) -> Classroom:
     member = classroom.member(name)
     if change.model and member not in classroom.callers:
         raise Refusal(f"{name} is a classroom, so it takes no `model`. Fork a turn in its own session.")
+    if change.model and getattr(member, "remote", None):
+        raise Refusal(f"{name} is a remote agent, so it takes no `model`. Change its role, or give an instruction.")
     changed = member.model_copy(update={key: value for key, value in given.items() if value})
     *agents, moderator = (changed if each is member else each for each in classroom.members)
     return classroom.model_copy(update={"agents": agents, "moderator": moderator})

@@ -9,7 +9,7 @@ from typing import Literal
 
 from orchestration.base.errors import Refusal
 from orchestration.classrooms.classroom import ANSWER, FINDINGS
-from orchestration.log import events, positions
+from orchestration.log import events, positions, team
 from orchestration.log.events import Outcome, Payload, Person
 from orchestration.log.state import State
 from orchestration.text.language import marked, tr
@@ -17,6 +17,10 @@ from orchestration.text.language import marked, tr
 HOMEROOM = Person(id="homeroom", name="Homeroom")
 # For buttons that everyone sees. Who may press one is then checked at the press.
 ANYONE = Person(id="anyone", name="anyone")
+# The ids of whoever is at the terminal, and of whoever holds the token.
+OPERATORS = ("terminal", "operator")
+# Slack has room for 25 buttons in a row.
+MOST_TO_VOTE_ON = 20
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,7 @@ class Attempt:
     request: int = 0
     option: str | None = None
     note: str = ""
+    terms: events.Terms | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -177,6 +182,37 @@ def _check_decision(state: State, attempt: Attempt) -> None:
         raise Refusal(tr("“{option}” is not an option that can be approved here.", option=attempt.option))
 
 
+def _check_approve(state: State, attempt: Attempt) -> None:
+    _check_decision(state, attempt)
+    on_verdict = state.verdict and attempt.request == state.approvals.request
+    if attempt.terms and not on_verdict:
+        raise Refusal(tr("Conditions, an owner and a date go with a verdict only."))
+    # At the terminal or in the web view, one of them would be counted again under another name.
+    if on_verdict and team.quorum(state) > 1 and attempt.by.id in OPERATORS:
+        raise Refusal(tr("This takes {needed} approvals, which are given in Slack.", needed=team.quorum(state)))
+
+
+def _check_ask_team(state: State, _: Attempt) -> None:
+    check_open(state)
+    if not (state.verdict and state.approvals.request and positions.options(state)[1:] and state.has_a_team):
+        raise Refusal(tr("The team can vote only in a channel, on the options of a verdict that waits."))
+    if (asked := team.vote(state)) and asked.opened.payload.request == state.approvals.request:
+        raise Refusal(tr("{name} has already asked the team.", name=asked.opened.payload.by.name))
+
+
+def _check_close_vote(state: State, attempt: Attempt) -> None:
+    if not (asked := team.open_vote(state)):
+        raise Refusal(tr("This vote has closed."))
+    may = {ANYONE.id, asked.opened.sender, state.start.by.id, *state.classroom.approvers}
+    if not (attempt.admin or attempt.by.id in may):
+        raise Refusal(tr("Only whoever asked, an approver or an admin can close the vote."))
+
+
+def _vote_opened(state: State, attempt: Attempt) -> Payload:
+    options = positions.options(state)[:MOST_TO_VOTE_ON]
+    return team.VoteOpened(by=attempt.by, request=state.approvals.request or 0, options=options)
+
+
 def _check_send_back(state: State, attempt: Attempt) -> None:
     _check_decision(state, attempt)
     if state.out_of_budget in ("session", "agent"):  # Unlike a day's or a month's, these do not renew.
@@ -212,9 +248,23 @@ def _decided(outcome: Outcome) -> Callable[[State, Attempt], Payload]:
             raise Refusal(tr("Say what the classroom should look at again."))
         on_verdict = outcome == "approved" and attempt.request == state.approvals.request
         option = attempt.option or state.verdict.option if state.verdict and on_verdict else None
-        return events.Decided(by=attempt.by, request=attempt.request, outcome=outcome, option=option, note=attempt.note)
+        if state.verdict and on_verdict and (endorsed := _short_of_the_quorum(state, attempt, option)):
+            return endorsed
+        said = {"option": option, "note": attempt.note, "terms": attempt.terms}
+        return events.Decided.model_validate({"by": attempt.by, "request": attempt.request, "outcome": outcome} | said)
 
     return event
+
+
+def _short_of_the_quorum(state: State, attempt: Attempt, option: str | None) -> team.Endorsed | None:
+    """A person counts once, for the option that they approved last."""
+    given = team.endorsements(state, attempt.request)
+    own = given.pop(attempt.by.id, None)
+    if own and own.option == option and attempt.terms in (None, own.terms):
+        raise Refusal(tr("Your approval is counted already."))
+    if sum(each.option == option for each in given.values()) + 1 >= team.quorum(state):
+        return None
+    return team.Endorsed(by=attempt.by, request=attempt.request, option=option, terms=attempt.terms)
 
 
 # In the order in which they are drawn.
@@ -231,7 +281,7 @@ _ACTIONS = [
         name="approve",
         label=marked("Approve"),
         usage="/approve [OPTION]",
-        check=_check_decision,
+        check=_check_approve,
         event=_decided("approved"),
         outcome="approved",
         tone="primary",
@@ -259,6 +309,14 @@ _ACTIONS = [
         event=_decided("rejected"),
         outcome="rejected",
         tone="danger",
+    ),
+    Action(name="ask_team", label=marked("Ask the team"), usage="/poll", check=_check_ask_team, event=_vote_opened),
+    Action(
+        name="close_vote",
+        label=marked("Close the vote"),
+        usage="/close",
+        check=_check_close_vote,
+        event=lambda state, attempt: team.VoteClosed(by=attempt.by, vote=state.last_seq(team.VoteOpened)),
     ),
     Action(
         name="resume",

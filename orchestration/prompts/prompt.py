@@ -5,7 +5,7 @@ Whatever all members share comes first, in a stable order, so that providers can
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from orchestration.classrooms.classroom import Member
@@ -54,6 +54,17 @@ class Context:
     with_files: bool = False
     images: Sequence[bytes] = ()
     tools: Part = None
+    # For another team's agent: what it has been granted, besides the question and the talk.
+    grants: tuple[str, ...] | None = None
+
+    def for_an_outsider(self, grants: tuple[str, ...]) -> "Context":
+        backgrounds, with_files = self.backgrounds if "memory" in grants else (), self.with_files and "files" in grants
+        return replace(self, grants=grants, backgrounds=backgrounds, with_files=with_files, images=())
+
+    def shows(self, item: evidence.Item) -> bool:
+        """The brief goes with the memory, and tools' results with the files. A briefing never leaves."""
+        needs = {"brief": "memory", "tool": "files", "passage": "files"}.get(item.kind)
+        return self.grants is None or needs in self.grants
 
     def within(self, state: State, room: int) -> tuple[list[Part], bool]:
         """The brief, the background and the files, and whether any had to be shortened."""
@@ -64,7 +75,7 @@ class Context:
         brief = [
             f"[{item.number}] Standing facts about the team{_dated(item, state)}: {quote(item.text)}"
             for item in (evidence.pooled(state) if state.start.brief else ())
-            if item.kind == "brief"
+            if item.kind == "brief" and self.shows(item)
         ]
         return [brief, _numbered(background, state), files], cut or background != next(iter(self.backgrounds), [])
 
@@ -104,7 +115,7 @@ def evidence_parts(state: State, context: Context, room: int, *, up_to: int, nam
         for item in pooled
         if (item.kind == "passage" and context.with_files)
         or (item.kind in ("tool", "briefing") and (item.seq <= up_to or (up_to and item.id in renewals)))
-        if item.id not in renewed
+        if item.id not in renewed and context.shows(item)
     ]
     share = (
         room * RESULTS_SHARE / max(sum(estimate_tokens(item.text) for item in brought if item.kind != "briefing"), 1)
@@ -186,8 +197,8 @@ class Prompt:
         return [
             # Where work is split up, each is shown only the results that its piece needs.
             *evidence_parts(state, context, room, up_to=reads_to or 0),
-            section("The whiteboard:", board),
-            section("Attached, but unreadable:", unreadable),
+            section("The whiteboard:", board if context.grants is None else ()),
+            section("Attached, but unreadable:", unreadable if context.grants is None else ()),
             material,
             f"The team has not accepted this verdict: {quote(sent_back.verdict.upshot)}" if sent_back else None,
             context.tools,

@@ -1,12 +1,13 @@
-"""Audit and metrics. This only reads the log, and nothing that it finds goes back into a session."""
+"""Metrics. This only reads the log, and nothing that it finds goes back into a session."""
 
 import statistics
 import time
 from collections import Counter
+from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
+from typing import TypeVar
 
 from pydantic import BaseModel
 
@@ -16,12 +17,15 @@ from orchestration.modes.debate import tally
 from orchestration.sessions.session import Session
 from orchestration.sessions.store import Sessions
 from orchestration.text.novelty import says_something_new
-from storage import calls, log
-from storage.database import Database
+from storage import calls, figures
+from storage.database import Database, Transaction
 from storage.tables import CallRow
 
+T = TypeVar("T")
 DAYS = 30
 MOST_SESSIONS = 2000
+# The longest that a reader waits for sessions to be measured. A job in the background does the rest.
+PATIENCE_SECONDS = 0.2
 
 
 class Spend(BaseModel):
@@ -44,6 +48,8 @@ class Metrics(BaseModel):
     """Over the sessions started in the last `days`. Rates count outermost sessions, and not forks or chats."""
 
     days: int
+    # Sessions that are not yet counted, as just after an upgrade.
+    unmeasured: int
     sessions: dict[str, int]
     completion_rate: float | None
     median_seconds_to_verdict: float | None
@@ -58,11 +64,19 @@ class Metrics(BaseModel):
     spend_by_day: dict[str, Spend]
 
 
-@dataclass(frozen=True)
-class _Figures:
+class _Calls(BaseModel):
+    """One agent's, in one session."""
+
+    calls: int
+    retries: int
+    seconds: list[float]
+    confidences: list[float]
+    spend: Spend
+
+
+class _Figures(BaseModel):
     """All that the metrics need of one session. It holds no text."""
 
-    seq: int
     counted: bool
     status: str
     stop_reason: str | None
@@ -72,29 +86,32 @@ class _Figures:
     stale_writes: int
     conflicts: int
     echo_tokens: int
-    confidences: list[tuple[str, float]]
-    calls: list[CallRow]
+    retry_tokens: int
+    agents: dict[str, _Calls]
+    days: dict[str, Spend]
 
 
-class Measurer:
-    def __init__(self, database: Database, sessions: Sessions) -> None:
-        self._database = database
-        self._sessions = sessions
-        self._known: dict[str, _Figures] = {}
+async def metrics(database: Database, sessions: Sessions) -> Metrics:
+    await bring_up_to_date(database, sessions, patience=PATIENCE_SECONDS, only_at_rest=False)
 
-    async def metrics(self) -> Metrics:
-        recent = partial(log.started_since, moment=time.time() - DAYS * 86400, limit=MOST_SESSIONS)
-        figures = {}
-        for session_id, seq in (await self._database.read(recent)).items():
-            known = self._known.get(session_id)
-            if known and known.seq == seq and known.status != "running":
-                figures[session_id] = known
-                continue
-            with suppress(NotFound):
-                paid = await self._database.read(partial(calls.made_by, session_id=session_id))
-                figures[session_id] = _figures(await self._sessions.get(session_id), paid)
-        self._known = figures
-        return _sum_up(list(figures.values()))
+    def sum_up(transaction: Transaction) -> Metrics:
+        stored = figures.recent(transaction, time.time() - DAYS * 86400, MOST_SESSIONS)
+        return _sum_up([_Figures.model_validate_json(each) for each in stored if each], stored.count(None))
+
+    return await database.read(sum_up)
+
+
+async def bring_up_to_date(database: Database, sessions: Sessions, *, patience: float, only_at_rest: bool) -> None:
+    deadline = time.monotonic() + patience
+    stale = await database.read(partial(figures.stale, since=time.time() - DAYS * 86400, limit=MOST_SESSIONS))
+    for session_id in (each for each, status in stale.items() if status != "running" or not only_at_rest):
+        with suppress(NotFound):
+            session = await sessions.get(session_id)
+            paid = await database.read(partial(calls.made_by, session_id=session_id))
+            seq, measured = session.state.seq, _figures(session, paid).model_dump_json()
+            await database.write(partial(figures.save, session_id=session_id, seq=seq, figures=measured))
+        if time.monotonic() > deadline:
+            return
 
 
 def spend(rows: list[CallRow]) -> Spend:
@@ -113,9 +130,9 @@ def _figures(session: Session, paid: list[CallRow]) -> _Figures:
             echoes.add(turn.step)
         said.append(turn.payload.text)
     stale = [event.payload for event in own if isinstance(event.payload, events.Reconsidered)]
-    contributions = (event.payload for event in own if isinstance(event.payload, events.Contribution))
+    contributions = [event.payload for event in own if isinstance(event.payload, events.Contribution)]
+    ended = [call for call in paid if call.ended_at or state.status != "running"]
     return _Figures(
-        seq=state.seq,
         counted=not (start.above or start.origin or state.is_chat or state.is_short_answer),
         status=state.status,
         stop_reason=state.stop_reason,
@@ -126,49 +143,76 @@ def _figures(session: Session, paid: list[CallRow]) -> _Figures:
         stale_writes=len(stale),
         conflicts=sum(reread.insists for reread in stale),
         echo_tokens=spend([call for call in paid if call.step in echoes]).tokens,
-        confidences=[(each.agent, each.confidence) for each in contributions if each.confidence is not None],
-        calls=[call for call in paid if call.ended_at or state.status != "running"],
+        retry_tokens=spend([call for call in ended if call.retry]).tokens,
+        agents={
+            name: _calls(rows, [said.confidence for said in contributions if said.agent == name])
+            for name, rows in _grouped((call.agent, call) for call in ended).items()
+        },
+        days={day: spend(rows) for day, rows in _grouped((_day(call.started_at), call) for call in ended).items()},
     )
 
 
-def _sum_up(figures: list[_Figures]) -> Metrics:
-    counted = [each for each in figures if each.counted]
+def _calls(rows: list[CallRow], confidences: list[float | None]) -> _Calls:
+    return _Calls(
+        calls=len(rows),
+        retries=sum(row.retry for row in rows),
+        seconds=[round(row.ended_at - row.started_at, 3) for row in rows if row.ended_at and not row.error],
+        confidences=[each for each in confidences if each is not None],
+        spend=spend(rows),
+    )
+
+
+def _sum_up(measured: list[_Figures], unmeasured: int) -> Metrics:
+    counted = [each for each in measured if each.counted]
     over = [each for each in counted if each.status in ("finished", "failed") or each.seconds_to_verdict is not None]
     waits = [each.seconds_to_verdict for each in over if each.seconds_to_verdict is not None]
     outcomes = [each.outcome for each in counted if each.outcome]
-    paid = [call for each in figures for call in each.calls]
-    by_agent: dict[str, list[CallRow]] = {}
-    by_day: dict[str, list[CallRow]] = {}
-    for call in paid:
-        by_agent.setdefault(call.agent, []).append(call)
-        by_day.setdefault(f"{datetime.fromtimestamp(call.started_at, UTC):%Y-%m-%d}", []).append(call)
-    sure = [pair for each in figures for pair in each.confidences]
+    by_day = {
+        day: _added(own) for day, own in _grouped(pair for each in measured for pair in each.days.items()).items()
+    }
+    by_agent = _grouped(pair for each in measured for pair in each.agents.items())
     return Metrics(
         days=DAYS,
+        unmeasured=unmeasured,
         sessions=Counter(each.status for each in counted),
         completion_rate=len(waits) / len(over) if over else None,
         median_seconds_to_verdict=statistics.median(waits) if waits else None,
         stop_reasons=Counter(each.stop_reason for each in counted if each.stop_reason),
         approved_share=outcomes.count("approved") / len(outcomes) if outcomes else None,
-        stale_writes=sum(each.stale_writes for each in figures),
-        conflicts=sum(each.conflicts for each in figures),
-        retry_tokens=spend([call for call in paid if call.retry]).tokens,
-        echo_tokens=sum(each.echo_tokens for each in figures),
-        spend=spend(paid),
-        agents=[
-            _agent(name, rows, [c for agent, c in sure if agent == name]) for name, rows in sorted(by_agent.items())
-        ],
-        spend_by_day={day: spend(rows) for day, rows in sorted(by_day.items())},
+        stale_writes=sum(each.stale_writes for each in measured),
+        conflicts=sum(each.conflicts for each in measured),
+        retry_tokens=sum(each.retry_tokens for each in measured),
+        echo_tokens=sum(each.echo_tokens for each in measured),
+        spend=_added([*by_day.values()]),
+        agents=[_agent(name, own) for name, own in by_agent.items()],
+        spend_by_day=by_day,
     )
 
 
-def _agent(name: str, rows: list[CallRow], confidences: list[float]) -> AgentMetrics:
-    seconds = [row.ended_at - row.started_at for row in rows if row.ended_at and not row.error]
+def _agent(name: str, own: list[_Calls]) -> AgentMetrics:
+    seconds, sure = [n for each in own for n in each.seconds], [n for each in own for n in each.confidences]
     return AgentMetrics(
         agent=name,
-        calls=len(rows),
-        retries=sum(row.retry for row in rows),
+        calls=sum(each.calls for each in own),
+        retries=sum(each.retries for each in own),
         median_seconds=statistics.median(seconds) if seconds else None,
-        mean_confidence=statistics.fmean(confidences) if confidences else None,
-        spend=spend(rows),
+        mean_confidence=statistics.fmean(sure) if sure else None,
+        spend=_added([each.spend for each in own]),
     )
+
+
+def _added(parts: list[Spend]) -> Spend:
+    tokens, unpriced = sum(each.tokens for each in parts), sum(each.unpriced_tokens for each in parts)
+    return Spend(tokens=tokens, cost=round(sum(each.cost for each in parts), 8), unpriced_tokens=unpriced)
+
+
+def _grouped(pairs: Iterable[tuple[str, T]]) -> dict[str, list[T]]:
+    """In the order of their names."""
+    groups: dict[str, list[T]] = {}
+    for name, each in pairs:
+        groups.setdefault(name, []).append(each)
+    return dict(sorted(groups.items()))
+
+
+def _day(moment: float) -> str:
+    return f"{datetime.fromtimestamp(moment, UTC):%Y-%m-%d}"

@@ -1,13 +1,14 @@
 """The report: what came of a session, the same in every mode."""
 
 from datetime import UTC, datetime
+from itertools import chain
 from typing import Annotated, Any
 
 from pydantic import BaseModel, GetJsonSchemaHandler, GetPydanticSchema, SerializeAsAny
 
 from orchestration.classrooms.budgets import Budget
-from orchestration.log import ballots, evidence
-from orchestration.log.events import KINDS, Chose, Event, Outcome, Payload, Person
+from orchestration.log import ballots, evidence, team
+from orchestration.log.events import KINDS, Chose, Event, Outcome, Payload, Person, Terms
 from orchestration.log.state import State, Status
 from orchestration.log.verdict import Conclusion, MadeFile, StopReason, ToolRecord, Usage, Verdict
 
@@ -23,6 +24,16 @@ class Decision(BaseModel):
     outcome: Outcome
     option: str | None
     note: str
+    # Everyone whose approval made it, and what they added.
+    approvers: list[Person]
+    terms: Terms
+
+
+class TeamVote(BaseModel):
+    open: bool
+    voters: int
+    # Empty while it is open.
+    votes: list[team.Voted]
 
 
 class Waiting(BaseModel):
@@ -74,6 +85,9 @@ class Report(BaseModel):
     # Where the request got one in place of a verdict.
     short_answer: str | None
     decision: Decision | None
+    team_vote: TeamVote | None
+    team_dissent: list[team.Dissented]
+    looked_back: team.LookedBack | None
     lapsed: bool
     tools: list[ToolRecord]
     files: list[MadeFile]
@@ -100,7 +114,7 @@ class Export(Report):
 
 
 def report(state: State, usage: Usage) -> Report:
-    start, chosen = state.start, state.last(Chose)
+    start, chosen, asked = state.start, state.last(Chose), team.vote(state)
     waiting = [
         Waiting(request=hold.seq, topic=hold.payload.topic, title=hold.payload.title) for hold in state.approvals.holds
     ]
@@ -132,15 +146,23 @@ def report(state: State, usage: Usage) -> Report:
         ],
         verdict=state.verdict,
         short_answer=state.short_answer.text if state.short_answer else None,
-        decision=Decision.model_validate(state.approvals.decision, from_attributes=True)
-        if state.approvals.decision
+        decision=_decision(state),
+        team_vote=TeamVote(open=asked.is_open, voters=len(asked.votes), votes=[*chain(*asked.tally.values())])
+        if asked
         else None,
+        team_dissent=team.dissent(state),
+        looked_back=state.last(team.LookedBack),
         lapsed=state.lapsed,
         tools=state.tool_records,
         files=state.files_made,
         budget=state.budget,
         usage=usage,
     )
+
+
+def _decision(state: State) -> Decision | None:
+    joint = {"approvers": [each.by for each in team.approvals(state)], "terms": team.terms(state)}
+    return Decision.model_validate(dict(state.approvals.decision) | joint) if state.approvals.decision else None
 
 
 def _evidence(item: evidence.Item, state: State) -> Evidence:

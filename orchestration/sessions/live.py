@@ -1,6 +1,7 @@
 """Text that models are still writing, for whoever is watching. None of it is stored."""
 
 import re
+import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,6 +21,8 @@ _LISTED = re.compile(rf'"(?:{_LISTS})"\s*:\s*\[((?:\s*{_STRING}"?,?)*)')
 class Live:
     def __init__(self) -> None:
         self._watchers: Counter[str] = Counter()
+        # Pages ask again and again, and hold no connection. Each counts as watching until then.
+        self._watched_until: dict[str, float] = {}
         # By session and step: the member, and its reply so far.
         self._drafts: dict[str, dict[str, tuple[str, str]]] = {}
 
@@ -31,9 +34,14 @@ class Live:
         finally:
             self._watchers -= Counter([session_id])
 
+    def watch_for(self, session_id: str, seconds: float) -> None:
+        now = time.monotonic()
+        self._watched_until = {each: until for each, until in self._watched_until.items() if until > now}
+        self._watched_until[session_id] = now + seconds
+
     def is_watched(self, session_id: str) -> bool:
         """A stream costs several times the CPU of a whole reply, so only then is one asked for."""
-        return session_id in self._watchers
+        return session_id in self._watchers or self._watched_until.get(session_id, 0) > time.monotonic()
 
     def write(self, session_id: str, step_key: str, member: str, reply: str) -> None:
         self._drafts.setdefault(session_id, {})[step_key] = (member, reply)

@@ -9,10 +9,11 @@ from functools import partial, reduce
 from itertools import takewhile
 from operator import attrgetter
 
-from orchestration.log import events
+from orchestration.log import events, team
 from orchestration.log.events import Event, Payload
 from orchestration.log.fold import fold, replay
 from orchestration.log.state import State
+from orchestration.sessions import decision_index
 from orchestration.text.language import speaking
 from storage import log
 from storage.backend import current_job
@@ -120,7 +121,9 @@ class Session:
 
         def write(transaction: Transaction) -> bool:
             status = "finished" if state.ended else state.status
-            appended = log.append(transaction, [*map(to_columns, new)], status, state.due_at)
+            appended = log.append(transaction, [*map(to_columns, new)], status, state.classroom.mode, due_at(state))
+            if appended and state.approvals.decision:
+                decision_index.update(transaction, state, new)
             if appended and wishes[0].alongside:
                 wishes[0].alongside(transaction)
             return appended
@@ -161,6 +164,12 @@ class Session:
 
 # Told of each event that this process appends.
 Observer = Callable[[Session, Event[Payload]], None]
+
+
+def due_at(state: State) -> float | None:
+    """When time alone next changes something."""
+    moments = [state.approvals.reminder_at, state.lapses_at, state.goes_ahead_at, *state.expiries.values()]
+    return min(filter(None, [*moments, team.look_back_at(state) if state.ended else None]), default=None)
 
 
 def _is_act(event: Event[Payload]) -> bool:

@@ -14,7 +14,7 @@ from orchestration.log import events
 from orchestration.log.events import Event, Payload
 from orchestration.log.fold import replay
 from orchestration.log.state import State
-from orchestration.sessions.session import Observer, Session, from_row, to_columns
+from orchestration.sessions.session import Observer, Session, due_at, from_row, to_columns
 from storage import log
 from storage.database import Database, StorageError, Transaction
 from storage.tables import SessionRow
@@ -76,7 +76,8 @@ class Sessions:
                 classroom=started.classroom_name,
                 served=served or bool(started.channel or (parent and log.is_served(transaction, parent))),
                 status=state.status,
-                due_at=state.due_at,
+                mode=state.classroom.mode,
+                due_at=due_at(state),
                 last_seq=state.seq,
                 created_at=event.at,
                 updated_at=event.at,

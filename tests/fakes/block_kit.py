@@ -5,7 +5,7 @@ import re
 from slack_sdk.errors import SlackObjectFormationError
 from slack_sdk.models.blocks import Block
 
-_ALWAYS_THERE = ("details",)
+_ALWAYS_THERE = ("details", "more")
 _CHILDREN = {
     "rich_text": {"rich_text_section", "rich_text_list", "rich_text_quote", "rich_text_preformatted"},
     "rich_text_list": {"rich_text_section"},
@@ -68,4 +68,6 @@ def controls(message):
 
 def buttons(message):
     elements = (e for block in message.get("blocks") or [] if block["type"] == "actions" for e in block["elements"])
-    return {(element.get("text") or element["placeholder"])["text"]: element for element in elements}
+    return {
+        (element.get("text") or element.get("placeholder") or {"text": "…"})["text"]: element for element in elements
+    }

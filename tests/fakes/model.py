@@ -12,6 +12,7 @@ from urllib.parse import parse_qsl
 
 from aiohttp import web
 
+from tests.fakes.batches import FakeBatches
 from tests.fakes.loopback import serve
 
 KEY = "sk-test-secret"
@@ -209,12 +210,14 @@ class FakeModel:
         # Awaited before each embedding; it may return an error response.
         self.on_embed = None
         self._holds = []
+        self.batches = FakeBatches()
 
     async def start(self):
         app = web.Application()
         app.router.add_post("/v1/chat/completions", self._complete)
         app.router.add_post("/openai/deployments/{name}/chat/completions", self._complete)
         app.router.add_post("/v1/embeddings", self._embed)
+        self.batches.add_routes(app)
         app.router.add_get("/api/ps", self._list_loaded)
         self._runner, address = await serve(app)
         self.url = f"{address}/v1"

@@ -92,6 +92,10 @@ class FakeSlack(SlackApi):
         where = {"user": {"id": user}, "team": {"id": self.team}, "channel": {"id": message["channel"]}}
         await self.send("interactive", payload | where | self.interaction(user))
 
+    async def choose(self, label, message=None, user="UANN"):
+        """From a card's overflow menu."""
+        await self.click("…", message or self.card, user, option=label)
+
     async def press(self, label, user="UANN"):
         """A button in the newest form."""
         actions = [block_kit.controls(self.views[-1])[label] | {"block_id": "b"}]
@@ -109,6 +113,10 @@ class FakeSlack(SlackApi):
             if element["type"] == "static_select":
                 chosen = next((o for o in element["options"] if o["value"] == value), element.get("initial_option"))
                 state = {"selected_option": chosen}
+            elif element["type"] in ("users_select", "datepicker"):
+                state = {"selected_user" if element["type"] == "users_select" else "selected_date": value}
+            elif element["type"] == "multi_users_select":
+                state = {"selected_users": element.get("initial_users", []) if value is None else value}
             elif element["type"] == "file_input":
                 state = {"files": value or []}
             else:

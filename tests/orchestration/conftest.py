@@ -5,7 +5,7 @@ import pytest
 
 from bot.app import planning
 from bot.app.ask import Ask
-from bot.cli.family import Family
+from bot.app.family import Family
 from orchestration.files.store import checked, save_uploads
 from orchestration.log import events
 from orchestration.people import actions
@@ -41,7 +41,7 @@ async def child_of(session, agent):
 
 def attend(homeroom, session):
     """Run it as the terminal does, whatever its channel."""
-    FAMILIES[session.id] = family = Family(homeroom, session, shown=False, runs=True)
+    FAMILIES[session.id] = family = Family(homeroom, session, runs=True)
     return asyncio.create_task(family.run())
 
 

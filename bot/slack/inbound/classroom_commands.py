@@ -2,18 +2,16 @@
 
 import asyncio
 import logging
-from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from bot.app import own_classrooms
-from bot.app.classroom_fields import definition_from
-from bot.app.own_classrooms import Editor, FieldRefusal
+from bot.app import classroom_fields, own_classrooms
+from bot.app.classroom_fields import FieldRefusal
+from bot.app.own_classrooms import Editor
 from bot.slack.client.api import Json, SlackError
 from bot.slack.views import blocks, classroom_forms, forms
 from bot.slack.workspace import Workspace
-from orchestration.base.errors import NotFound, Refusal
-from orchestration.classrooms.definition import AgentDefinition
+from orchestration.base.errors import Refusal
 from orchestration.log.events import Person
 from orchestration.models.errors import ProviderError, UnusableReply
 from orchestration.models.ledger import OverBudget, Payer
@@ -29,14 +27,14 @@ _NEW = {"name": "", "base": None, "version": 0}
 
 async def edit_form(workspace: Workspace, by: Person, typed: str, carried: Json) -> Json:
     row = await _find(workspace, typed, carried["channel"])
-    name = row.name
-    if row.version and (await _editor(workspace, by)).may_change(row):
+    name, editor = row.name, await _editor(workspace, by)
+    if row.version and editor.may_change(row):
         about, hint = {"name": name, "base": name, "version": row.version}, f"You are editing “{name}”."
-        return classroom_forms.editor(row.definition, carried | about, hint + _unseen(row.definition))
+        return classroom_forms.editor(row.definition, carried | about, hint, admin=editor.admin)
     why = "is not yours to change" if row.version else "is built in or from the config file"
-    hint = f"“{name}” {why}, so this makes a copy. A copy has no tools and no private briefings."
+    hint = f"“{name}” {why}, so this makes a copy. A copy has no tools, private briefings or remote agents."
     about, copy = {"name": f"{name[:35]}-copy", "base": name, "version": 0}, own_classrooms.copy_of(row.definition)
-    return classroom_forms.editor(copy, carried | about, hint + _unseen(copy))
+    return classroom_forms.editor(copy, carried | about, hint, admin=editor.admin)
 
 
 async def _find(workspace: Workspace, name: str, channel: str | None = None) -> ClassroomRow:
@@ -44,22 +42,12 @@ async def _find(workspace: Workspace, name: str, channel: str | None = None) -> 
     return await workspace.homeroom.database.read(find)
 
 
-def _unseen(definition: dict[str, Any]) -> str:
-    of_a_mode = {key for agent in definition["agents"] for key in agent} - AgentDefinition.model_fields.keys()
-    keys = sorted(of_a_mode.difference(classroom_forms.AGENT_FIELDS))
-    return (
-        f" Its agents keep their {', '.join(keys)}, not shown here, unless you pick a mode without them."
-        if keys
-        else ""
-    )
-
-
-async def on_first_form(workspace: Workspace, _: Person, view: Json) -> Json:
+async def on_first_form(workspace: Workspace, by: Person, view: Json) -> Json:
     values, carried = forms.submitted(view)
-    mode = choosable()[values["mode"]]
+    mode, admin = choosable()[values["mode"]], await workspace.people.is_admin(by.id)
     definition: dict[str, Any] = {"mode": mode.name, "description": values.get(classroom_forms.DESCRIPTION, "")}
     if not definition["description"].strip():
-        return {"response_action": "update", "view": classroom_forms.editor(definition, carried | _NEW)}
+        return {"response_action": "update", "view": classroom_forms.editor(definition, carried | _NEW, admin=admin)}
 
     async def draft() -> None:
         payer, hint = Payer("draft", "classroom", carried["channel"]), "A model drafted these agents. Make them yours."
@@ -70,7 +58,7 @@ async def on_first_form(workspace: Workspace, _: Person, view: Json) -> Json:
         # The acknowledgement's own update must reach Slack first, or it would replace this one.
         await asyncio.sleep(workspace.timing.first_retry)
         try:
-            drafted = classroom_forms.editor(definition, carried | _NEW, hint)
+            drafted = classroom_forms.editor(definition, carried | _NEW, hint, admin=admin)
             await workspace.api.call_patiently("views.update", view_id=view["id"], view=drafted)
         except SlackError as error:  # Most likely the person has closed the form.
             logger.info("A drafted classroom was not shown: %s", error)
@@ -80,25 +68,19 @@ async def on_first_form(workspace: Workspace, _: Person, view: Json) -> Json:
 
 
 async def on_save_form(workspace: Workspace, by: Person, view: Json) -> Json | None:
-    homeroom, (values, carried) = workspace.homeroom, forms.submitted(view)
-    filled = values | {"description": values.get(classroom_forms.DESCRIPTION, "")}
-    base = {}
-    with suppress(NotFound):  # Deleted meanwhile.
-        base = own_classrooms.copy_of((await _find(workspace, carried["base"])).definition) if carried["base"] else {}
-    definition, slots = definition_from(filled, base, classroom_forms.AGENT_FIELDS)
-    name = carried["name"] if carried["version"] else values.get("name", "").strip()
-    save = partial(own_classrooms.save, config=homeroom.config, by=await _editor(workspace, by), name=name)
+    homeroom, (_, carried), editor = workspace.homeroom, forms.submitted(view), await _editor(workspace, by)
+    typed, slots = classroom_forms.typed(view, admin=editor.admin), []
+    name = carried["name"] if carried["version"] else typed.get("name", "").strip()
+    base = own_classrooms.copy_of((await _find(workspace, carried["base"])).definition) if carried["base"] else {}
+    save = partial(own_classrooms.save, config=homeroom.config, by=editor, name=name, version=carried["version"])
     try:
-        await homeroom.database.write(
-            partial(save, definition=definition, version=carried["version"]),
-            urgent=True,
-        )
+        edit = classroom_fields.edited(base, typed)
+        if edit.losses and edit.confirmation != carried.get("confirmed"):
+            return {"response_action": "update", "view": classroom_forms.with_losses(view, edit)}
+        slots = edit.slots
+        await homeroom.database.write(partial(save, definition=edit.definition), urgent=True)
     except FieldRefusal as refusal:
-        match refusal.path:
-            case ("agents", int(index), str(key), *_):
-                field = f"{slots[index] if slots else 0}.{key}"
-            case path:
-                field = str(path[0]) if path else ""
+        field = classroom_fields.field_at(refusal, slots)
         shown = any(block.get("block_id") == field for block in view["blocks"])
         return {"response_action": "errors", "errors": {field if shown else forms.TEXT: str(refusal)}}
     told = f"Saved. Ask it with --classroom {name}, or make it this channel's with /homeroom use {name}."
@@ -126,4 +108,4 @@ async def on_button(workspace: Workspace, by: Person, action_id: str, view: Json
 
 
 async def _editor(workspace: Workspace, by: Person) -> Editor:
-    return Editor(by.id, await workspace.people.is_admin(by.id))
+    return Editor(by.id, by.name, await workspace.people.is_admin(by.id))

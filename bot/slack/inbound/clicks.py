@@ -6,13 +6,10 @@ from bot.slack.inbound.commands import ASK_ANYWAY
 from bot.slack.views import forms
 from bot.slack.views.buttons import Target
 from bot.slack.workspace import Workspace
-from orchestration.base.errors import Refusal
 from orchestration.log import positions
 from orchestration.log.events import Compared, Person
 from orchestration.people import actions
 from orchestration.people.offers import ACTIONS, Attempt
-from orchestration.sessions.session import Session
-from orchestration.text.language import spoken, tr
 
 _FORMS = {"send_back": forms.send_back, "reject": forms.reject}
 ACTION_IDS = (*ACTIONS, "approve_other", "details", "replace", "keep_both", asides.UNDO, ASK_ANYWAY)
@@ -26,12 +23,10 @@ async def on_click(workspace: Workspace, by: Person, body: Json) -> None:
         return
     if name == asides.UNDO:
         session_id, ts = click["value"].split(":")
-        await replies.send_aside(
-            workspace, by, await _session(workspace, Target(session_id), body["channel"]["id"]), ts
-        )
+        await replies.send_aside(workspace, by, await workspace.session_in(body["channel"]["id"], session_id), ts)
         return
     target = Target.parse((click.get("selected_option") or click)["value"])
-    session = await _session(workspace, target, body["channel"]["id"])
+    session = await workspace.session_in(body["channel"]["id"], target.session)
     admin = await workspace.people.is_admin(by.id)
     if name == "details":
         await reading_back.open_details(workspace, session, body["trigger_id"])
@@ -54,14 +49,6 @@ async def on_click(workspace: Workspace, by: Person, body: Json) -> None:
 async def on_decision_form(workspace: Workspace, by: Person, view: Json) -> None:
     values, carried = forms.submitted(view)
     target, admin = Target.parse(carried["target"]), await workspace.people.is_admin(by.id)
-    session = await _session(workspace, target, carried["channel"])
+    session = await workspace.session_in(carried["channel"], target.session)
     name, note, action_id = view["callback_id"], values.get(forms.TEXT, ""), f"form:{view['id']}"
     await actions.act(session, name, by, admin=admin, request=target.request, note=note, action_id=action_id)
-
-
-async def _session(workspace: Workspace, target: Target, channel: str) -> Session:
-    session = await workspace.homeroom.sessions.get(target.session)
-    if session.state.start.channel != channel:
-        raise Refusal(tr("This button belongs to a session in another channel. Use it there."))
-    spoken.set(session.state.language)
-    return session

@@ -20,7 +20,21 @@ _FLAG = re.compile(
     rf"""(?:(?:\s*=\s*|\s+)(?!{_DASHES})["'“‘]?([^\s"'”’]+)["'”’]?)?""",
     re.IGNORECASE | re.ASCII,
 )
-_SUBCOMMANDS = ("help", "list", "use", "status", "brief", "digest", "recall", "forget", "new", "edit", "chat", "export")
+_SUBCOMMANDS = (
+    "help",
+    "list",
+    "use",
+    "status",
+    "brief",
+    "digest",
+    "recall",
+    "forget",
+    "new",
+    "edit",
+    "chat",
+    "export",
+    "decisions",
+)
 # What people type to a bot when they want it to do something to a session.
 _COMMAND_VERBS = re.compile(
     r"(?:share|send|post|forward|save|download|print|copy|delete|remove|clear|erase|archive|close|show|open|get|list|view|"
@@ -73,6 +87,12 @@ class Forget:
 class Export:
     # The start of its id, or empty for the channel's newest.
     session: str
+    as_record: bool = False
+
+
+@dataclass(frozen=True)
+class Decisions:
+    text: str = ""
 
 
 @dataclass(frozen=True)
@@ -88,7 +108,7 @@ class Edit:
     classroom: str | None
 
 
-Request = Ask | Show | Use | Brief | Digest | Recall | Forget | Edit | Export | Doubtful
+Request = Ask | Show | Use | Brief | Digest | Recall | Forget | Edit | Export | Decisions | Doubtful
 
 
 def parse(text: str, agents: Collection[str] = ()) -> Request:
@@ -111,8 +131,12 @@ def parse(text: str, agents: Collection[str] = ()) -> Request:
     brief = re.fullmatch(r"(?is)brief(?:[\s:：]+(.*))?", text)
     if brief and not text.endswith(("?", "？")):
         return Brief(brief[1] or "")
-    if export := re.fullmatch(r"export(?:\s+(?:session\s+)?`?([0-9a-f]{3,10})`?|\s+(?:this|it|last))?", word):
-        return Export(export[1] or "")
+    which, adr = (
+        r"\s+(?:session\s+)?`?([0-9a-f]{3,10})`?|\s+(?:this|it|last)",
+        rf"\s+(?:as |{_DASHES}(?:format[ =])?)?adr",
+    )
+    if export := re.fullmatch(f"export(?:{which})?({adr})?", word):
+        return Export(export[1] or "", bool(export[2]))
     if edit := re.fullmatch(r"(?i)edit\s+[\"'“‘`]?([\w.-]+)[\"'”’`]?", text):
         return Edit(edit[1])
     if chat := re.fullmatch(r"(?i)chat\s+(?:with\s+)?([^?？]+)", text):
@@ -123,7 +147,9 @@ def parse(text: str, agents: Collection[str] = ()) -> Request:
         raise Refusal(
             f"To talk with {name}, type /homeroom chat {name} and reply there. To debate this text, quote it."
         )
-    found = re.fullmatch(rf"(?is)(digest|recall|forget)(?:(?<=digest)s)?(?:(?:[\s:：]+|(?=[{HAN}]))(.*))?", text)
+    found = re.fullmatch(
+        rf"(?is)(digest|recall|forget|decisions)(?:(?<=digest)s)?(?:(?:[\s:：]+|(?=[{HAN}]))(.*))?", text
+    )
     request = _READERS[found[1].lower()](found[2] or "") if found else None
     if request:
         return request
@@ -210,7 +236,8 @@ def _forget(rest: str) -> Forget | None:
     return Forget(session=named[0] if named else None)
 
 
-_READERS: dict[str, Callable[[str], Digest | Recall | Forget | None]] = {
+_READERS: dict[str, Callable[[str], Digest | Recall | Forget | Decisions | None]] = {
+    "decisions": Decisions,
     "digest": _digest,
     "recall": _recall,
     "forget": _forget,

@@ -11,7 +11,19 @@ from bot.narration.markdown import bullets, linked, literal, paragraphs
 from bot.narration.standing import describe
 from bot.slack.client.api import Json
 from bot.slack.inbound import classroom_commands, memory_commands, reading_back
-from bot.slack.inbound.command_text import Brief, Digest, Doubtful, Edit, Export, Forget, Recall, Show, Use, parse
+from bot.slack.inbound.command_text import (
+    Brief,
+    Decisions,
+    Digest,
+    Doubtful,
+    Edit,
+    Export,
+    Forget,
+    Recall,
+    Show,
+    Use,
+    parse,
+)
 from bot.slack.inbound.digest_command import on_digest
 from bot.slack.inbound.launch import launch, launch_form
 from bot.slack.views import blocks, classroom_forms, forms, rich_text
@@ -49,6 +61,7 @@ _HELP = """\
 - `/homeroom status` shows the settings, the sessions and this month's spend.
 
 **Memory**
+- `/homeroom decisions [TEXT]` searches this channel's decisions. `export ID adr` posts one as a decision record.
 - `/homeroom recall TEXT` searches what this channel has asked and decided.
 - `/homeroom digest daily 9:00` posts a digest. Also `weekdays 9am`, `weekly mon 17:30`, a cron line, `now`, `off`.
 - `/homeroom forget` erases a session of yours or, for an admin, any session or the channel."""
@@ -86,8 +99,11 @@ async def on_command(workspace: Workspace, by: Person, command: Json) -> Json | 
             return None
         case Export():
             session = await _to_export(workspace, channel.id, request.session)
-            await reading_back.export(workspace, session, command["trigger_id"], carried | {"user": by.id})
+            file_format, where = "adr" if request.as_record else "md", carried | {"user": by.id}
+            await reading_back.export(workspace, session, file_format, command["trigger_id"], where)
             return None
+        case Decisions():
+            return _answer(await reading_back.decisions_in(workspace, channel.id, request.text))
         case Doubtful():
             doubt = tr("“{text}” reads like a command, but is none. `/homeroom help` lists them.", text=request.text)
             anyway = blocks.button(

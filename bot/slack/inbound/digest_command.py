@@ -11,9 +11,10 @@ from bot.slack.client.api import Json, OutcomeUnknown, RateLimited, Refused
 from bot.slack.inbound.command_text import Digest
 from bot.slack.outbound import notices
 from bot.slack.outbound.delivery import explain_refusal
-from bot.slack.views import blocks
+from bot.slack.views import blocks, digests
 from bot.slack.workspace import Workspace
 from orchestration.base.errors import Refusal
+from orchestration.log.events import Person
 from storage import schedules
 from storage.tables import NoticeRow, ScheduleRow
 
@@ -63,3 +64,16 @@ async def _check_membership(workspace: Workspace, channel: str) -> None:
                 await workspace.api.call("conversations.history", channel=channel, limit=1)
     except Refused as refused:
         raise Refusal(explain_refusal(refused.code, workspace.identity.user_name)) from refused
+
+
+async def on_see_all(workspace: Workspace, _: Person, body: Json) -> None:
+    """From a digest's button, or from that of the page before."""
+    start, notice_id = body["actions"][0]["value"].split("/", 1)
+    notice = await workspace.homeroom.database.read(partial(schedules.get_notice, notice_id=notice_id))
+    if not notice or ("view" not in body and body["channel"]["id"] != notice.to):
+        raise Refusal("This digest belongs to another channel. Open it there.")
+    view = digests.page(await notices.composed(workspace, notice), notice_id, int(start))
+    if "view" in body:
+        await workspace.api.call("views.update", view_id=body["view"]["id"], view=view)
+    else:
+        await workspace.api.call("views.open", trigger_id=body["trigger_id"], view=view)

@@ -4,19 +4,20 @@ import logging
 from contextlib import suppress
 from functools import partial
 
-from bot.narration import memories, verdicts
+from bot.narration import verdicts
 from bot.narration.markdown import bullets, linked, literal
 from bot.narration.standing import describe
 from bot.slack.client.api import Refused, SlackError
 from bot.slack.client.people import LookupFailed
+from bot.slack.inbound import reading_back
 from bot.slack.views import guide, rich_text
 from bot.slack.workspace import Workspace
 from orchestration.base.errors import NotFound, Refusal
+from orchestration.log import team
 from orchestration.log.state import State
 from orchestration.text.language import language_in, speaking, tr
 from orchestration.text.words import clip
-from storage import log
-from storage import memories as stored_memories
+from storage import decisions, log
 
 logger = logging.getLogger(__name__)
 MOST_LINES, MOST_LOOKED_AT = 10, 200
@@ -40,11 +41,12 @@ async def _sections(workspace: Workspace, user: str) -> list[str]:
     database, channels = workspace.homeroom.database, await _channels_of(workspace, user)
     asked = await database.read(partial(log.asked_by, user=user, channels=channels, limit=MOST_LINES))
     waiting = await database.read(partial(log.waiting_in, user=user, channels=channels or [], limit=MOST_LOOKED_AT))
-    decided = await database.read(partial(stored_memories.decisions_in, channels=channels or [], limit=MOST_LINES))
+    wanted = decisions.Filter(channels=channels or [])
+    decided = await database.read(partial(decisions.search, wanted=wanted, limit=MOST_LINES))
     own = await _states(workspace, asked)
     mine = [state for state in await _states(workspace, [*waiting, *asked]) if _waits_for(state, user)]
     with speaking(language_in(own[0].start.question if own else "")):
-        entries = [memories.entry(each, await workspace.link_to(each.channel, each.id)) for each in decided]
+        entries = [reading_back.decision_line(workspace, each) for each in decided]
         return [
             await _listed(workspace, tr("Waiting for you"), mine) or f"**{tr('Nothing waits for you.')}**",
             await _listed(workspace, tr("Your sessions"), own),
@@ -76,8 +78,11 @@ async def _states(workspace: Workspace, ids: list[str]) -> list[State]:
 def _waits_for(state: State, user: str) -> bool:
     if state.ended or state.is_chat:
         return False
+    if state.handed_to == user:
+        return True
     if state.approvals.open_requests:
-        return user in (state.classroom.approvers or [state.start.by.id])
+        has_approved = user in team.endorsements(state, state.approvals.request)
+        return user in (state.classroom.approvers or [state.start.by.id]) and not has_approved
     return state.halted and state.start.by.id == user
 
 

@@ -12,7 +12,7 @@ from bot.slack.views import forms
 from bot.slack.workspace import Channel, Workspace
 from orchestration.base.errors import Refusal
 from orchestration.files.reading import check_size
-from orchestration.log.events import Person, Started
+from orchestration.log.events import Attachment, Person, Started
 from orchestration.log.state import State
 from orchestration.models.errors import ProviderError
 from orchestration.people import actions
@@ -82,15 +82,20 @@ async def on_launch_form_change(workspace: Workspace, by: Person, view: Json) ->
 
 async def on_launch_form(workspace: Workspace, by: Person, view: Json) -> None:
     values, carried = forms.submitted(view)
-    action_id, attached = f"form:{view['id']}", forms.submitted_files(view)
-    for file in attached:
-        check_size(file.get("name", "A file"), file.get("size", 0))
+    action_id = f"form:{view['id']}"
     thread = (
         [sources.thread(carried["channel"], carried["thread"], carried["pointed_at"])] if "thread" in carried else []
     )
-    ask = replace(_asked(values), files=(*thread, *sources.files(attached)))
+    ask = replace(_asked(values), files=(*thread, *checked_files(view)))
     channel = await workspace.channel(carried["channel"])
     await launch(workspace, ask, by, channel, action_id, response_url=carried["response_url"])
+
+
+def checked_files(view: Json) -> list[Attachment]:
+    attached = forms.submitted_files(view)
+    for file in attached:
+        check_size(file.get("name", "A file"), file.get("size", 0))
+    return sources.files(attached)
 
 
 async def _plan(

@@ -17,13 +17,15 @@ from bot.slack.inbound import (
     classroom_commands,
     clicks,
     commands,
+    digest_command,
     home,
     launch,
     memory_commands,
     mentions,
+    owning,
     replies,
 )
-from bot.slack.views import blocks, forms
+from bot.slack.views import blocks, digests, forms
 from bot.slack.workspace import Workspace
 from orchestration.base.errors import Refusal
 from orchestration.log.events import Person
@@ -42,6 +44,12 @@ _FORMS: dict[str, Callable[[Workspace, Person, Json], Awaitable[Json | None]]] =
     "brief": commands.on_brief_form,
     "send_back": clicks.on_decision_form,
     "reject": clicks.on_decision_form,
+    **dict.fromkeys(owning.FORMS, owning.on_form),
+}
+_CLICKS: dict[str, Callable[[Workspace, Person, Json], Awaitable[None]]] = {
+    "|".join(clicks.ACTION_IDS): clicks.on_click,
+    "|".join(owning.ACTION_IDS): owning.on_click,
+    digests.ACTION_ID: digest_command.on_see_all,
 }
 
 
@@ -82,16 +90,17 @@ def bolt_app(workspace: Workspace) -> AsyncApp:
         workspace.work_arrived.set()
 
     @app.shortcut(SHORTCUT)
-    @app.action(re.compile(f"^(?:{'|'.join(clicks.ACTION_IDS)})$"))
+    @app.action(re.compile(f"^(?:{'|'.join(_CLICKS)})$"))
     async def click(ack: AsyncAck, body: Json) -> None:
-        handle = launch.on_shortcut if body["type"] == "message_action" else clicks.on_click
+        pressed = body["actions"][0]["action_id"] if "actions" in body else ""
+        handle = next((each for ids, each in _CLICKS.items() if re.fullmatch(ids, pressed)), launch.on_shortcut)
         try:
             await handle(workspace, await workspace.people.authorize(body["user"]["id"]), body)
         except _TOLD as error:
             whisper = workspace.api.whisper(
                 blocks.notice(_for_person(error)),
                 response_url=body.get("response_url"),
-                channel=body["channel"]["id"],
+                channel=body.get("channel", {}).get("id", ""),
                 user=body["user"]["id"],
                 thread=body.get("container", {}).get("thread_ts"),
             )

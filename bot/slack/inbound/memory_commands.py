@@ -73,7 +73,7 @@ async def on_forget_form(workspace: Workspace, by: Person, view: Json) -> None:
         raise Refusal(_ADMINS_ONLY)
     cards = [await workspace.outbox.ts_of(session_id, card.KEY) for session_id in with_buttons]
     select = partial(forgetting.in_channel, channel=channel, only=None if chosen == _WHOLE_CHANNEL else chosen)
-    forgotten = await forget(homeroom.database, homeroom.sessions, select)
+    forgotten = await forget(homeroom.database, homeroom.sessions, select, by)
 
     async def report() -> None:
         told = f"Homeroom has forgotten {count(forgotten, 'session')}. The messages in Slack stay until deleted."

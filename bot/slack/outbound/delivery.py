@@ -12,7 +12,7 @@ from bot.narration.markdown import bullets
 from bot.slack.client.api import Json, OutcomeUnknown, RateLimited, Refused, SlackError
 from bot.slack.outbound import files, sources
 from bot.slack.views import blocks, card, rich_text
-from bot.slack.views.posts import Act, AskToReconcile, MarkSuperseded, Post, React, Retire, Shown, Upload
+from bot.slack.views.posts import Act, AskToReconcile, MarkSuperseded, Post, React, Redraw, Retire, Shown, Upload
 from bot.slack.workspace import Workspace
 from orchestration.base.errors import NotFound
 from orchestration.engine.schedule import next_steps
@@ -23,7 +23,7 @@ from orchestration.log.fold import replay
 from orchestration.people import actions
 from orchestration.sessions.session import Session
 from orchestration.text.language import spoken, tr
-from storage import threads
+from storage import decisions, threads
 from storage.tables import ThreadRow
 
 logger = logging.getLogger(__name__)
@@ -125,7 +125,10 @@ class Delivery:
                 "{member} is working in ", member=start.above[-1].member
             )
         if start.follows:
-            return await self._root_of(start.follows), tr("The follow-up has started in ")
+            reopened = tr("{name} has reopened this decision, in ", name=start.by.name)
+            return await self._root_of(start.follows), reopened if start.reopens else tr(
+                "The follow-up has started in "
+            )
         return sources.thread_of(start.files), tr("{name} has asked Homeroom about this, in ", name=start.by.name)
 
     async def _root_of(self, session_id: str) -> str | None:
@@ -176,13 +179,16 @@ class Delivery:
         workspace, state, channel = self._workspace, self._shown.state, self._thread.channel
         recalled = await workspace.homeroom.memory.recalled_for(state, channel)
         origin = state.start.above[-1].session if state.start.above else state.start.follows
-        own = await workspace.homeroom.memory.get(channel, [state.id]) if state.approvals.decision else []
-        superseded_by = own[0].superseded_by if own else None
+        logged = partial(decisions.get, session_id=state.id)
+        own = await workspace.homeroom.database.read(logged) if state.approvals.decision else None
+        superseded_by = own.row.superseded_by if own else None
+        reopened_as = own.row.reopened_as if own and own.status == "reopened" else None
         return card.Lookups(
             await workspace.homeroom.ledger.usage(state.id),
             origin and await workspace.link_to(channel, origin),
             [memories.heading(memory, await workspace.link_to(channel, memory.id)) for memory in recalled],
             superseded_by and await workspace.link_to(channel, superseded_by),
+            reopened_as and await workspace.link_to(channel, reopened_as),
             bool(self._thread.root),
             self._link,
         )
@@ -243,6 +249,8 @@ class Delivery:
                 lead = tr("{by} confirmed that this decision is superseded by ", by=act.by)
                 await self._point_here(act.key, await self._root_of(act.earlier), lead, tr("a later one"))
                 await self._redraw(act.earlier)
+            case Redraw():
+                await self._redraw(act.session)
             case React():
                 try:
                     await self._persist(partial(self._acknowledge, act.ts))

@@ -10,7 +10,7 @@ from bot.digests import content
 from bot.digests.schedule import next_slot
 from bot.narration import spending
 from bot.slack.client.api import Json, Refused, SlackError
-from bot.slack.views import blocks, guide, rich_text
+from bot.slack.views import blocks, digests, guide, rich_text
 from bot.slack.workspace import Workspace
 from orchestration.models.ledger import WARN_AT, month
 from orchestration.text.language import ENGLISH, speaking
@@ -38,17 +38,21 @@ async def post_digest(workspace: Workspace, notice: NoticeRow) -> bool:
     database = workspace.homeroom.database
     mark_done = partial(schedules.mark_done, notice_id=notice.id)
     async with workspace.digest_locks[notice.to]:
-        markdown = await content.compose(workspace.homeroom, notice, partial(workspace.link_to, notice.to))
+        digest = await composed(workspace, notice)
         first = None
         try:
-            for number, page in enumerate(rich_text.messages(markdown) if markdown else []):
-                ts = await workspace.outbox.post(notice.id, str(number), notice.to, first, blocks.message([page]))
+            for number, message in enumerate(digests.messages(digest, notice.id) if digest else []):
+                ts = await workspace.outbox.post(notice.id, str(number), notice.to, first, message)
                 first = first or ts
         except Refused:
             await database.write(partial(schedules.give_up, notice=notice))
             raise
         await database.write(mark_done)
-    return markdown is not None
+    return digest is not None
+
+
+async def composed(workspace: Workspace, notice: NoticeRow) -> content.Digest | None:
+    return await content.compose(workspace.homeroom, notice, partial(workspace.identity.link, notice.to))
 
 
 async def warn_admins(workspace: Workspace) -> None:

@@ -7,6 +7,9 @@ from bot.slack.views import rich_text
 from orchestration.text.language import tr
 from orchestration.text.words import clip
 
+# In one menu.
+MOST_OPTIONS = 100
+
 
 def plain(text: str, limit: int = 75) -> Json:
     return {"type": "plain_text", "text": clip(text, limit), "emoji": False}

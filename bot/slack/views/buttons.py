@@ -4,10 +4,12 @@ from dataclasses import dataclass
 
 from bot.slack.client.api import Json
 from bot.slack.views import blocks
-from orchestration.log import positions
+from orchestration.log import positions, team
 from orchestration.log.state import State
 from orchestration.people.offers import Offer, offered
 from orchestration.text.language import tr
+
+MORE = "more"
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ def for_state(state: State, *, details: bool = False) -> list[Json]:
     offers = [offer for offer in offered(state) if offer.request in (0, target.request)]
     elements = [_offer(offer, target) for offer in offers]
     elements += _other_options(state, target) if any(offer.request for offer in offers) else []
-    elements += [_button("details", tr("Details"), target)] if details else []
+    elements += [_button("details", tr("Details"), target), *_more(state, target)] if details else []
     return [blocks.actions(*elements)] if elements else []
 
 
@@ -62,6 +64,15 @@ def _button(name: str, label: str, target: Target) -> Json:
     return blocks.button(name, label, str(target))
 
 
+def _more(state: State, target: Target) -> list[Json]:
+    if not state.verdict or state.start.above:
+        return []
+    labels = {"terms": tr("Approve with conditions…")} if target.request else {}
+    labels |= {"dissent": tr("Record dissent…")} | ({"reopen": tr("Reopen…")} if team.approvals(state) else {})
+    options = [blocks.option(label, f"{name}/{target}") for name, label in labels.items()]
+    return [{"type": "overflow", "action_id": MORE, "options": options}]
+
+
 def _other_options(state: State, target: Target) -> list[Json]:
     others = [
         blocks.option(option, str(Target(target.session, target.request, index)))
@@ -71,5 +82,10 @@ def _other_options(state: State, target: Target) -> list[Json]:
     confirm = blocks.confirm(
         tr("Approve this option?"), tr("It becomes the decision, in place of the recommendation."), tr("Approve")
     )
-    menu = {"type": "static_select", "action_id": "approve_other", "options": others[:100], "confirm": confirm}
+    menu = {
+        "type": "static_select",
+        "action_id": "approve_other",
+        "options": others[: blocks.MOST_OPTIONS],
+        "confirm": confirm,
+    }
     return [menu | {"placeholder": blocks.plain(tr("Approve another option"))}] if others else []

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.narration import evidence, spending, verdicts, work
+from bot.narration import evidence, owning, spending, verdicts, work
 from bot.narration.markdown import bullets, literal, paragraphs
 from bot.narration.passages import short_answer
-from bot.narration.standing import describe, describe_models, progress, wanted
+from bot.narration.standing import by_batch, describe, describe_models, progress, wanted
 from bot.narration.written import inline
 from bot.slack.client.api import Json
 from bot.slack.views import blocks, buttons, rich_text
@@ -15,9 +15,11 @@ from orchestration.log.state import State
 from orchestration.log.verdict import Usage
 from orchestration.text.language import speaking, tr, tr_count
 from orchestration.text.words import clip
+from storage.threads import CARD
 
-KEY = "card"
+KEY = CARD
 QUESTION_CHARACTERS = 300
+MOST_TEAM_LINES = 8
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,8 @@ class Lookups:
     memories: Sequence[str] = ()
     # To the decision that has replaced this one.
     superseded_link: str | None = None
+    # To the session that is looking at it again.
+    reopened_link: str | None = None
     # It stands in the thread where it was asked, so it need not repeat the question.
     under_the_question: bool = False
     link: evidence.Link = evidence.no_link
@@ -63,6 +67,8 @@ def _heading(state: State, lookups: Lookups) -> list[Json]:
         label = (
             tr("Works as {member} in a larger session", member=above[-1].member)
             if above
+            else tr("Reopens an earlier decision")
+            if state.start.reopens
             else tr("Follows up an earlier session")
         )
         parts.append(blocks.line({"type": "link", "url": lookups.earlier_link, "text": label}))
@@ -81,10 +87,16 @@ def _whole(state: State, lookups: Lookups, held_back: int) -> list[Json]:
     if lookups.superseded_link:
         later = {"type": "link", "url": lookups.superseded_link, "text": tr("See the later decision")}
         parts.append(blocks.line(blocks.text("⛔ " + tr("Superseded: this no longer holds.") + " ", bold=True), later))
+    if lookups.reopened_link:
+        again = {"type": "link", "url": lookups.reopened_link, "text": tr("See the new session")}
+        parts.append(blocks.line(blocks.text("🔁 " + tr("Reopened with new evidence.") + " ", bold=True), again))
     if state.verdict:
         parts.append(_outcome(state, superseded=bool(lookups.superseded_link)))
+        parts += _from_the_team(state)
     if to_do := wanted(state):
         parts.append(blocks.line(blocks.text(f"👉 {to_do}", bold=True)))
+    if state.batched and state.status == "running":
+        parts.append(blocks.context(f"🕓 {by_batch(state.batched)}"))
     recalled = state.last(events.Recalled)
     if lookups.memories:
         parts.append(rich_text.block(bullets(tr("Given from this channel's memory"), lookups.memories)))
@@ -94,6 +106,13 @@ def _whole(state: State, lookups: Lookups, held_back: int) -> list[Json]:
     more = tr_count("{n} more turn is under Details", "{n} more turns are under Details", held_back) * bool(held_back)
     small_print = (_progress(state), _given(state), more, _cost(state, lookups.usage), _origin(state))
     return [*parts, *map(blocks.context, filter(None, small_print))]
+
+
+def _from_the_team(state: State) -> list[Json]:
+    lines = [clip(line, 300) for line in owning.standing(state)]
+    if lines[MOST_TEAM_LINES:]:
+        lines[MOST_TEAM_LINES - 2 : -1] = [tr("and {n} more", n=len(lines) - MOST_TEAM_LINES + 1)]
+    return [blocks.line(blocks.text("\n".join(lines)))] if lines else []
 
 
 def _given(state: State) -> str:

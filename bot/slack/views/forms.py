@@ -80,7 +80,8 @@ def submitted(view: Json) -> tuple[dict[str, str], Json]:
     values = {}
     for name, block in view["state"]["values"].items():
         entry = next(iter(block.values()))
-        if value := (entry.get("selected_option") or entry).get("value"):
+        picked = entry.get("selected_user") or entry.get("selected_date") or ", ".join(entry.get("selected_users", []))
+        if value := picked or (entry.get("selected_option") or entry).get("value"):
             values[name] = value
     return values, json.loads(view["private_metadata"])
 

@@ -4,12 +4,12 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Literal
 
-from bot.narration import evidence, spending
+from bot.narration import evidence, hand_off, spending
 from bot.narration.passages import Passage, narrate, questions
 from bot.narration.standing import when_heard
 from bot.slack.client.api import Json
-from bot.slack.views import blocks, brevity, buttons, rich_text
-from orchestration.log import events
+from bot.slack.views import blocks, brevity, buttons, owning, rich_text
+from orchestration.log import events, team
 from orchestration.log.events import Event, Payload
 from orchestration.log.fold import fold
 from orchestration.log.state import State
@@ -64,11 +64,18 @@ class MarkSuperseded:
 
 
 @dataclass(frozen=True)
+class Redraw:
+    """The card of the decision that this session reopens, which says so while this one is open."""
+
+    session: str
+
+
+@dataclass(frozen=True)
 class Upload:
     file: MadeFile
 
 
-Act = Post | Upload | Retire | React | AskToReconcile | MarkSuperseded
+Act = Post | Upload | Retire | React | AskToReconcile | MarkSuperseded | Redraw
 
 
 @dataclass(frozen=True)
@@ -81,6 +88,8 @@ class Shown:
     live_buttons: Post | None = None
     # The posts whose buttons answer a hold, by its seq.
     hold_posts: tuple[tuple[int, Post], ...] = ()
+    # The post whose buttons take the team's votes, or ask how the decision turned out.
+    asking: Post | None = None
     asker_mentioned: bool = False
     # Messages since a person last acted, and the turns that have been left to Details for there being too many.
     talk: int = 0
@@ -92,7 +101,12 @@ class Shown:
         talk = (
             0 if isinstance(event.payload, events.ByPerson) else self.talk + sum(isinstance(act, Post) for act in acts)
         )
-        after = replace(after, talk=talk)
+        after, state = replace(after, talk=talk), after.state
+        is_answered = state.last(team.LookedBack) if state.last(team.LookBackAsked) else not team.open_vote(state)
+        if self.asking and is_answered:
+            after, acts = replace(after, asking=None), [*acts, _retired(self.asking)]
+        if state.start.reopens and state.start.follows and (event.seq == 2 or state.ended != self.state.ended):
+            acts.append(Redraw(state.start.follows))
         still_open = after.state.approvals.open_requests
         acts += [_retired(post) for seq, post in after.hold_posts if seq not in still_open]
         return replace(after, hold_posts=tuple(each for each in after.hold_posts if each[0] in still_open)), acts
@@ -111,6 +125,11 @@ class Shown:
             return after, [AskToReconcile(f"reconcile.{id}", id, buttons.for_rival(state, at)) for at, id in rivals]
         if isinstance(payload, events.Reconciled):
             return after, _reconciled(payload, state)
+        if isinstance(payload, team.Voted):
+            return after, []
+        if isinstance(payload, team.VoteOpened | team.LookBackAsked):
+            asking = _asking(payload, state)
+            return replace(after, asking=asking), [asking]
         quiet = self.display == "quiet"
         passages = self._worth_saying(payload, state, quiet)
         most, is_a_summary = brevity.allowance(state), isinstance(payload, events.Summarized)
@@ -134,6 +153,13 @@ class Shown:
             lead = [_reminder(state)]
         elif mention or not lead:
             lead = [_invitation(state, mention), *lead]
+        if hand_off.is_due(payload, state):
+            lead = [
+                blocks.line(
+                    {"type": "user", "user_id": state.handed_to}, blocks.text(" " + tr("This is handed to you."))
+                ),
+                *lead,
+            ]
         if isinstance(payload, events.Held):
             post = Post(f"{state.seq}.hold", [*lead, *buttons.for_hold(state, state.seq)])
             return replace(after, hold_posts=(*self.hold_posts, (state.seq, post))), [*acts, post]
@@ -160,6 +186,14 @@ class Shown:
             for page in pages:
                 posts.append(Post(f"{state.seq}.{len(posts)}", page, _identity(passage, state)))
         return posts
+
+
+def _asking(payload: team.VoteOpened | team.LookBackAsked, state: State) -> Post:
+    key, said = f"{state.seq}.asking", rich_text.block(narrate(payload, state)[0].markdown)
+    if isinstance(payload, team.VoteOpened):
+        return Post(key, [said, owning.vote_buttons(state)])
+    decision = blocks.line(owning.owner_mentioned(state), blocks.text(f" {clip(team.decision_words(state), 300)}"))
+    return Post(key, [decision, said, owning.look_back_buttons(state)])
 
 
 def _identity(passage: Passage, state: State) -> Json:

@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Depends
 from fastapi.security import HTTPBearer
 
-from bot.web.api import classrooms, oversight, sessions
+from bot.web.api import classrooms, decisions, oversight, sessions
 from bot.web.api.shapes import Problem
 
 _PROBLEMS = {
@@ -22,5 +22,5 @@ router = APIRouter(
     dependencies=[Depends(HTTPBearer(auto_error=False))],
     responses={status: {"model": Problem, "description": about} for status, about in _PROBLEMS.items()},
 )
-for part in (sessions, classrooms, oversight):
+for part in (sessions, decisions, classrooms, oversight):
     router.include_router(part.router)

@@ -1,20 +1,21 @@
 """`/api/sessions`."""
 
 from collections.abc import AsyncIterator
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Header, Query, Response
 from fastapi.responses import StreamingResponse
 
 from bot.app import planning
 from bot.app.ask import Ask
+from bot.narration import exports
 from bot.web import downloads, streams
 from bot.web.api import shapes
 from bot.web.api.shapes import Cursor, Key, Limit, Page
 from bot.web.operator import OPERATOR, Control, Named, Operator, TheOperator
 from orchestration.log.state import Status
 from orchestration.log.verdict import Estimate
-from orchestration.people import forks
+from orchestration.people import forks, owning
 from orchestration.reports.inspection import Opened, open_event
 from orchestration.reports.report import EventRecord, Export, Report, event_record, moment, report
 from orchestration.sessions.session import Session
@@ -127,7 +128,7 @@ async def open_turn(operator: TheOperator, session: Named, seq: int) -> Opened:
 
 
 @router.get("/sessions/{session_id}/export", responses={200: {"model": Export, "content": {"text/markdown": {}}}})
-async def export(operator: TheOperator, session: Named, format: Literal["md", "json"] = "md") -> Response:
+async def export(operator: TheOperator, session: Named, format: exports.Format = "md") -> Response:
     return await downloads.exported(operator, session, format)
 
 
@@ -144,8 +145,28 @@ async def steer(operator: TheOperator, session: Named, body: shapes.Reply, key: 
 
 @router.post("/sessions/{session_id}/decisions")
 async def decide(operator: TheOperator, session: Named, body: shapes.Decision) -> Report:
-    await operator.decide(session, body.request, body.outcome, body.option, body.note)
+    terms = owning.terms(body.conditions, owning.typed_owner(body.owner), body.look_back_on)
+    await operator.decide(session, body.request, body.outcome, body.option, body.note, terms)
     return await _report(operator, session)
+
+
+@router.post("/sessions/{session_id}/dissent")
+async def dissent(operator: TheOperator, session: Named, body: shapes.Reply) -> Report:
+    """An empty text withdraws it."""
+    await operator.dissent(session, body.text)
+    return await _report(operator, session)
+
+
+@router.post("/sessions/{session_id}/outcome")
+async def look_back(operator: TheOperator, session: Named, body: shapes.LookBack) -> Report:
+    await operator.look_back(session, body.turned_out, body.note)
+    return await _report(operator, session)
+
+
+@router.post("/sessions/{session_id}/reopen", status_code=201)
+async def reopen(operator: TheOperator, session: Named, body: shapes.Reply, key: Key = None) -> Report:
+    """`text` is the new evidence."""
+    return await _report(operator, await operator.reopen(session, body.text, key))
 
 
 @router.post("/sessions/{session_id}/forks", status_code=201)

@@ -10,6 +10,7 @@ from bot.app.ask import Ask
 from orchestration.base import limits
 from orchestration.log.events import Outcome, Person
 from orchestration.log.state import Status
+from orchestration.log.team import TurnedOut
 
 T = TypeVar("T")
 
@@ -72,6 +73,14 @@ class Decision(Body):
     outcome: Outcome
     option: Name | None = None
     note: Text = ""
+    conditions: Text = ""
+    owner: Name = ""
+    look_back_on: Annotated[Name, Field(description="As 2027-03-31.")] = ""
+
+
+class LookBack(Body):
+    turned_out: TurnedOut
+    note: Text = ""
 
 
 class Fork(Body):
@@ -109,12 +118,3 @@ class ToolListed(BaseModel):
     description: str
     safe: bool
     read_only_hint: bool
-
-
-class Act(BaseModel):
-    at: datetime
-    session: str
-    seq: int
-    by: Person
-    kind: str
-    what: str

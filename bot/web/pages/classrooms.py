@@ -1,6 +1,6 @@
 """The pages for classrooms."""
 
-from contextlib import suppress
+import re
 from functools import partial
 from typing import Annotated, Any
 
@@ -8,15 +8,15 @@ from fastapi import APIRouter, Form, Request, Response
 from fastapi.responses import RedirectResponse
 
 from bot.app import classroom_fields, own_classrooms
+from bot.app.classroom_fields import Edit, FieldRefusal
 from bot.web import exchange
 from bot.web.operator import Operator, TheOperator
 from bot.web.pages.rendering import page
 from orchestration.base import limits
-from orchestration.base.errors import NotFound, Refusal
+from orchestration.base.errors import Refusal
 
 router = APIRouter(prefix="/classrooms")
 
-_AGENT_FIELDS = ("name", "role", "avatar", "model", "briefing", "skills", "tools")
 Field = Annotated[str, Form()]
 
 
@@ -38,43 +38,47 @@ async def import_yaml(request: Request, operator: TheOperator, yaml: Field = "",
 async def edit_page(request: Request, operator: TheOperator, name: str = "") -> Response:
     """A new one, a stored one, or a copy of any other."""
     if not name:
-        return await _editor(request, operator, {"agents": []}, {"name": "", "base": "", "version": 0})
+        return await _editor(request, operator, classroom_fields.shown({}) | {"name": "", "base": "", "version": "0"})
     row = await exchange.find(operator, name)
-    about = {"name": row.name if row.version else f"{row.name[:35]}-copy", "base": row.name, "version": row.version}
-    return await _editor(request, operator, row.definition, about)
+    about = {
+        "name": row.name if row.version else f"{row.name[:35]}-copy",
+        "base": row.name,
+        "version": str(row.version),
+    }
+    return await _editor(request, operator, classroom_fields.shown(row.definition) | about)
 
 
 @router.post("/edit")
 async def save(
     request: Request, operator: TheOperator, version: Annotated[int, Form()], name: Field = "", base: Field = ""
 ) -> Response:
-    form, config = await request.form(), operator.homeroom.config
-    values: dict[str, Any] = {
-        key: str(value).replace("\r\n", "\n").strip() for key, value in form.items() if str(value).strip()
+    form, write = await request.form(), partial(operator.homeroom.database.write, urgent=True)
+    typed = {field: ", ".join(map(str, form.getlist(field))) for field in form}
+    about: dict[str, Any] = {
+        "config": operator.homeroom.config,
+        "by": exchange.EDITOR,
+        "name": name.strip(),
+        "version": version,
     }
-    values |= {key: form.getlist(key) for key in form if key.endswith(".tools")}
-    source = {}
-    with suppress(NotFound):  # Deleted meanwhile.
-        source = (await exchange.find(operator, base)).definition if base else {}
-    definition, slots = classroom_fields.definition_from(values, source, _AGENT_FIELDS)
-    about: dict[str, Any] = {"config": config, "by": exchange.EDITOR, "name": name.strip(), "version": version}
-    change = (
-        partial(own_classrooms.delete, **about)
-        if "delete" in form
-        else partial(own_classrooms.save, definition=definition, **about)
-    )
+    source, slots = {}, []
     try:
-        await operator.homeroom.database.write(change, urgent=True)
+        if "delete" in form:
+            await write(partial(own_classrooms.delete, **about))
+            return RedirectResponse("/classrooms", 303)
+        source = (await exchange.find(operator, base)).definition if base else {}
+        edit = classroom_fields.edited(source, typed)
+        if edit.losses and edit.confirmation != typed.get("confirmed"):
+            return await _editor(request, operator, classroom_fields.shown(source) | typed, edit=edit)
+        slots = edit.slots
+        await write(partial(own_classrooms.save, definition=edit.definition, **about))
     except Refusal as refusal:
-        where = " ".join(
-            f"{slots[part] + 1 if slots else 1}," if isinstance(part, int) else part
-            for part in getattr(refusal, "path", ())[:3]
+        field = classroom_fields.field_at(refusal, slots) if isinstance(refusal, FieldRefusal) else ""
+        slot, _, key = field.rpartition(".")
+        where = ", ".join(filter(None, [slot and f"Agent {int(slot) + 1}", key.replace("more", "more settings")]))
+        problem = f"{where}: {refusal}" if where else str(refusal)
+        return await _editor(
+            request, operator, classroom_fields.shown(source) | {"name": name, "base": base} | typed, problem
         )
-        problem = f"{where.replace('agents', 'Agent').rstrip(',')}: {refusal}" if where else str(refusal)
-        # Each stays in its slot, which is how it is matched with what the form does not show.
-        kept = dict(zip(slots, definition["agents"], strict=True))
-        definition["agents"] = [kept.get(slot, {}) for slot in range(max(slots, default=0) + 1)]
-        return await _editor(request, operator, definition, {"name": name, "base": base, "version": version}, problem)
     return RedirectResponse("/classrooms", 303)
 
 
@@ -93,20 +97,25 @@ async def _list(request: Request, operator: Operator, yaml: str = "", problem: s
 
 
 async def _editor(
-    request: Request, operator: Operator, definition: dict[str, Any], about: dict[str, Any], problem: str = ""
+    request: Request, operator: Operator, values: dict[str, str], problem: str = "", edit: Edit | None = None
 ) -> Response:
     tools, unavailable = await operator.homeroom.toolbox.everything()
-    agents, config = definition["agents"], operator.homeroom.config
+    config = operator.homeroom.config
+    used = (
+        int(field.partition(".")[0])
+        for field, text in values.items()
+        if re.match(r"\d+\.", field) and text not in ("", "no")
+    )
     return page(
         request,
         "classroom.html",
-        409 if problem else 200,
-        definition=definition,
-        agents=[*agents, *[{}] * 3][: min(max(len(agents) + 2, 3), limits.AGENTS)],
+        409 if problem or edit else 200,
+        values={"name": "", "base": ""} | values,
+        slots=range(min(max(used, default=0) + 3, limits.AGENTS)),
         tools={tool.name: tool for tool in tools},
         unavailable=unavailable,
         models=[name for name in config.models if name != config.memory.embeddings],
         choices=classroom_fields,
         problem=problem,
-        **about,
+        edit=edit,
     )

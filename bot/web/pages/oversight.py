@@ -5,6 +5,7 @@ from fastapi import APIRouter, Request, Response
 from bot.web.api import oversight
 from bot.web.operator import TheOperator
 from bot.web.pages.rendering import page
+from orchestration.reports.track_record import track_record
 
 router = APIRouter()
 
@@ -16,4 +17,9 @@ async def audit_page(request: Request, operator: TheOperator, before: float | No
 
 @router.get("/overview")
 async def metrics_page(request: Request, operator: TheOperator) -> Response:
-    return page(request, "metrics.html", metrics=await operator.measurer.metrics())
+    return page(
+        request,
+        "metrics.html",
+        metrics=await operator.metrics(),
+        records=await track_record(operator.homeroom.database),
+    )

@@ -1,62 +1,59 @@
 """The pages of one session. A shared link reaches these, and only these."""
 
 import json
-import time
-from collections.abc import AsyncIterator
 from functools import partial
-from typing import Annotated, Any
+from typing import Any
 
-from fastapi import APIRouter, Header, Request, Response
+from fastapi import APIRouter, Request, Response
 
-from bot.web import downloads, streams
+from bot.web import downloads
 from bot.web.operator import OPERATOR, Named, Operator, TheOperator
 from bot.web.pages import pictures
 from bot.web.pages.rendering import fragment, page
 from bot.web.pages.transcript import Transcript
 from orchestration.classrooms.classroom import DEFAULT_MODEL
-from orchestration.engine.schedule import agents_at_work
-from orchestration.log import positions
+from orchestration.engine.schedule import agents_at_work, next_steps
+from orchestration.log import events, positions
 from orchestration.people.offers import offered
 from orchestration.reports.inspection import open_event
 from orchestration.sessions.session import Session
-from storage import calls
+from storage import calls, decisions
 
 router = APIRouter(prefix="/sessions/{session_id}")
+WATCHED_SECONDS = 5
 
 
 @router.get("")
 async def session_page(request: Request, operator: TheOperator, session: Named) -> Response:
     transcript = Transcript(session.events)
-    entries = transcript.catch_up(session.events)
-    return page(
-        request, "session.html", entries=entries, seq=transcript.state.seq, **await _standing(operator, session)
-    )
+    entries, state = transcript.catch_up(session.events), transcript.state
+    operator.homeroom.live.watch_for(session.id, WATCHED_SECONDS)
+    # One that has ended opens on its answer.
+    at = state.last_seq(events.Concluded if state.verdict else events.Answered)
+    answer = [each for each in entries if each.seq == at and state.ended and (state.verdict or state.is_short_answer)]
+    logged = await operator.homeroom.database.read(partial(decisions.get, session_id=session.id))
+    about: dict[str, Any] = {
+        "answer": answer,
+        "talk": [each for each in entries if each not in answer],
+        "logged": logged,
+    }
+    return page(request, "session.html", seq=state.seq, **about, **await _standing(operator, session))
 
 
 @router.get("/live")
-async def live(
-    request: Request,
-    operator: TheOperator,
-    session: Named,
-    after: int = 1,
-    last_event_id: Annotated[int | None, Header()] = None,
-) -> Response:
-    expires = float(request.path_params.get("grant", "inf").partition(".")[0])
-
-    async def chunks() -> AsyncIterator[str]:
-        transcript, shown = Transcript(session.events, last_event_id or after), None
-        async for extra in streams.changes(operator.homeroom, session):
-            if time.time() > expires:
-                return
-            if shown != session.state.seq or transcript.state.seq < session.state.seq:
-                entries, shown = transcript.catch_up(session.events), session.state.seq
-                standing = await _standing(operator, session)
-                parts = {name: fragment(request, f"parts/{name}.html", **standing) for name in ("standing", "controls")}
-                parts["entries"] = fragment(request, "parts/entries.html", entries=entries)
-                yield streams.sse("change", json.dumps(parts), shown)
-            yield extra
-
-    return streams.response(chunks())
+async def live(request: Request, operator: TheOperator, session: Named, after: int = 1) -> Response:
+    """Answered at once: a browser has only six connections to a site, and each open stream would hold one."""
+    operator.homeroom.live.watch_for(session.id, WATCHED_SECONDS)
+    state, parts = session.state, {}
+    if after < state.seq:
+        entries = Transcript(session.events, after).catch_up(session.events)
+        standing = await _standing(operator, session)
+        parts = {name: fragment(request, f"parts/{name}.html", **standing) for name in ("standing", "controls")}
+        parts["entries"] = fragment(request, "parts/entries.html", entries=entries)
+    drafts = [{"agent": agent, "text": text} for agent, text in operator.homeroom.live.drafts(session.id) if text]
+    busy = bool(next_steps(state)) and not state.batched
+    now = {"seq": state.seq, "parts": parts, "drafts": drafts, "busy": busy, "ended": state.ended and not busy}
+    return Response(json.dumps(now), media_type="application/json")
 
 
 @router.get("/turns/{seq}")

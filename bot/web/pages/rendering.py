@@ -8,17 +8,20 @@ from datetime import UTC, datetime
 from typing import Any
 
 from fastapi import Request
-from fastapi.responses import HTMLResponse
+from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markdown_it import MarkdownIt
 from markdown_it.renderer import RendererHTML
 from markdown_it.token import Token
 from markupsafe import Markup, escape
 
-from bot.narration import spending
+from bot.narration import owning, spending
 from bot.narration.markdown import parse
+from bot.narration.passages import narrate
 from bot.narration.standing import came_from, describe, describe_models, progress
+from bot.web.pages.transcript import branch_of, tone_of
 from orchestration.modes.registry import mode_of
+from orchestration.sessions.session import Session
 from orchestration.text.words import clip
 
 
@@ -53,15 +56,23 @@ TEMPLATES.filters |= {
     "seconds": lambda seconds: "–" if seconds is None else f"{seconds:,.1f} s",
     "number": "{:,}".format,
 }
-TEMPLATES.globals |= {"spending": spending, "new_key": secrets.token_hex}
-TEMPLATES.globals |= {each.__name__: each for each in (came_from, describe, describe_models, mode_of, progress)}
+TEMPLATES.globals |= {"spending": spending, "owning": owning, "new_key": secrets.token_hex}
+TEMPLATES.globals |= {
+    each.__name__: each
+    for each in (branch_of, tone_of, narrate, came_from, describe, describe_models, mode_of, progress)
+}
 
 
 def fragment(request: Request, template: str, **values: Any) -> str:
     """`base` is what a session's own addresses start with, and under a shared link nothing else is offered."""
     grant, session_id = request.path_params.get("grant"), request.path_params.get("session_id")
     base = f"/shared/{grant}/sessions/{session_id}" if grant else f"/sessions/{session_id}"
-    about = {"shared": bool(grant), "base": base, "seal": request.state.form_seal or "", "path": request.url.path}
+    about = {
+        "shared": bool(grant),
+        "base": base,
+        "seal": getattr(request.state, "form_seal", None) or "",
+        "path": request.url.path,
+    }
     return TEMPLATES.get_template(template).render(about | values)
 
 
@@ -69,5 +80,10 @@ def page(request: Request, template: str, status: int = 200, **values: Any) -> H
     return HTMLResponse(fragment(request, template, **values).encode(errors="replace"), status)
 
 
+def to_session(session: Session) -> RedirectResponse:
+    return RedirectResponse(f"/sessions/{session.id}", 303)
+
+
 def error_page(request: Request, detail: str, status: int) -> HTMLResponse:
-    return page(request, "error.html", status, detail=detail)
+    """With what was typed, for a browser that runs no script."""
+    return page(request, "error.html", status, detail=detail, typed=getattr(request.state, "typed", []))

@@ -1,6 +1,6 @@
 """The operator's pages for sessions: the list, launching, acting, branching and comparing."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from fastapi import APIRouter, Form, Request, Response
 from fastapi.responses import PlainTextResponse, RedirectResponse
@@ -8,26 +8,23 @@ from starlette.datastructures import FormData, UploadFile
 
 from bot.app import planning
 from bot.app.ask import Ask, from_form
-from bot.narration import spending
+from bot.narration import exports, spending
 from bot.narration.passages import narrate
 from bot.web import downloads
+from bot.web.guard import wants_a_page
 from bot.web.operator import OPERATOR, Control, Named, Operator, TheOperator
-from bot.web.pages.rendering import page
+from bot.web.pages.rendering import page, to_session
 from orchestration.base.errors import Refusal
 from orchestration.log import events
 from orchestration.log.events import Outcome
 from orchestration.models.errors import ProviderError
-from orchestration.people import forks
+from orchestration.people import forks, owning
 from orchestration.sessions.session import Session
 
 router = APIRouter()
 
 PAGE = 30
 Field = Annotated[str, Form()]
-
-
-def _to(session: Session) -> Response:
-    return RedirectResponse(f"/sessions/{session.id}#end", 303)
 
 
 @router.get("/")
@@ -68,26 +65,28 @@ async def launch(request: Request, operator: TheOperator) -> Response:
     uploads = [each for each in form.getlist("files") if isinstance(each, UploadFile) and each.filename]
     try:
         contents = [(upload.filename or "", await upload.read()) for upload in uploads]
-        return _to(await operator.launch(_asked(form), contents, str(form.get("key", "")) or None, typed=True))
+        return to_session(await operator.launch(_asked(form), contents, str(form.get("key", "")) or None, typed=True))
     except (Refusal, ProviderError) as refusal:
+        if not wants_a_page(request):  # The page's script shows it, and the files stay chosen.
+            raise
         return await _launch_form(request, operator, form, str(refusal) + " Choose the files again." * bool(uploads))
 
 
 @router.post("/chats")
-async def chat(operator: TheOperator, agent: Field) -> Response:
-    return _to(await operator.launch(Ask("", chat=agent), [], None))
+async def chat(operator: TheOperator, agent: Field, key: Field = "") -> Response:
+    return to_session(await operator.launch(Ask("", chat=agent), [], f"{key}:{agent}" if key else None))
 
 
 @router.post("/sessions/{session_id}/replies")
 async def steer(operator: TheOperator, session: Named, text: Field = "", key: Field = "") -> Response:
     await operator.steer(session, text.replace("\r\n", "\n"), key or None, typed=True)
-    return _to(session)
+    return to_session(session)
 
 
 @router.post("/sessions/{session_id}/controls")
 async def control(operator: TheOperator, session: Named, control: Annotated[Control, Form()]) -> Response:
     await operator.control(session, control)
-    return _to(session)
+    return to_session(session)
 
 
 @router.post("/sessions/{session_id}/decisions")
@@ -98,11 +97,15 @@ async def decide(
     outcome: Annotated[Outcome, Form()],
     option: Field = "",
     note: Field = "",
+    conditions: Field = "",
+    owner: Field = "",
+    look_back_on: Field = "",
 ) -> Response:
     if outcome == "approved" and note.strip():
         raise Refusal("A note goes with Send back or Reject. To approve, empty it.")
-    await operator.decide(session, request, outcome, option or None, note)
-    return _to(session)
+    terms = owning.terms(conditions, owning.typed_owner(owner), look_back_on)
+    await operator.decide(session, request, outcome, option or None, note, terms)
+    return to_session(session)
 
 
 @router.post("/sessions/{session_id}/forks")
@@ -115,7 +118,7 @@ async def fork(
     model: Field = "",
     key: Field = "",
 ) -> Response:
-    return _to(await operator.fork(session, seq, forks.Change(instruction, role, model), key or None))
+    return to_session(await operator.fork(session, seq, forks.Change(instruction, role, model), key or None))
 
 
 @router.post("/sessions/{session_id}/forget")
@@ -125,7 +128,7 @@ async def forget(operator: TheOperator, session: Named) -> Response:
 
 
 @router.get("/sessions/{session_id}/export")
-async def export(operator: TheOperator, session: Named, format: Literal["md", "json"] = "md") -> Response:
+async def export(operator: TheOperator, session: Named, format: exports.Format = "md") -> Response:
     return await downloads.exported(operator, session, format)
 
 

@@ -10,6 +10,7 @@ from orchestration.log.evidence import Item
 from orchestration.log.fold import fold, replay
 from orchestration.log.state import State
 from orchestration.log.verdict import MadeFile
+from orchestration.text.words import clip
 
 COLOURS = 8
 
@@ -37,6 +38,23 @@ class Transcript:
             self.state = fold(self.state, event)
             entries += _entries(event, self.state)
         return entries
+
+
+def tone_of(state: State) -> str:
+    """For its badge. Only what ended well is green."""
+    decision = state.approvals.decision
+    if decision and decision.outcome == "rejected":
+        return "rejected"
+    return "dropped" if state.stopped_by or state.lapsed else state.status
+
+
+def branch_of(state: State) -> str:
+    """What tells a fork from its original, in a line."""
+    origin, forked = state.start.origin, state.last(events.Forked)
+    if not (origin and forked):
+        return ""
+    given = [note.text for note in state.notes if note.seq == origin.seq + 1]
+    return ": ".join([f"Forked from {origin.session} at {forked.agent}'s turn", *(clip(text, 100) for text in given)])
 
 
 def colour_of(name: str, state: State) -> int | None:

@@ -28,7 +28,7 @@ WORK_IT_OUT = "Work it out in small steps, one on each line, with no headings. A
 
 def voters(classroom: Classroom) -> list[str]:
     """The models that cast the ballots, in turn."""
-    own = [classroom.model_of(agent) for agent in classroom.speakers if not agent.classroom]
+    own = [classroom.model_of(agent) for agent in classroom.speakers if not (agent.classroom or agent.remote)]
     return [*classroom.models] or own or [classroom.model_of(classroom.moderator)]
 
 

@@ -3,8 +3,9 @@ import json
 import pytest
 
 from orchestration.base.errors import Refusal
+from orchestration.base.statistics import interval, paired_difference
 from orchestration.evaluation.cases import Case, read_cases
-from orchestration.evaluation.scoring import interval, is_right, paired_difference, plurality
+from orchestration.evaluation.scoring import is_right, plurality
 from tests.fakes.loopback import until
 from tests.fakes.model import ballot, error, turn
 

@@ -1,27 +1,32 @@
-"""Running a session and those nested in it in this terminal."""
+"""Running a session and those nested in it in this process, outside `serve`."""
 
 import asyncio
+from collections.abc import Callable
 from contextlib import nullcontext
 
 from bot.app.wiring import Homeroom
-from bot.cli.transcript import Transcript
 from orchestration.engine import runner
 from orchestration.engine.schedule import next_steps
 from orchestration.sessions.session import Session
 from orchestration.sessions.store import POLL_SECONDS
 
+# Begins to show a session, and returns what brings that up to date.
+Display = Callable[[Session], Callable[[], None]]
+
 
 class Family:
-    def __init__(self, homeroom: Homeroom, root: Session, *, shown: bool, runs: bool, watched: bool = False) -> None:
+    def __init__(
+        self, homeroom: Homeroom, root: Session, *, runs: bool, watched: bool = False, display: Display | None = None
+    ) -> None:
         """Unless it `runs` them, it only follows what `serve` does. If `watched`, replies come word by word."""
         self.root = root
         self.sessions: dict[str, Session] = {}
         self.changed = asyncio.Event()
         self._homeroom = homeroom
-        self._shown = shown
+        self._display = display
         self._runs = runs
         self._watched = watched
-        self._transcripts: list[Transcript] = []
+        self._displays: list[Callable[[], None]] = []
         self._tasks = asyncio.TaskGroup()
 
     @property
@@ -36,16 +41,24 @@ class Family:
         async with self._tasks:
             await self._tend(self.root)
 
+    async def run_until_at_rest(self) -> None:
+        async with asyncio.TaskGroup() as tasks:
+            running = tasks.create_task(self.run())
+            while not self.at_rest:
+                await self.changed.wait()
+                self.changed.clear()
+            running.cancel()
+
     def drafts(self) -> list[tuple[str, str]]:
         return [draft for session_id in self.sessions for draft in self._homeroom.live.drafts(session_id)]
 
     def show(self) -> None:
-        for transcript in self._transcripts:
-            transcript.catch_up()
+        for catch_up in self._displays:
+            catch_up()
 
     async def _tend(self, session: Session) -> None:
-        if self._shown:
-            self._transcripts.append(Transcript(session))
+        if self._display:
+            self._displays.append(self._display(session))
         if self._runs:
             self._tasks.create_task(self._run_when_ours(session))
         self.sessions[session.id], tended = session, set()

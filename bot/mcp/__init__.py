@@ -1,0 +1,1 @@
+"""`homeroom mcp`: Homeroom as a tool for other agents."""
