@@ -7,6 +7,7 @@ from typing import NamedTuple
 from orchestration.calling.caller import TURN_ALLOWANCE
 from orchestration.classrooms.budgets import Budget
 from orchestration.classrooms.classroom import Agent, Classroom
+from orchestration.engine.batching import share_of_the_price
 from orchestration.log.verdict import Estimate
 from orchestration.models.door import Door
 from orchestration.models.prices import Tokens
@@ -47,13 +48,14 @@ def estimate(
     shortest = {name: room.model_copy(update=one_round) for name, room in nested.items()}
     if any(agent.remote for room in (classroom, *nested.values()) for agent in room.agents):
         cost, ceilings = None, [None]
+    least = _room_for(door, classroom, _calls(door, classroom.model_copy(update=one_round), shortest, given), given)
     return Estimate(
         expected_tokens=tokens,
         most_tokens=budget.tokens,
         expected_cost=cost,
         most_cost=None if None in ceilings else min(max(filter(None, ceilings), default=0), budget.usd),
         enough=_room_for(door, classroom, usual, given),
-        least=_room_for(door, classroom, _calls(door, classroom.model_copy(update=one_round), shortest, given), given),
+        least=Budget(usd=least.usd * (share_of_the_price(classroom, door) or 1), tokens=least.tokens),
     )
 
 

@@ -54,11 +54,10 @@ async def perform(step: steps.Step, session: Session, services: Services) -> eve
     except NeedsCompaction as overflow:
         return events.Overflowed(step=step.key, up_to=overflow.up_to)
     except OverBudget as over:
-        share = batching.share_of_the_price(session.state, services.door)
-        if share and share <= over.affordable_share:
+        share = None if caller.is_batched else batching.share_of_the_price(session.state.classroom, services.door)
+        # If another step has turned to batches meanwhile, this is dropped, and the step runs again.
+        if share and (share <= over.affordable_share or session.state.batched):
             return batching.batched(session.state)
-        if session.state.batched and not caller.is_batched:  # Another step has turned to batches meanwhile.
-            return await perform(step, session, services)
         return events.OutOfBudget(scope=over.scope, member=caller.member.name)
     if isinstance(result, citations.Said) and caller.member in caller.state.classroom.callers:
         return citations.grounded(result, await caller.lineage(), step.key, caller.withheld, await caller.known())

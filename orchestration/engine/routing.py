@@ -1,5 +1,6 @@
 """Fitting the effort to the request: a short answer, a debate, a review, or some questions first."""
 
+import re
 from dataclasses import replace
 
 from orchestration.calling.caller import Caller
@@ -18,6 +19,10 @@ from orchestration.text.size import estimate_tokens
 MOST_QUESTIONS = 3
 # A longer request has said what it is about, and a shorter one has no room for a plan to review.
 BARE_TOKENS, PLAN_TOKENS = 11, 22
+# "Monthly or annual pricing?" is a choice. "Was it March or April?" may be a matter of fact.
+_OPENS_A_SENTENCE = re.compile(
+    r"(?i)\W*(?:wh[a-z]+|how|is|are|was|were|do|does|did|has|have|can|explain|tell|remind|review|check)\b|[^\x00-\x7f]"
+)
 _COMES_WITH = "It comes with"
 # What the model calls each, and how it is told apart.
 _KINDS: dict[str, tuple[events.Effort, str]] = {
@@ -83,7 +88,8 @@ async def guess(
     door: Door, payer: Payer, model: str, request: str, context: str, among: list[events.Effort]
 ) -> events.Effort:
     """`context` says what the request came with, if anything. Raises ProviderError, UnusableReply or OverBudget."""
-    if not context and (options.named_in(request) or options.listed_under_heading(request)):
+    is_a_bare_choice = options.is_either_or(request) and not _OPENS_A_SENTENCE.match(request)
+    if not context and (is_a_bare_choice or options.named_in(request) or options.listed_under_heading(request)):
         return "debate"
     is_bare = estimate_tokens(request) <= BARE_TOKENS and not context
     # A small model also calls "Do we say yes to this customer?" unclear, and a request for ideas a review.

@@ -49,7 +49,7 @@ def classrooms(draw):
         "whiteboard": st.just({}),
         "moderator": st.just({"name": "M"}),
     }
-    keys |= {"parallel": st.just(2)} if mode == "pipeline" else {"max_rounds": st.integers(1, 9)}
+    keys |= {"parallel": st.just(False)} if mode == "pipeline" else {"max_rounds": st.integers(1, 9)}
     return as_written(
         define(draw(st.fixed_dictionaries({"mode": st.just(mode), "agents": st.just(agents)}, optional=keys)))
     )

@@ -164,6 +164,14 @@ async def test_nothing_is_routed_that_names_a_classroom_or_comes_from_a_program(
     await until(lambda: model.of("short_answer"))
 
 
+async def test_a_bare_choice_is_debated_with_no_call_to_ask(bot, model):
+    await bot.start()
+    await bot.decide("Monthly or annual pricing by default for a small B2B product?", None)
+    assert not model.of("route")
+    await bot.decide("Was the launch in March or in April?", None)
+    assert model.of("route")
+
+
 async def test_it_says_once_how_to_use_it_on_joining(bot, slack):
     slack.faults.append(Fault("chat.postMessage", "lost"))
     await bot.start(tick=0.05)

@@ -15,7 +15,7 @@ pytestmark = only("socket")
 QUESTION = "Postgres or DynamoDB? --classroom test"
 MODELS = {"default": {"price": {"input": 10, "output": 50}, "max_tokens": 100, "batch_share": 0.5}}
 # It fits every form that a debate has.
-REPLY = turn("It fits.") | {
+REPLY = turn("It fits.", options=["Postgres", "DynamoDB"]) | {
     "option": "Postgres",
     "recommendation": "Go.",
     "reasons": ["It fits"],
@@ -76,8 +76,8 @@ async def test_restarts_pauses_and_lost_answers_submit_nothing_twice(bot, slack,
 
 
 async def test_a_debate_that_outruns_its_estimate_turns_to_batches_and_keeps_its_cap(bot, slack, model, api, tight):
-    model.script, model.batches.answer = billed_as(1500, 100), lambda body: answer(body, (1500, 100))
-    cap = await tight(1.01, api, max_rounds=3, stop_early=False, summarize_every=0)
+    model.script, model.batches.answer = billed_as(3000, 100), lambda body: answer(body, (3000, 100))
+    cap = await tight(1.01, api, max_rounds=9, stop_early=False, summarize_every=0)
     await bot.decide(QUESTION, None)
     assert model.calls and model.batches.made and (await bot.state()).verdict.usage.cost <= cap
 
@@ -101,7 +101,7 @@ async def test_a_forgotten_sessions_batch_is_cancelled_and_its_prompt_deleted(bo
 
 async def test_a_person_is_handed_what_is_known_and_what_is_open(bot, slack, model, configure):
     model.script = billed_as(3000, 100)
-    configure(over_budget="person", hand_to="UBEN", budget={"tokens": 40_000}, max_rounds=9, stop_early=False)
+    configure(over_budget="person", hand_to="UBEN", budget={"tokens": 60_000}, max_rounds=9, stop_early=False)
     await bot.start()
     await bot.decide(QUESTION, None)
     known, still_open = words(await slack.says("handed to you")).split("Known")[1].split("Open")
