@@ -30,7 +30,7 @@ async def debate(question):
     await (slack := FakeSlack()).start()
     os.environ.update(SLACK_API_URL=slack.url, SLACK_BOT_TOKEN=BOT_TOKEN, SLACK_APP_TOKEN=APP_TOKEN)
     await (bot := Bot(slack, "socket")).start(HOUR)
-    await slack.command(question)
+    await slack.command(f"{question} --classroom decision")
     await until(lambda: slack.saying("waits for a decision"), HOUR)
     await slack.card_says("Waiting for a decision")
     await bot.stop()

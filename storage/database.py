@@ -9,11 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, TypeVar
 
-from alembic import command
-from alembic.config import Config
-from alembic.migration import MigrationContext
-from alembic.util import CommandError
-from sqlalchemy import URL, Connection, exc, make_url
+from sqlalchemy import URL, Connection, exc, inspect, make_url
 from sqlmodel import Session as Transaction
 
 from storage.backend import Backend, StorageError, TakenOver, current_job
@@ -23,6 +19,8 @@ from storage.sqlite import Sqlite
 __all__ = ["Database", "StorageError", "TakenOver", "Transaction", "mark_erasure"]
 
 T = TypeVar("T")
+# The revision of the newest migration.
+FORMAT = "3"
 
 # A person's action waits for the commit under way and for the work that it sets off, so neither may be long.
 MOST_WRITES_A_COMMIT, MOST_STARTS_A_COMMIT = 64, 4
@@ -175,18 +173,31 @@ class Database:
             connection.close()
 
     def _migrate(self, existing: bool) -> None:
-        config = Config()
-        config.set_main_option("script_location", "storage:migrations")
         try:
             with self.backend.migrating() as connection:
-                if existing and not MigrationContext.configure(connection).get_current_revision():
+                is_ours = inspect(connection).has_table("alembic_version")
+                stored = (
+                    connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar() if is_ours else None
+                )
+                if existing and not stored:
                     raise self._missing()
-                config.attributes["connection"] = connection
-                command.upgrade(config, "head")
-        except CommandError as error:
-            raise StorageError(f"{self.label} was written by a newer Homeroom. Upgrade Homeroom.") from error
+                if stored != FORMAT:
+                    self._upgrade(connection)
         except (*self._failures, OSError) as error:
             raise self._unusable(error) from error
+
+    def _upgrade(self, connection: Connection) -> None:
+        # Slow to import, and needed once for each format.
+        from alembic import command
+        from alembic.config import Config
+        from alembic.util import CommandError
+
+        config = Config(attributes={"connection": connection})
+        config.set_main_option("script_location", "storage:migrations")
+        try:
+            command.upgrade(config, "head")
+        except CommandError as error:
+            raise StorageError(f"{self.label} was written by a newer Homeroom. Upgrade Homeroom.") from error
 
     def _missing(self) -> StorageError:
         return StorageError(f"There is no database of Homeroom's at {self.label}. Check HOMEROOM_DATABASE_URL.")

@@ -5,23 +5,27 @@ from typing import cast
 
 from pydantic import TypeAdapter
 
-from bot.app.wiring import Homeroom
+from bot.app.settings import Settings
 from bot.cli.shell import operator, out
 from bot.narration import owning as narration
 from orchestration.log.team import TurnedOut
 from orchestration.people import owning
 from orchestration.reports import decision_log
 from orchestration.reports.track_record import Record, track_record
+from orchestration.sessions.store import Sessions
 from orchestration.text.words import clip
+from storage.database import Database
 from storage.decisions import Filter
 
 USUAL_LIMIT = 20
 
 
-async def list_decisions(homeroom: Homeroom, text: str, status: str | None, limit: int | None, shape: str) -> None:
+async def list_decisions(
+    database: Database, settings: Settings, text: str, status: str | None, limit: int | None, shape: str
+) -> None:
     """As data, it is the whole log unless there is a limit."""
     wanted, limit = Filter(decision_log.words_in(text), status), limit or (USUAL_LIMIT if shape == "text" else None)
-    found, following = await decision_log.search(homeroom.database, wanted, limit, homeroom.settings.public_url)
+    found, following = await decision_log.search(database, wanted, limit, settings.public_url)
     if shape == "csv":
         sys.stdout.buffer.write(decision_log.as_csv(found))
     elif shape == "json":
@@ -38,15 +42,15 @@ async def list_decisions(homeroom: Homeroom, text: str, status: str | None, limi
             out.print("No decision fits that." if text or status else "No verdict has been approved yet.")
 
 
-async def look_back(homeroom: Homeroom, session_id: str, turned_out: str, note: str) -> None:
+async def look_back(database: Database, session_id: str, turned_out: str, note: str) -> None:
     await owning.look_back(
-        await homeroom.sessions.find(session_id), operator(), cast(TurnedOut, turned_out), note, admin=True
+        await Sessions(database).find(session_id), operator(), cast(TurnedOut, turned_out), note, admin=True
     )
     out.print("Saved.")
 
 
-async def show_track_record(homeroom: Homeroom, *, as_json: bool) -> None:
-    records = await track_record(homeroom.database)
+async def show_track_record(database: Database, *, as_json: bool) -> None:
+    records = await track_record(database)
     if as_json:
         sys.stdout.buffer.write(TypeAdapter(list[Record]).dump_json(records, indent=2) + b"\n")
         return

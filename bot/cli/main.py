@@ -1,6 +1,7 @@
 """The commands and their flags. Each imports its code when it runs, which keeps `--help` quick."""
 
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -121,9 +122,10 @@ def sessions(
     limit: Annotated[int, typer.Option(metavar="N", min=1, max=10_000, help="How many to list.")] = 20,
 ) -> None:
     """List sessions: the unfinished ones, then the newest."""
-    from bot.cli import records, shell
+    from bot.cli import shell
+    from bot.cli.sessions import list_sessions
 
-    shell.run(lambda homeroom: records.list_sessions(homeroom, limit))
+    shell.run_on_database(lambda database, _: list_sessions(database, limit))
 
 
 @app.command()
@@ -148,7 +150,7 @@ def list_decisions(
     if as_json and as_csv:
         raise typer.BadParameter("Choose one of --json and --csv.")
     words, shape = " ".join(text or []), "json" if as_json else "csv" if as_csv else "text"
-    shell.run(lambda homeroom: decisions.list_decisions(homeroom, words, status and status.value, limit, shape))
+    shell.run_on_database(partial(decisions.list_decisions, text=words, status=status, limit=limit, shape=shape))
 
 
 @app.command("look-back")
@@ -162,7 +164,9 @@ def look_back(
     """Say how a decision turned out."""
     from bot.cli import decisions, shell
 
-    shell.run(lambda homeroom: decisions.look_back(homeroom, session_id, turned_out.name, " ".join(note or [])))
+    shell.run_on_database(
+        lambda database, _: decisions.look_back(database, session_id, turned_out.name, " ".join(note or []))
+    )
 
 
 @app.command("track-record")
@@ -170,7 +174,7 @@ def track_record(as_json: Annotated[bool, typer.Option("--json", help="Print a J
     """Show how often each agent, model and classroom has been right."""
     from bot.cli import decisions, shell
 
-    shell.run(lambda homeroom: decisions.show_track_record(homeroom, as_json=as_json))
+    shell.run_on_database(lambda database, _: decisions.show_track_record(database, as_json=as_json))
 
 
 @app.command()

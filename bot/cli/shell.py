@@ -9,19 +9,20 @@ import os
 import sys
 from collections.abc import Awaitable, Callable, Coroutine, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import typer
 from rich.console import Console
 
 from bot.app.settings import Settings
-from bot.app.wiring import Homeroom, open_homeroom
 from orchestration.base.errors import Refusal, first_cause
-from orchestration.engine.runner import current_session
 from orchestration.log.events import Person
 from orchestration.models.errors import ProviderError
 from orchestration.models.ledger import OverBudget
-from storage.database import StorageError
+from storage.database import Database, StorageError
+
+if TYPE_CHECKING:
+    from bot.app.wiring import Homeroom
 
 EXIT_FAILED = 1
 EXIT_REFUSED = 2
@@ -67,6 +68,8 @@ def become_a_service() -> None:
 
 
 def _log_to_stderr() -> None:
+    from orchestration.engine.runner import current_session
+
     def add_session(record: logging.LogRecord) -> bool:
         record.session = current_session.get()
         return True
@@ -89,7 +92,9 @@ def plain_errors() -> Iterator[None]:
         raise typer.Exit(EXIT_INTERRUPTED) from None
 
 
-def run(command: Callable[[Homeroom], Awaitable[int | None]]) -> None:
+def run(command: Callable[["Homeroom"], Awaitable[int | None]]) -> None:
+    from bot.app.wiring import open_homeroom  # It brings in every mode and model, which a listing can do without.
+
     async def opened(settings: Settings) -> int | None:
         async with open_homeroom(settings, announce) as homeroom:
             return await command(homeroom)
@@ -97,6 +102,18 @@ def run(command: Callable[[Homeroom], Awaitable[int | None]]) -> None:
     run_on_settings(opened)
 
 
+def run_on_database(command: Callable[[Database, Settings], Awaitable[None]]) -> None:
+    async def opened(settings: Settings) -> None:
+        database = Database(settings.database_url)
+        try:
+            await command(database, settings)
+        finally:
+            await database.close()
+
+    run_on_settings(opened)
+
+
 def run_on_settings(command: Callable[[Settings], Coroutine[Any, Any, int | None]]) -> None:
+    gc.freeze()  # Or collections, the one at the exit too, walk every module.
     with plain_errors():
         raise typer.Exit(asyncio.run(command(Settings.load())) or 0)

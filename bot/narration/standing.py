@@ -1,12 +1,15 @@
 """Where a session stands, in a few plain words."""
 
 from datetime import UTC, datetime
+from typing import TYPE_CHECKING
 
 from orchestration.log import events, team
 from orchestration.log.state import State
 from orchestration.models.embedded.builtin import STARTER
-from orchestration.modes.registry import mode_of
 from orchestration.text.language import tr
+
+if TYPE_CHECKING:
+    from orchestration.modes.mode import Mode
 
 
 def describe(state: State) -> str:
@@ -24,7 +27,7 @@ def describe(state: State) -> str:
         return _waiting(state)
     if state.is_routing:
         return tr("Reading the question")
-    return tr("Writing the verdict") if state.closed else mode_of(state.classroom).activity(state)
+    return tr("Writing the verdict") if state.closed else _mode(state).activity(state)
 
 
 def wanted(state: State) -> str:
@@ -61,7 +64,7 @@ def by_batch(batched: events.Batched) -> str:
 
 
 def progress(state: State) -> str:
-    return mode_of(state.classroom).progress(state)
+    return _mode(state).progress(state)
 
 
 def describe_models(state: State) -> str:
@@ -109,6 +112,12 @@ def describe_decision(decided: events.Decided, state: State) -> str:
         option=decided.option,
     )
     return named + (f": {decided.note}" if decided.note else "")
+
+
+def _mode(state: State) -> "Mode":
+    from orchestration.modes.registry import mode_of  # Slow to import, and a list of sessions seldom needs it.
+
+    return mode_of(state.classroom)
 
 
 def _waiting(state: State) -> str:

@@ -6,6 +6,7 @@ An event that only one mode reads is in that mode's folder.
 import secrets
 from dataclasses import dataclass
 from datetime import date, datetime
+from importlib import import_module
 from typing import Any, ClassVar, Generic, Literal, TypeVar
 from zoneinfo import ZoneInfo
 
@@ -46,6 +47,8 @@ def to_stored(payload: Payload) -> dict[str, Any]:
 
 
 def from_stored(payload: dict[str, Any]) -> Payload:
+    if payload["kind"] not in KINDS:  # It is a mode's own, and a command that only reads has not loaded the modes.
+        import_module("orchestration.modes.registry")
     return KINDS[payload["kind"]].model_validate(payload)
 
 

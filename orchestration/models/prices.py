@@ -2,10 +2,10 @@
 
 from contextlib import suppress
 from functools import cache
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from genai_prices import Usage, calc_price
-from genai_prices.types import PriceCalculation
+if TYPE_CHECKING:
+    from genai_prices.types import PriceCalculation
 
 
 class Tokens(NamedTuple):
@@ -18,7 +18,9 @@ class Tokens(NamedTuple):
 
 
 @cache
-def _listing(model_id: str, base_url: str) -> PriceCalculation | None:
+def _listing(model_id: str, base_url: str) -> "PriceCalculation | None":
+    from genai_prices import Usage, calc_price  # Slow to import, and most commands price nothing.
+
     # An unknown address is often a proxy, so the model's maker's price is the next best.
     for address in (base_url, None):
         with suppress(LookupError):
@@ -29,6 +31,8 @@ def _listing(model_id: str, base_url: str) -> PriceCalculation | None:
 def published_cost(model_id: str, base_url: str, tokens: Tokens) -> float | None:
     if not (listing := _listing(model_id, base_url)):
         return None
+    from genai_prices import Usage
+
     usage = Usage(
         input_tokens=tokens.input,
         output_tokens=tokens.output,

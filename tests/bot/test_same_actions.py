@@ -81,5 +81,5 @@ async def test_only_an_approver_is_offered_a_channels_decision(api, configure, a
     session = await asked()
     await api.at_rest(session.id)
     in_slack = session.state.but(start=session.state.start.model_copy(update={"channel": "C1"}))
-    assert offered(in_slack, OPERATOR) == []
+    assert [offer.label for offer in offered(in_slack, OPERATOR)] == ["Ask the team"]
     assert offered(in_slack, events.Person(id="UBEN", name="Ben")) == offered(in_slack) != []

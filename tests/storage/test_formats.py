@@ -4,11 +4,17 @@ import json
 import shutil
 import sqlite3
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import pytest
+from alembic.script import ScriptDirectory
 
-from storage.database import Database
+from orchestration.log import team
+from orchestration.reports import decision_log
+from storage import log, migrations
+from storage.database import FORMAT, Database
+from storage.decisions import Filter
 from tests.orchestration.conftest import attend, rest
 from tests.storage.formats.contents import contents
 
@@ -91,3 +97,22 @@ async def test_it_moves_to_postgresql_once_and_is_backed_up_from_there(expected,
     monkeypatch.setenv("HOMEROOM_DATABASE_URL", url)
     assert (await cli("backup", "back.db"))[0] == 0
     assert await contents("sqlite:///back.db") == whole
+
+
+async def test_its_approved_verdicts_are_in_the_log_of_decisions(expected, open_app):
+    homeroom = await open_app()
+    states = [(await homeroom.sessions.get(session_id)).state for session_id in expected["sessions"]]
+    approved = {
+        state.id: (team.decision_words(state), team.approvers(state)) for state in states if team.approvals(state)
+    }
+    logged, _ = await decision_log.search(homeroom.database, Filter(["ANN"]), None, None)
+    assert {each.id: (each.decision, each.approvers) for each in logged} == approved != {}
+    assert all(each.link for each in logged)
+    found = await homeroom.database.read(
+        partial(log.search, words=["POSTGRES", "计费"], where={}, before=None, limit=9)
+    )
+    assert [row.mode for row in found] == ["debate"]
+
+
+def test_the_format_is_that_of_the_newest_migration_and_has_a_fixture():
+    assert ScriptDirectory(Path(migrations.__file__).parent).get_current_head() == FORMAT == FIXTURES[-1].stem

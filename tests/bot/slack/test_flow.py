@@ -34,7 +34,7 @@ async def test_a_debate_runs_from_command_to_approved_verdict(bot, slack, config
     assert sorted(speakers(thread[1:4])) == ["Ada", "Bo", "Cy"]
     assert len({message["icon_emoji"] for message in thread[:4]}) == 4
     assert "Round 3 · DynamoDB · 70% sure" in words(slack.saying(point("Cy", 3))[0])
-    assert list(controls(slack.card)) == ["Approve", "Send back", "Reject", "Approve another option"]
+    assert list(controls(slack.card)) == ["Approve", "Send back", "Reject", "Ask the team", "Approve another option"]
 
     await slack.click("Approve", user="UBEN")
     await slack.card_says("Approved by Ben: Postgres")

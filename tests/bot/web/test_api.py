@@ -163,7 +163,7 @@ async def test_audit_and_metrics(bot, api, model):
             json={"request": report["waiting_for"][0]["request"], "outcome": outcome},
         )
     acts = (await api("GET", "/api/audit"))["items"]
-    assert [(act["by"]["id"], act["what"].split()[0]) for act in acts] == [
+    assert [(act["by"]["id"], act["what"].split()[0]) for act in acts if act["session"]] == [
         ("operator", word) for word in ("Rejected", "Started", "Approved", "Started")
     ]
     metrics = await api("GET", "/api/metrics")

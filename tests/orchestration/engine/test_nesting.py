@@ -72,7 +72,7 @@ async def test_the_budget_reaches_down(begin, model):
 async def test_forgetting_takes_the_nested_sessions_too(begin, stored):
     session = await begin("Zanzibar?", **outer())
     await rest(session)
-    await forget(begin.homeroom.database, begin.homeroom.sessions, lambda _: [session.id])
+    await forget(begin.homeroom.database, begin.homeroom.sessions, lambda _: [session.id], ANN)
     assert b"Zanzibar" not in stored()
 
 

@@ -101,6 +101,12 @@ async def test_a_crux_and_an_agents_own_search_bring_passages(begin, model):
     assert f"[{numbers_of(state, 'penalty')[0]}]" in model.of("turn", "Ada", 1)[-1].results[0]
 
 
+async def test_a_search_that_finds_nothing_new_is_a_turns_last(begin, model):
+    model.script = lambda call: calling(("search_files", {"query": "penalty"})) if call.offered else None
+    state = await rest(await begin(files={"a.txt": long_text("The penalty is 70%.")}, agents=AGENTS[:1], max_rounds=1))
+    assert len(state.tool_uses) <= 2 and state.turns
+
+
 async def test_a_search_never_finds_another_sessions_passages(begin, model):
     await rest(await begin("Which penalty?", files={"a.txt": long_text("The penalty is Zanzibar.")}, channel="C2"))
     model.calls.clear()

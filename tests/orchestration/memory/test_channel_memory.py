@@ -80,7 +80,7 @@ async def test_forgetting_removes_what_was_rolled_up_also_against_a_running_job(
 
     running = asyncio.create_task(job())
     await until(lambda: {"after": running.done(), "during_roll_up": model.of("roll_up")}.get(moment, model.embedded))
-    await forget(homeroom.database, homeroom.sessions, lambda _: [first.id])
+    await forget(homeroom.database, homeroom.sessions, lambda _: [first.id], ANN)
     release.set()
     await running
     assert [row.id for row in await rows(homeroom)] == [second.id] and b"Zanzibar" not in stored()

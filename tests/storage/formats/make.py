@@ -15,8 +15,10 @@ from bot.app.settings import Settings
 from bot.cli import copies
 from bot.service import jobs
 from orchestration.log import events
-from storage import classrooms
-from storage.tables import ClassroomRow
+from orchestration.people import owning
+from orchestration.people.offers import HOMEROOM
+from storage import batches, classrooms
+from storage.tables import BatchRow, ClassroomRow
 from tests.bot.conftest import Bot
 from tests.conftest import AGENTS, FREE, SHOP
 from tests.fakes.loopback import until
@@ -33,7 +35,7 @@ CONFIG = {
     "slack": {"posts_per_second": 1000},
     "tools": SHOP,
     "classrooms": {
-        "test": {"agents": AGENTS, "max_rounds": 3},
+        "test": {"agents": AGENTS, "max_rounds": 2, "stop_early": False},
         "refunds": {"mode": "pipeline", "agents": [AGENTS[0] | {"tools": ["refund"]}]},
         "lead": {"mode": "coordinator", "agents": AGENTS},
         "edit": {"mode": "review", "agents": AGENTS[:2]},
@@ -48,17 +50,28 @@ async def use(bot, slack, model):
     await slack.command("digest daily 9:00")
     own = ClassroomRow(name="own", owner="UANN", version=1, definition={"agents": AGENTS})
     await bot.homeroom.database.write(lambda transaction: classrooms.save(transaction, own))
-    await bot.decide("计费用 Postgres 还是 DynamoDB？")
+    await slack.command("计费用 Postgres 还是 DynamoDB？")
+    await slack.click("请团队投票")
+    await slack.click("投给：Postgres", user="UBEN")
+    await slack.choose("附条件批准…")
+    await slack.submit(text="Only on RDS", owner="UBEN")
+    await owning.look_back(
+        await bot.homeroom.sessions.get((await bot.state()).id), HOMEROOM, "held", "Fine", admin=True
+    )
+    await slack.says("Fine")
     await bot.decide("Plan the launch --classroom lead")
     await bot.decide("Write the notice --classroom edit", "Reject")
     await slack.command("Refund order 1 --classroom refunds")
     await slack.click("Approve", dict(await slack.says('"order": 1')), user="UADMIN")
     await slack.card_says("Waiting for a decision")
     await slack.command("Which queue should we run? --classroom outer")
-    await until(lambda: len(slack.saying("waits for a decision")) == 5)
+    await until(lambda: len(slack.saying("waits for a decision")) == 4)
     await slack.command("digest now")
     await slack.says("Digest")
     await jobs.remember(bot.homeroom)
+    await jobs.measure(bot.homeroom)
+    left = BatchRow(key="left over", session_id="forgotten", model="gone", seq=1, file_id="file-1")
+    await bot.homeroom.database.write(lambda transaction: batches.add(transaction, left))
     model.hold(lambda call: call.kind == "turn" and call.round == 2)
     await slack.command("Postgres or DynamoDB for search?")
     await until(lambda: model.in_flight == 3)

@@ -29,7 +29,10 @@ async def test_a_classroom_is_drafted_saved_used_changed_and_deleted(bot, slack,
     stale = slack.views[-1]
     await slack.command("edit Launch", user="UADMIN")
     assert "Only whoever made" in (await slack.submit(user="UBEN"))["text"]
-    assert await slack.submit(user="UADMIN", mode="debate", **{"0.name": "", "0.role": ""}) is None
+    without_law = {"mode": "debate", "0.name": "", "0.role": ""}
+    await slack.submit(user="UADMIN", **without_law)
+    assert "The agent Law is removed" in words(slack.views[-1]) and (await classrooms(bot))["launch"].mode == "review"
+    assert await slack.submit(user="UADMIN", **without_law) is None
     assert [agent.name for agent in (await classrooms(bot))["launch"].agents] == ["Support", "评论家"]
     assert "Someone has changed" in (await slack.submit(view=stale))["text"]
 
@@ -50,9 +53,9 @@ async def test_a_file_classroom_is_copied_without_its_briefings(bot, slack, conf
     assert (copy.agents[1].after, copy.approvers) == (["Ida"], ("UBEN",))
 
 
-async def test_skills_typed_for_another_mode_are_refused_and_those_of_the_old_mode_go(bot, slack):
+async def test_skills_typed_for_another_mode_are_refused_and_those_of_the_old_mode_are_named(bot, slack):
     await bot.start()
-    await slack.command("edit decision")
-    assert "belongs to `mode: coordinator`" in (await slack.submit(**{"1.skills": "law"}))["1.skills"]
     await slack.command("edit project")
-    assert not await slack.submit(mode="debate")
+    for _ in range(2):
+        errors = await slack.submit(mode="debate", **{"1.skills": "law"})
+    assert "`skills: [" in words(slack.views[-1]) and "belongs to `mode: coordinator`" in errors["1.skills"]

@@ -39,7 +39,7 @@ async def test_each_event_is_acknowledged_and_only_what_is_said_to_homeroom_star
     for name in names:
         await replay(name)
     asked = {state.start.question for state in await bot.homeroom.sessions.newest(9)}
-    assert asked == {"hello hello", "AI What is love?", "Can you see the name of this channel: #unnamed?"}
+    assert asked == {"hello hello", "AI What is love?", "Can you see the name of this channel: #C00FAKECHAN2?"}
     await slack.says("Mention me")
 
 

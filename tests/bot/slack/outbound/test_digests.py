@@ -6,6 +6,8 @@ import pytest
 
 from bot.service import jobs
 from bot.slack.client.api import Refused
+from bot.slack.views import digests as views
+from bot.slack.views import rich_text
 from storage import schedules
 from tests.bot.conftest import only
 from tests.fakes.block_kit import controls, nodes, words
@@ -47,11 +49,11 @@ async def test_a_digest_lists_what_the_database_holds_and_calls_no_model(bot, sl
     await tick()
     (digest,) = digests(slack)
     for said in (
-        "Decisions (2)",
+        "Decisions (1)",
         "approved by Ann\nPostgres: Run billing on one managed database.",
-        "Search? · rejected by Ann",
-        "Waiting for approval (1)Queue?",
-        "Open disputes (1)Queue? · Postgres (Ada, Bo) against DynamoDB (Cy)",
+        "Search? · Rejected by Ann",
+        "EST\n\nNeeds someone (1)Queue?",
+        "In dispute: Postgres (Ada, Bo) against DynamoDB (Cy)",
         "(price unknown) in 29 calls",
     ):
         assert said in words(digest)
@@ -164,3 +166,19 @@ async def test_a_refused_digest_leaves_its_period_to_the_next(bot, slack, tick, 
     clock(days=1)
     await tick()
     assert len(slack.saying("Decisions (1)")) == 1
+
+
+async def test_a_long_digest_is_three_messages_at_most_and_the_rest_is_a_click_away(bot, slack, tick, monkeypatch):
+    monkeypatch.setattr(rich_text, "MESSAGE_CHARACTERS", 900)
+    monkeypatch.setattr(views, "LINES_A_PAGE", 20)
+    await bot.start()
+    for number in range(14):
+        await bot.decide(f"Question {number}, {'at length ' * 10}?", "Approve" if number else None)
+    before = len(slack.messages)
+    await slack.command("digest now")
+    await slack.click("See all of it")
+    posted = [words(message) for message in slack.messages[before:] if "Question" in words(message)]
+    assert len(posted) <= 3 and "Needs someone (1)Question 0" in posted[0] and "Question 1," not in posted[0]
+    assert all(f"Question {number}," in words(slack.views[-1]) for number in range(14))
+    await slack.press("8 more")
+    assert "Decisions" not in words(slack.views[-1]) and "Spend" in words(slack.views[-1])
