@@ -77,6 +77,7 @@ async def workspace(count):
     await bot.stop()
     multiply(approved, count, measured=True)
     multiply(waiting, 20, measured=False)
+    slack.messages += [slack.card | {"ts": f"{slack.card['ts']}{number}"} for number in range(1, 21)]
     await bot.start()
     await asyncio.sleep(2)
     async with aiohttp.ClientSession() as http:

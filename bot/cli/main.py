@@ -164,8 +164,8 @@ def look_back(
     """Say how a decision turned out."""
     from bot.cli import decisions, shell
 
-    shell.run_on_database(
-        lambda database, _: decisions.look_back(database, session_id, turned_out.name, " ".join(note or []))
+    shell.run(
+        lambda homeroom: decisions.look_back(homeroom.database, session_id, turned_out.name, " ".join(note or []))
     )
 
 

@@ -1,12 +1,14 @@
 """`sessions`. It needs only the database, and so starts quickly."""
 
 from datetime import UTC, datetime
+from importlib import import_module
 
 from rich.table import Table
 from rich.text import Text
 
 from bot.cli.shell import out
 from bot.narration.standing import came_from, describe
+from orchestration.log.events import UnknownKind
 from orchestration.log.state import State
 from orchestration.sessions.store import Sessions
 from orchestration.text.words import clip
@@ -14,7 +16,11 @@ from storage.database import Database
 
 
 async def list_sessions(database: Database, limit: int) -> None:
-    states = await Sessions(database).newest(limit)
+    try:
+        states = await Sessions(database).newest(limit)
+    except UnknownKind:  # The modes are slow to import, and a debate has no events of its own.
+        import_module("orchestration.modes.registry")
+        states = await Sessions(database).newest(limit)
     if not states:
         out.print('No sessions yet. Start one with: homeroom ask "Postgres or DynamoDB for billing?"')
         return

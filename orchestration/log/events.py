@@ -6,7 +6,6 @@ An event that only one mode reads is in that mode's folder.
 import secrets
 from dataclasses import dataclass
 from datetime import date, datetime
-from importlib import import_module
 from typing import Any, ClassVar, Generic, Literal, TypeVar
 from zoneinfo import ZoneInfo
 
@@ -41,14 +40,18 @@ class Payload(Fact):
 KINDS: dict[str, type[Payload]] = {}
 
 
+class UnknownKind(LookupError):
+    """An event of a mode that has not been imported."""
+
+
 def to_stored(payload: Payload) -> dict[str, Any]:
     """Turns are most of a log, and leave most of their fields at the default."""
     return {"kind": payload.kind} | payload.model_dump(mode="json", exclude_defaults=isinstance(payload, Contribution))
 
 
 def from_stored(payload: dict[str, Any]) -> Payload:
-    if payload["kind"] not in KINDS:  # It is a mode's own, and a command that only reads has not loaded the modes.
-        import_module("orchestration.modes.registry")
+    if payload["kind"] not in KINDS:
+        raise UnknownKind(payload["kind"])
     return KINDS[payload["kind"]].model_validate(payload)
 
 
