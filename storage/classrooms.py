@@ -2,11 +2,15 @@
 
 from sqlmodel import col, delete, select
 
+from storage import direct
 from storage.database import Transaction
 from storage.tables import ClassroomRow
 
 
 def all_stored(transaction: Transaction) -> list[ClassroomRow]:
+    """Every launch asks, and mostly there are none."""
+    if not direct.execute(transaction, "SELECT 1 FROM classrooms LIMIT 1").fetchall():
+        return []
     return list(transaction.exec(select(ClassroomRow).order_by(col(ClassroomRow.name))))
 
 

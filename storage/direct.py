@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from sqlalchemy import Connection
+from sqlmodel import SQLModel
 
 from storage.database import Transaction
 
@@ -21,6 +22,11 @@ def insert(transaction: Transaction, table: str, rows: Sequence[Mapping[str, obj
     cursor, mark = _cursor(transaction)
     statement = f"INSERT INTO {table} ({', '.join(rows[0])}) VALUES ({marks(len(rows[0]))}) {on_conflict}"
     cursor.executemany(statement.replace("?", mark), [tuple(row.values()) for row in rows])
+
+
+def insert_row(transaction: Transaction, row: SQLModel) -> None:
+    """For a table with no JSON column."""
+    insert(transaction, str(row.__tablename__), [{name: value for name, value in vars(row).items() if name[0] != "_"}])
 
 
 def marks(count: int) -> str:

@@ -28,8 +28,7 @@ def launched_as(transaction: Transaction, launch_key: str) -> str | None:
 
 def create(transaction: Transaction, session: SessionRow, log: list[Columns]) -> None:
     session.words = searchable(session.question)
-    transaction.add(session)
-    transaction.flush()
+    direct.insert_row(transaction, session)
     _insert(transaction, log)
 
 

@@ -14,7 +14,7 @@ CARD = "card"
 
 
 def create(transaction: Transaction, thread: ThreadRow) -> None:
-    transaction.add(thread)
+    direct.insert_row(transaction, thread)
 
 
 def get(transaction: Transaction, session_id: str) -> ThreadRow:

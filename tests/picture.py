@@ -1,4 +1,4 @@
-"""Makes docs/thread.png: a scripted debate through the real Slack code, rendered by slack-blocks-to-jsx.
+"""Makes docs/thread.png: a scripted debate through the real Slack code, in slack-blocks-to-jsx at phone width.
 
 Run `npm install --prefix tests/node`, then `uv run python -m tests.picture`. It needs Chromium on PATH, and the
 fonts Lato and Noto Color Emoji.
@@ -58,13 +58,17 @@ SCRIPT = {
         "assumptions": ["Usage events are summed before they reach billing."],
         "risks": ["A failover stops charges for about a minute."],
         "alternatives": ["DynamoDB for raw usage events, if pricing moves to per call."],
+        "next_steps": ["Name the owner of upgrades this week.", "Make charges safe to retry."],
         "would_overturn": "Billing must store every API call as its own row.",
     },
 }
 
 
 def scripted(call):
-    return ballot("Postgres") if call.kind == "ballot" else SCRIPT[call.kind, call.agent, call.round]
+    if call.kind == "ballot":
+        return ballot("Postgres")
+    reply = SCRIPT[call.kind, call.agent, call.round]
+    return reply | {"point": reply["argument"]} if call.kind == "turn" else reply
 
 
 def run_every_round():
@@ -117,9 +121,10 @@ def main():
         columns = [
             [
                 {"title": "In the channel", "messages": [shown(slack.card)]},
-                {"title": "In its thread", "messages": thread[:9]},
+                {"title": "In its thread", "messages": thread[:4]},
             ],
-            [{"title": "The thread, continued", "messages": thread[9:]}],
+            [{"title": "The thread, continued", "messages": thread[4:-2]}],
+            [{"title": "The verdict", "messages": thread[-2:]}],
         ]
         scene = json.dumps({"columns": columns, "users": [{"id": "UANN", "name": "you"}]})
         page = subprocess.run(
@@ -130,7 +135,7 @@ def main():
         flags += ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
         flags += [
             f"--user-data-dir={scratch}/profile",
-            "--window-size=1280,1230",
+            "--window-size=1230,920",
             f"--screenshot={ROOT}/docs/thread.png",
         ]
         subprocess.run(

@@ -38,6 +38,7 @@ async def main():
         page = await browser.new_page(viewport={"width": 1200, "height": 860})
         await page.goto(bot.access.sign_in_link(bot.address))
         await page.goto(f"{bot.address}/sessions/{session.id}")
+        await page.evaluate("scrollTo(0, 0)")
         await page.screenshot(path=TARGET)
     for running in (bot, slack, model):
         await running.stop()

@@ -25,6 +25,7 @@ logger = logging.getLogger(__name__)
 ANY, SLACK = "any", "slack"
 # For each that `max_sessions` allows, which leaves room for nested sessions and for those that are only being posted.
 JOBS_A_SESSION = 10
+GIVE_WAY_SECONDS, GIVE_WAY_TIMES = 0.1, 3
 
 
 class Queue(Protocol):
@@ -87,6 +88,10 @@ async def work(homeroom: Homeroom, timing: Timing, workspace: Workspace | None) 
     arrived = workspace.work_arrived if workspace else asyncio.Event()
 
     async def perform(name: str) -> None:
+        # In a burst of commands, starting the first sessions would keep the last from being acknowledged.
+        for _ in range(GIVE_WAY_TIMES):
+            if workspace and workspace.unanswered:
+                await asyncio.sleep(GIVE_WAY_SECONDS)
         await (scheduled[name].attempt() if name in scheduled else attend(homeroom, timing, workspace, name))
 
     def on_due(job: jobs.Job) -> None:

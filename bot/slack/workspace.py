@@ -2,7 +2,8 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -46,6 +47,8 @@ class Workspace:
     access: Access
     # Set after an action, so that its session is picked up without waiting for the next sweep.
     work_arrived: asyncio.Event = field(default_factory=asyncio.Event)
+    # The commands that are not yet acknowledged.
+    unanswered: set[object] = field(default_factory=set)
     errands: set[asyncio.Task[None]] = field(default_factory=set)
     # Edits and deletions whose reply has not arrived yet, by that reply's `ts`: Slack retries out of order.
     early_changes: dict[str, Json] = field(default_factory=dict)
@@ -75,6 +78,15 @@ class Workspace:
         """To the person who typed a command that has been acknowledged."""
         where = {"channel": command["channel_id"], "user": command["user_id"], "thread": None}
         await self.api.whisper(message, response_url=command.get("response_url"), **where)
+
+    @contextmanager
+    def answering(self) -> Iterator[None]:
+        self.unanswered.add(request := object())
+        try:
+            yield
+        finally:
+            self.unanswered.remove(request)
+            self.work_arrived.set()
 
     def later(self, errand: Coroutine[Any, Any, None]) -> None:
         """Run something that must not hold up an acknowledgement."""

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from functools import cache
 from typing import NamedTuple
 
 from orchestration.calling.caller import TURN_ALLOWANCE
@@ -82,11 +83,15 @@ def _room_for(door: Door, classroom: Classroom, calls: list[_Call], given: Given
         return _Call(name, WORST_PROMPT + given.words * BYTES_A_TOKEN + more_bytes, door.dialect(name).output_limit())
 
     turns = [worst(name, _files_read(door, name, given) * BYTES_A_TOKEN) for name in {call.model for call in calls}]
-    spare = [max(turns, key=lambda call: (_total(door, [call])[1] or 0, call.sent + call.written))]
+    spare = (
+        [max(turns, key=lambda call: (_total(door, [call])[1] or 0, call.sent + call.written))] if turns[1:] else turns
+    )
     if mode_of(classroom).closing or mode_of(classroom).choices:
         spare.append(worst(classroom.model_of(classroom.moderator), TURN_ALLOWANCE * len(classroom.agents)))
     cost = sum(filter(None, _costs(door, calls + spare)))
-    return Budget(usd=max(math.ceil(cost * 10_000), 1) / 10_000, tokens=_total(door, calls + spare)[0])
+    return Budget(
+        usd=max(math.ceil(cost * 10_000), 1) / 10_000, tokens=sum(call.sent + call.written for call in calls + spare)
+    )
 
 
 def _files_read(door: Door, name: str, given: Given) -> int:
@@ -101,15 +106,19 @@ def _calls(door: Door, classroom: Classroom, nested: Mapping[str, Classroom], gi
     inside = {agent.classroom for agent in classroom.agents if agent.classroom}
     inner = {name: _calls(door, nested[name], nested, given) for name in inside}
     calls: list[_Call] = []
+    model_of = {member.name: classroom.model_of(member) for member in classroom.members}
+    reasons = cache(lambda name: door.dialect(name).reasons)
     for number, (member, read, written, own_model) in enumerate(mode.workload(classroom)):
         if isinstance(member, Agent) and member.classroom:
             calls += inner[member.classroom]
             continue
-        name = own_model or classroom.model_of(member)
+        name = own_model or model_of[member.name]
         # The moderator reads the files when it frames or plans, and not after.
         reads_files = isinstance(member, Agent) or bool(own_model) or number == 0
-        sent = INSTRUCTIONS + given.words + read + reads_files * _files_read(door, name, given)
-        reasoning = REASONING * door.dialect(name).reasons
+        sent = (
+            INSTRUCTIONS + given.words + read + (_files_read(door, name, given) if reads_files and given.files else 0)
+        )
+        reasoning = REASONING * reasons(name)
         tool_steps = USUAL_TOOL_STEPS * bool(isinstance(member, Agent) and member.tools)
         calls += [_Call(name, sent + WORK, TURN + reasoning)] * tool_steps + [_Call(name, sent, written + reasoning)]
     return calls

@@ -31,6 +31,8 @@ class Directory:
     def for_channel(self, channel: str | None) -> "Directory":
         """Without those that are kept to other channels, or that cannot work without one of them."""
         rooms = {name: room for name, room in self.classrooms.items() if room.serves(channel)}
+        if len(rooms) == len(self.classrooms):
+            return self
         for _ in range(limits.NESTING):
             for name, room in list(rooms.items()):
                 left = [a for a in room.agents if a.classroom in rooms or a.classroom not in self.classrooms]

@@ -68,6 +68,7 @@ class People:
         self._listed_admins = config.admins
         self._timing = timing
         self._channel_names: dict[str, str] = {}
+        self._looking_up: dict[str, asyncio.Task[_Profile]] = {}
         self._known: dict[str, tuple[float, _Profile]] = {}
 
     async def authorize(self, user_id: str) -> Person:
@@ -135,6 +136,13 @@ class People:
         known = self._known.get(user_id)
         if known and known[0] > time.monotonic():
             return known[1]
+        # Several requests of one person share a look-up.
+        if user_id not in self._looking_up:
+            self._looking_up[user_id] = task = asyncio.create_task(self._look_up(user_id))
+            task.add_done_callback(lambda _: self._looking_up.pop(user_id))
+        return await asyncio.shield(self._looking_up[user_id])
+
+    async def _look_up(self, user_id: str) -> _Profile:
         try:
             async with asyncio.timeout(self._timing.lookup):
                 user = (await self._api.call("users.info", user=user_id))["user"]

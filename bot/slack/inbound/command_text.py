@@ -143,7 +143,8 @@ def parse(text: str, agents: Collection[str] = ()) -> Request:
         name = fold_case(chat[1].split("/")[-1].strip('"“”`@'))
         if len(name.split()) == 1 or name in map(fold_case, agents):
             return Ask("", chat=chat[1])
-    if name := next((name for name in agents if re.match(rf"(?i:chat\s+(?:with\s+)?){re.escape(name)}\W", text)), ""):
+    named = agents if word.startswith("chat") else ()
+    if name := next((name for name in named if re.match(rf"(?i:chat\s+(?:with\s+)?){re.escape(name)}\W", text)), ""):
         raise Refusal(
             f"To talk with {name}, type /homeroom chat {name} and reply there. To debate this text, quote it."
         )

@@ -78,7 +78,8 @@ def bolt_app(workspace: Workspace) -> AsyncApp:
     async def command(ack: AsyncAck, body: Json) -> None:
         spoken.set(language_in((body.get("text") or "")[:500]))
         try:
-            answer = await commands.on_command(workspace, await workspace.people.authorize(body["user_id"]), body)
+            with workspace.answering():
+                answer = await commands.on_command(workspace, await workspace.people.authorize(body["user_id"]), body)
         except _TOLD as error:
             answer = blocks.notice(_for_person(error))
             # Slack has cleared the message box by now, so the text is handed back.
@@ -87,7 +88,6 @@ def bolt_app(workspace: Workspace) -> AsyncApp:
                     blocks.line(blocks.text(tr("You typed: {typed}", typed=readable(typed[:12000], {}))))
                 ]
         await (ack(answer) if answer else ack())
-        workspace.work_arrived.set()
 
     @app.shortcut(SHORTCUT)
     @app.action(re.compile(f"^(?:{'|'.join(_CLICKS)})$"))
