@@ -42,7 +42,7 @@ class Filter:
     own: str | None = None
     since: float = 0
     before: float | None = None
-    # Only those with no outcome whose date to look back is this day or earlier.
+    # Only those that stand and have no outcome, whose date to look back is this day or earlier.
     due_on: str | None = None
 
 
@@ -99,6 +99,7 @@ def _conditions(wanted: Filter) -> list[Any]:
     found += [_STATUS.in_([wanted.status])] if wanted.status else []
     if wanted.due_on:
         found += [col(DecisionRow.look_back_on) <= wanted.due_on, col(DecisionRow.turned_out).is_(None)]
+        found.append(col(DecisionRow.superseded_by).is_(None))
     return found
 
 

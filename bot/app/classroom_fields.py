@@ -80,19 +80,48 @@ def edited(base: Definition, typed: Mapping[str, str]) -> Edit:
     now = was | changed
     slots = [slot for slot in range(limits.AGENTS) if _is_filled(slot, now, changed, slot < len(before))]
     names = [now[f"{slot}.name"] for slot in slots]
-    agents = [_changed(before[slot] if slot < len(before) else {}, changed, f"{slot}.", names) for slot in slots]
-    losses = [_removal(agent) for slot, agent in enumerate(before) if slot not in slots]
-    renamed = {agent.get("name"): now[f"{slot}.name"] if slot in slots else None for slot, agent in enumerate(before)}
+    origins = _origins(before, slots, now)
+    agents = [_changed(_starting_point(before, slot, origins[slot], now), changed, f"{slot}.", names) for slot in slots]
+    losses = [_removal(agent) for slot, agent in enumerate(before) if slot not in origins.values()]
+    losses += [_move(before[origin], slot) for slot, origin in origins.items() if origin is not None and origin != slot]
+    # The order of stages goes by their places, and a subscription by who is who.
+    in_its_place = {
+        agent.get("name"): now[f"{slot}.name"] if slot in slots else None for slot, agent in enumerate(before)
+    }
+    known_as = dict.fromkeys(in_its_place) | {
+        before[at].get("name"): now[f"{slot}.name"] for slot, at in origins.items() if at is not None
+    }
     for slot, agent in zip(slots, agents, strict=True):
-        if slot < len(before):
-            losses += (
-                _keep_order(agent, base, before[slot].get("name"), renamed) if f"{slot}.after" not in changed else []
-            )
-            losses += _keep_senders(agent, renamed) if f"{slot}.{MORE}" not in changed else []
+        if slot < len(before) and f"{slot}.after" not in changed:
+            losses += _keep_order(agent, base, before[slot].get("name"), in_its_place)
+        if f"{slot}.{MORE}" not in changed:
+            losses += _keep_senders(agent, known_as)
     definition = _changed(base, changed, "", names) | {"agents": agents}
     return Edit(
         definition, slots, [*losses, *_drop_other_modes_keys(definition, changed, [f"{slot}." for slot in slots])]
     )
+
+
+def _origins(before: list[Definition], slots: list[int], now: dict[str, str]) -> dict[int, int | None]:
+    """Which of the old agents each slot holds. An agent whose name has gone to another slot has moved."""
+    left = {agent.get("name"): at for at, agent in enumerate(before) if now[f"{at}.name"] != agent.get("name")}
+    moved = {slot: left[now[f"{slot}.name"]] for slot in slots if now[f"{slot}.name"] in left}
+    return {
+        slot: moved.get(slot, slot if slot < len(before) and slot not in moved.values() else None) for slot in slots
+    }
+
+
+def _starting_point(before: list[Definition], slot: int, origin: int | None, now: dict[str, str]) -> Definition:
+    """A briefing or a grant must never pass to another agent by staying in its slot."""
+    if origin == slot:
+        return before[slot]
+    own = before[origin] if origin is not None else {"role": now[f"{slot}.role"]} if now[f"{slot}.role"] else {}
+    return {key: value for key, value in own.items() if key != "after"}
+
+
+def _move(agent: Definition, slot: int) -> str:
+    own = ", ".join(f"`{key}`" for key in agent if key not in ("name", "after"))
+    return f"{agent.get('name')} becomes agent {slot + 1}, and takes its own {own} along. It waits for what that place did."
 
 
 def _fields(own: Definition, keys: tuple[str, ...]) -> dict[str, str]:
@@ -176,7 +205,7 @@ def _keep_order(agent: Definition, base: Definition, name: str, renamed: dict[st
         return list(dict.fromkeys(each for names in found for each in names))
 
     gone = [need for need in needs[name] if renamed.get(need, need) is None]
-    if gone or agent.get("after"):
+    if gone or any(each.get("name") == name and "after" in each for each in base["agents"]):
         agent["after"] = kept(name, ())
     waits_for = ", ".join(agent.get("after") or ["nobody"])
     return [f"{agent.get('name')} waited for {', '.join(gone)}, and will wait for {waits_for}."] if gone else []
@@ -211,5 +240,5 @@ def field_at(refusal: FieldRefusal, slots: list[int]) -> str:
         case ("agents", int(index), str(key), *_):
             return f"{slots[index] if slots else 0}.{key if key in AGENT_KEYS else MORE}"
         case (str(key), *_) if key != "agents":
-            return key if key in (*KEYS, "name") or "." in key else MORE
+            return key if key in (*shown({}), "name") else MORE
     return ""

@@ -40,7 +40,7 @@ def directory(transaction: Transaction, config: Config) -> Directory:
     rooms, unusable = dict(config.classrooms), {}
     for row in classrooms.all_stored(transaction):
         try:
-            rooms[row.name] = rooms.get(row.name) or _validated(row.definition)
+            rooms[row.name] = rooms.get(row.name) or validated(row.definition)
         except FieldRefusal as refusal:
             where = ".".join(map(str, refusal.path))
             unusable[row.name] = (
@@ -85,7 +85,7 @@ def save(
         _check_may_change(row, by, version)
     else:
         _check_new_name(known, name)
-    classroom = _validated(definition)
+    classroom = validated(definition)
     if not by.operator and any(agent.tools or agent.remote for agent in classroom.agents):
         raise Refusal("Only the config file and the web view can grant tools, or add a remote agent.")
     changed = config.model_copy(update={"classrooms": {**known.classrooms, name: classroom}})
@@ -132,7 +132,7 @@ def _check_new_name(known: Directory, name: str) -> None:
         raise Refusal(f"The limit of {MOST_CLASSROOMS} classrooms is reached. Delete one first.")
 
 
-def _validated(definition: dict[str, Any]) -> Classroom:
+def validated(definition: dict[str, Any]) -> Classroom:
     if not definition.get("agents"):
         raise FieldRefusal("A classroom needs an agent. Give one a name and a role.", "agents", 0, "name")
     try:

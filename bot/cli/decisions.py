@@ -8,7 +8,7 @@ from pydantic import TypeAdapter
 from bot.app.settings import Settings
 from bot.cli.shell import operator, out
 from bot.narration import owning as narration
-from orchestration.log.team import TurnedOut
+from orchestration.log.team import LookedBack, TurnedOut
 from orchestration.people import owning
 from orchestration.reports import decision_log
 from orchestration.reports.track_record import Record, track_record
@@ -43,10 +43,10 @@ async def list_decisions(
 
 
 async def look_back(database: Database, session_id: str, turned_out: str, note: str) -> None:
-    await owning.look_back(
-        await Sessions(database).find(session_id), operator(), cast(TurnedOut, turned_out), note, admin=True
-    )
-    out.print("Saved.")
+    session = await Sessions(database).find(session_id)
+    earlier = session.state.last(LookedBack)
+    await owning.look_back(session, operator(), cast(TurnedOut, turned_out), note, admin=True)
+    out.print(f"Saved, in place of this. {narration.outcome(earlier)}" if earlier else "Saved.", soft_wrap=True)
 
 
 async def show_track_record(database: Database, *, as_json: bool) -> None:

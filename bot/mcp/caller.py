@@ -51,7 +51,10 @@ class Caller:
         place = await self.homeroom.database.read(partial(log.asked_where, session_id=wanted))
         is_own = place == (None, CALLER.id)
         if not (is_own or (place and place[0] in self.homeroom.config.mcp.channels)):
-            raise NotFound("There is no such session among those that you may see. Give its whole id.")
+            raise NotFound(
+                "There is no such session among those that you may see. Give the whole id of one that was asked "
+                "through MCP, or in a channel that the operator has listed."
+            )
         session = await self.homeroom.sessions.get(wanted)
         if is_own and session.state.status == "running" and session.id not in self._running:
             self._check_room()

@@ -81,7 +81,9 @@ def _server(caller: Caller) -> MCPServer[Any]:
         status: decisions.Status | None = None,
         limit: Annotated[int, Field(ge=1, le=100)] = 10,
     ) -> list[Listed]:
-        """What the team has decided, the newest first."""
+        """What the team has decided, the newest first. It covers only sessions that were asked through MCP and the
+        channels that the operator has listed, so finding nothing does not show that nothing was decided.
+        """
         with _told():
             return await caller.decisions(text, status, limit)
 

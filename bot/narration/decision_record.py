@@ -12,6 +12,7 @@ from orchestration.log.state import State
 from orchestration.log.verdict import Verdict
 from orchestration.reports.decision_log import Listed
 from orchestration.text.language import ENGLISH, speaking
+from orchestration.text.size import estimate_tokens
 from orchestration.text.words import clip
 
 
@@ -25,7 +26,7 @@ def decision_record(state: State, logged: Listed | None) -> str:
             _front_matter(state, logged),
             f"# {literal(clip(question, 100))}",
             _section("## Context and Problem Statement", *map(literal, question.splitlines()), _said(state)),
-            _section("## Decision Drivers", _listed(*map(inline, verdict.reasons))),
+            _section("## Decision Drivers", _listed(*map(inline, verdict.reasons)) * _is_followed(state, verdict)),
             _section("## Considered Options", _listed(*map(literal, _options(state, verdict)))),
             _section("## Decision Outcome", *_outcome(state, verdict)),
             _section("### Consequences", _consequences(state, verdict)),
@@ -54,7 +55,9 @@ def _front_matter(state: State, logged: Listed | None) -> str:
 
 
 def _said(state: State) -> str:
-    return _listed(*(literal(f"{note.by.name}: {note.text}") for note in state.notes))
+    """Without a mere "+1"."""
+    said = (note for note in state.notes if estimate_tokens(note.text) > 5)
+    return _listed(*(literal(f"{note.by.name}: {note.text}") for note in said))
 
 
 def _options(state: State, verdict: Verdict) -> list[str]:
@@ -71,7 +74,7 @@ def _outcome(state: State, verdict: Verdict) -> list[str]:
         return [literal(f"Rejected by {decision.by.name}. {decision.note}"), f"The proposal was: {advice}"]
     if decision and not _is_followed(state, verdict):
         chosen = f'Chosen option: "{literal(decision.option or "")}", because the approvers preferred it.'
-        return [chosen, f"The classroom had advised otherwise, for the reasons above. {advice}"]
+        return [chosen, f"The agents had advised: {advice}", _listed(*map(inline, verdict.reasons))]
     because = f", because: {inline(verdict.reasons[0])}" if verdict.reasons else "."
     chosen = f'{"Chosen" if decision else "Proposed"} option: "{literal(verdict.option or verdict.upshot)}"{because}'
     return [chosen, inline(verdict.recommendation) * bool(verdict.option), written(verdict.result)]

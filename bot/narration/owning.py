@@ -36,7 +36,7 @@ def narrate(payload: events.Payload, state: State) -> str:
             return literal(tr("{name} withdrew their dissent.", name=payload.by.name))
         case team.Dissented():
             return literal(_dissent(payload))
-        case team.LookBackAsked():
+        case team.LookBackAsked(skipped=False):
             return literal(tr("It is time to look back. How did this decision turn out?"))
         case team.LookedBack():
             return literal(outcome(payload))
@@ -57,7 +57,7 @@ def result(asked: team.TeamVote) -> str:
         + "".join(f"\n  - {literal(f'{vote.by.name}: {vote.reason}')}" for vote in cast if vote.reason)
         for option, cast in asked.tally.items()
     )
-    return bullets(tr("The team's vote, apart from the ballots"), lines)
+    return bullets(tr("How the team voted"), lines)
 
 
 def standing(state: State) -> list[str]:
@@ -70,7 +70,9 @@ def standing(state: State) -> list[str]:
     elif asked and asked.votes:
         tally = ", ".join(f"{option} {len(cast)}" for option, cast in asked.tally.items())
         lines.append(tr("The team voted: {tally}.", tally=tally))
-    lines += [so_far(state), *terms(team.terms(state)), *map(_dissent, team.dissent(state))]
+    pending = team.endorsements(state, state.approvals.request).values()
+    lines += [so_far(state), *(f"{each.by.name}: {' '.join(terms(each.terms))}" for each in pending if each.terms)]
+    lines += [*terms(team.terms(state)), *map(_dissent, team.dissent(state))]
     return [*filter(None, lines), *(outcome(each) for each in state.payloads(team.LookedBack)[-1:])]
 
 
@@ -88,9 +90,13 @@ def so_far(state: State) -> str:
 def terms(given: events.Terms | None) -> list[str]:
     if not given:
         return []
-    lines = [tr("Conditions: {text}", text=given.conditions)] if given.conditions else []
+    lines = [tr("Conditions: “{text}”.", text=_as_one_line(given.conditions))] if given.conditions else []
     lines += [tr("Owner: {name}.", name=given.owner.name)] if given.owner else []
     return lines + ([tr("To look at again on {date}.", date=given.look_back_on)] if given.look_back_on else [])
+
+
+def _as_one_line(text: str) -> str:
+    return "; ".join(filter(None, (line.lstrip("-•* ").strip() for line in text.splitlines())))
 
 
 def outcome(looked: team.LookedBack) -> str:
@@ -120,6 +126,7 @@ def facts(decision: Listed) -> str:
 def entry(decision: Listed, link: str | None, length: int = 300) -> str:
     """A list item with the decision's own words."""
     words = inline(clip(decision.decision, length))
+    words += "".join(f" {literal(clip(line, length))}" for line in terms(events.Terms(conditions=decision.conditions)))
     return f"{linked(clip(decision.question, 100), link)} · {literal(clip(facts(decision), 200))}\n  {words}"
 
 

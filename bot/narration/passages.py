@@ -202,6 +202,8 @@ def _notice(payload: events.Payload, state: State) -> str | None:
                 if state.is_chat
                 else tr("Nobody decided within seven days, so this has lapsed undecided.")
             )
+        case events.Reconciled() if state.start.reopens and payload.earlier == state.start.follows:
+            return tr("This supersedes the decision that was reopened.")
         case events.Reconciled():
             if payload.supersedes:
                 return tr("{name} confirmed that this decision replaces the earlier one.", name=payload.by.name)

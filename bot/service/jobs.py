@@ -23,7 +23,7 @@ from orchestration.models.errors import ProviderError
 from orchestration.models.ledger import OverBudget
 from orchestration.people import actions, forgetting
 from orchestration.reports import measures
-from storage import log
+from storage import decisions, log
 from storage.database import StorageError
 from storage.forgetting import unscrubbed_since
 
@@ -92,7 +92,10 @@ def ticking(jobs: Iterable[Job], on_due: Callable[[Job], None]) -> Iterator[None
 
 async def chase_approvals(homeroom: Homeroom) -> None:
     for session_id in await homeroom.database.read(log.due):
-        await actions.chase(await homeroom.sessions.get(session_id))
+        logged = await homeroom.database.read(partial(decisions.get, session_id=session_id))
+        await actions.chase(
+            await homeroom.sessions.get(session_id), superseded=bool(logged and logged.row.superseded_by)
+        )
 
 
 async def clear_batches_away(homeroom: Homeroom) -> None:

@@ -16,7 +16,7 @@ USUAL_ROUNDS = 2
 
 def share_of_the_price(room: Classroom, door: Door) -> float | None:
     """What a batch would cost, or None where the classroom may not or cannot use them."""
-    if room.over_budget != "batch":
+    if room.over_budget != "batch" or any(agent.classroom for agent in room.agents):
         return None
     models = [door.catalog.get(name) for name in {*map(room.model_of, room.callers), *room.models}]
     share = max((model.batch_share or 1 for model in models if not model.local), default=1)
@@ -26,7 +26,12 @@ def share_of_the_price(room: Classroom, door: Door) -> float | None:
 async def is_foreseen(state: State, services: Services) -> bool:
     """By the estimate, the rest would pass the dollar cap, but fits at batch prices and under the token cap."""
     estimate, cap = state.start.estimate, state.budget
-    if not (share := share_of_the_price(state.classroom, services.door)) or state.batched or not estimate.expected_cost:
+    if (
+        not (share := share_of_the_price(state.classroom, services.door))
+        or state.batched
+        or state.start.above
+        or not estimate.expected_cost
+    ):
         return False
     spent = (await services.ledger.usage(state.id)).cost or 0
     rest = estimate.enough.usd - min(spent, estimate.expected_cost)

@@ -56,7 +56,7 @@ async def perform(step: steps.Step, session: Session, services: Services) -> eve
     except OverBudget as over:
         share = None if caller.is_batched else batching.share_of_the_price(session.state.classroom, services.door)
         # If another step has turned to batches meanwhile, this is dropped, and the step runs again.
-        if share and (share <= over.affordable_share or session.state.batched):
+        if share and not session.state.start.above and (share <= over.affordable_share or session.state.batched):
             return batching.batched(session.state)
         return events.OutOfBudget(scope=over.scope, member=caller.member.name)
     if isinstance(result, citations.Said) and caller.member in caller.state.classroom.callers:

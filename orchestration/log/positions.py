@@ -31,6 +31,11 @@ def latest(state: State) -> dict[str, Spoke]:
     return {agent.name: last[agent.name] for agent in state.classroom.agents if agent.name in last}
 
 
+def of_our_own(state: State) -> dict[str, Spoke]:
+    """For wherever positions decide: another team's agent has a voice, and no vote."""
+    return {name: turn for name, turn in latest(state).items() if not state.classroom.agent(name).remote}
+
+
 def vote(state: State, turns: Iterable[Spoke] | None = None) -> Vote:
     """Of these turns, or else as it stands now."""
     held: Vote = {}

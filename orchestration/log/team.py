@@ -8,6 +8,7 @@ from typing import Literal
 
 from orchestration.log.events import (
     ByPerson,
+    Concluded,
     Decided,
     Event,
     Extended,
@@ -21,6 +22,8 @@ from orchestration.log.events import (
 )
 from orchestration.log.state import State
 
+# The ids of whoever is at the terminal, and of whoever holds the token.
+OPERATORS = ("terminal", "operator")
 TurnedOut = Literal["held", "mixed", "went_wrong"]
 
 
@@ -70,6 +73,8 @@ class LookBackAsked(Payload):
     """A decision's date has come, and its owner was asked how it turned out."""
 
     kind: Literal["look_back_asked"] = "look_back_asked"
+    # It had been superseded by then, so nobody was.
+    skipped: bool = False
 
 
 class LookedBack(ByPerson):
@@ -154,7 +159,20 @@ def terms(state: State) -> Terms:
 
 
 def dissent(state: State) -> list[Dissented]:
-    return [each for each in {each.by.id: each for each in state.payloads(Dissented)}.values() if each.text]
+    """From the newest verdict: one that was sent back may have said the opposite."""
+    latest = {each.sender: each.payload for each in state.logged(Dissented) if each.seq > state.last_seq(Concluded)}
+    return [each for each in latest.values() if each.text]
+
+
+def looks_back(state: State) -> str:
+    """The id of who is asked. An owner who was named outside Slack has none, so then it is whoever asked."""
+    owner = terms(state).owner
+    return owner.id if owner and owner.id not in ("", *OPERATORS) else state.start.by.id
+
+
+def awaits_a_look_back(state: State) -> bool:
+    asked = state.last(LookBackAsked)
+    return bool(asked and not asked.skipped and not state.last(LookedBack))
 
 
 def look_back_at(state: State) -> float | None:

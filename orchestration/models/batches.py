@@ -1,6 +1,7 @@
 """A call by batch. Each stage is on disk before it is begun, so a restart picks it up and never sends it again."""
 
 import asyncio
+import logging
 import time
 from collections.abc import Awaitable, Callable
 from functools import partial
@@ -21,7 +22,10 @@ if TYPE_CHECKING:
 
     from orchestration.models.endpoint import Endpoint
 
+logger = logging.getLogger(__name__)
 T = TypeVar("T")
+# Gives a model by its name, with its endpoint.
+Reach = Callable[[str], Awaitable[tuple[Model, "Endpoint"]]]
 FIRST_POLL_SECONDS, LONGEST_POLL_SECONDS = 2.0, 60.0
 # After a submission whose outcome is unknown, before looking for it.
 SETTLE_SECONDS = 30.0
@@ -31,10 +35,13 @@ GIVE_UP_SECONDS = 2 * 86400
 
 
 class BatchedCall:
-    def __init__(self, ledger: Ledger, endpoint: "Endpoint", model: Model, payer: Payer, ticket: Ticket) -> None:
+    _model: Model
+    _endpoint: "Endpoint"
+
+    def __init__(self, ledger: Ledger, reach: Reach, model_name: str, payer: Payer, ticket: Ticket) -> None:
         self._ledger = ledger
-        self._endpoint = endpoint
-        self._model = model
+        self._reach = reach
+        self._model_name = model_name
         self._payer = payer
         self._ticket = ticket
         self._key = ticket.next_key()
@@ -48,9 +55,11 @@ class BatchedCall:
             async with self._ledger.resume(self._payer, call, row.accounts) as booking:
                 if row.file_id:
                     self._ticket.composed_at(row.seq)
+                    self._model, self._endpoint = await self._reach(row.model)  # It may have been the fallback.
                     return await self._see_through(row, booking, None)
                 booking.settle(Charge(), error="It was cut off before it was sent.")
             self._key = self._ticket.next_key()
+        self._model, self._endpoint = await self._reach(self._model_name)
         row = BatchRow(
             key=self._key, session_id=self._payer.session or "", model=self._model.name, seq=self._ticket.seq()
         )
@@ -68,7 +77,7 @@ class BatchedCall:
     async def _see_through(
         self, row: BatchRow, booking: Booking, body: dict[str, Any] | None
     ) -> tuple[Completion, Tokens | None, str]:
-        """If it is cancelled, the batch and its charge both stay, for Resume to find."""
+        """If it is cancelled once it may have been sent, the batch and its charge both stay, for Resume to find."""
         api, at_the_provider = self._endpoint.batches, False
         try:
             batch, wait = await self._submitted(row, body), FIRST_POLL_SECONDS
@@ -83,6 +92,10 @@ class BatchedCall:
             reply = await self._patiently(row, partial(api.reply, batch))
             async with self._endpoint.calling(self._model, None):
                 completion, tokens = completions.read(self._model, api.body_of(self._model, batch, reply))
+        except asyncio.CancelledError:
+            if not row.file_id:
+                booking.settle(Charge(), error="It was cancelled before it was sent.")
+            raise
         except ProviderError as error:
             booking.settle(None if at_the_provider or error.billed else Charge(), error=str(error))
             raise
@@ -97,6 +110,7 @@ class BatchedCall:
             return await self._patiently(row, partial(api.get, row.batch_id))
         file_id = row.file_id or await self._once(partial(api.upload, body or {}))
         if body:
+            row.file_id = file_id
             await self._note(file_id=file_id)
             try:
                 batch = await self._once(partial(api.submit, file_id))
@@ -122,14 +136,15 @@ class BatchedCall:
             raise
 
     async def _patiently(self, row: BatchRow, request: Callable[[], Awaitable[T]]) -> T:
-        """For one that is safe to repeat. To give up on it would be to pay for the call again."""
+        """For one that is safe to repeat. Even a refused key is waited out: to give up would be to pay twice."""
         wait = FIRST_POLL_SECONDS
         while True:
             try:
                 return await self._once(request)
             except ProviderError as error:
-                if not error.retry or time.time() > row.at + GIVE_UP_SECONDS:
+                if time.time() > row.at + GIVE_UP_SECONDS:
                     raise ProviderError(str(error), billed=True) from error
+                logger.warning("A batch cannot be looked at, and is tried again. %s", error)
             await asyncio.sleep(wait := min(1.5 * wait, LONGEST_POLL_SECONDS))
 
     async def _note(self, **ids: str) -> None:

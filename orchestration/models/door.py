@@ -127,8 +127,8 @@ class Door:
         failures = []
         for row in await self._ledger.database.read(left_over):
             try:
-                model = self.catalog.get(row.model)
-                await batches.clear_away(self._ledger.database, await self._endpoint(model), model, row)
+                model, endpoint = await self._reach(row.model)
+                await batches.clear_away(self._ledger.database, endpoint, model, row)
             except ProviderError as error:
                 failures.append(error)
         if failures:
@@ -226,7 +226,7 @@ class Door:
         """`compose` gives the request and its output limit."""
         if self._ledger and keeper and payer and payer.ticket and payer.session and model.batch_share:
             body, limit = compose()
-            call = batches.BatchedCall(self._ledger, await self._endpoint(model), model, payer, payer.ticket)
+            call = batches.BatchedCall(self._ledger, self._reach, model.name, payer, payer.ticket)
             made = await call.make(body, charges.worst(model, to_json(body), limit), keeper(payer.session, body))
             return cast(_Outcome[T], _Outcome(*made))
         # Queueing here keeps the wait out of the timeout.
@@ -255,6 +255,9 @@ class Door:
                 said = result.as_stored() if isinstance(result, Completion) else ()
                 booking.settle(charges.real(model, tokens) if tokens else None, said=tuple(map(traces.packed, said)))
                 return _Outcome(result, tokens, booking.call_id)
+
+    async def _reach(self, name: str) -> tuple[Model, "Endpoint"]:
+        return (model := self.catalog.get(name)), await self._endpoint(model)
 
     async def _endpoint(self, model: Model) -> "Endpoint":
         # The openai package takes a second to import, and most commands call no model.

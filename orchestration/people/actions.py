@@ -124,9 +124,26 @@ async def reconcile(session: Session, earlier: Session, by: Person, *, supersede
             raise Refusal(tr("That is not waiting for an answer."))
         check_approver(state, by)
         check_approver(earlier.state, by)
+        if (
+            supersedes
+            and (needed := team.quorum(earlier.state)) > 1
+            and _approved_by_its_own(state, earlier.state) < needed
+        ):
+            raise Refusal(
+                tr(
+                    "The earlier decision took {needed} approvals, and so does replacing it. Reopen it instead.",
+                    needed=needed,
+                )
+            )
         return events.Reconciled(by=by, earlier=earlier.id, supersedes=supersedes)
 
     await session.append(check)
+
+
+def _approved_by_its_own(state: State, earlier: State) -> int:
+    """How many of this decision's approvers could have approved the earlier one."""
+    may = earlier.classroom.approvers
+    return sum(not may or each.by.id in may for each in team.approvals(state))
 
 
 async def abandon(session: Session) -> None:
@@ -134,7 +151,7 @@ async def abandon(session: Session) -> None:
     await session.append(lambda state: None if state.ended else events.Stopped(by=HOMEROOM, unseen=True))
 
 
-async def chase(session: Session) -> None:
+async def chase(session: Session, *, superseded: bool = False) -> None:
     """Remind once of a decision that is waiting, and in the end let it lapse. Go ahead if nobody answers, and
     ask once how a decision turned out.
     """
@@ -145,7 +162,7 @@ async def chase(session: Session) -> None:
         if state.goes_ahead_at and state.goes_ahead_at <= time.time():
             return events.Resumed(by=HOMEROOM)
         if (look_back_at := team.look_back_at(state)) and look_back_at <= time.time():
-            return team.LookBackAsked()
+            return team.LookBackAsked(skipped=superseded)
         reminder_at = state.approvals.reminder_at
         return events.Reminded() if reminder_at and reminder_at <= time.time() else None
 

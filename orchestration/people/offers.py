@@ -17,8 +17,6 @@ from orchestration.text.language import marked, tr
 HOMEROOM = Person(id="homeroom", name="Homeroom")
 # For buttons that everyone sees. Who may press one is then checked at the press.
 ANYONE = Person(id="anyone", name="anyone")
-# The ids of whoever is at the terminal, and of whoever holds the token.
-OPERATORS = ("terminal", "operator")
 # Slack has room for 25 buttons in a row.
 MOST_TO_VOTE_ON = 20
 
@@ -188,7 +186,7 @@ def _check_approve(state: State, attempt: Attempt) -> None:
     if attempt.terms and not on_verdict:
         raise Refusal(tr("Conditions, an owner and a date go with a verdict only."))
     # At the terminal or in the web view, one of them would be counted again under another name.
-    if on_verdict and team.quorum(state) > 1 and attempt.by.id in OPERATORS:
+    if on_verdict and team.quorum(state) > 1 and attempt.by.id in team.OPERATORS:
         raise Refusal(tr("This takes {needed} approvals, which are given in Slack.", needed=team.quorum(state)))
 
 

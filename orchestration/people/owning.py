@@ -83,8 +83,7 @@ async def dissent(session: Session, by: Person, text: str, action_id: str | None
 def check_look_back(state: State, by: Person, *, admin: bool) -> None:
     if not team.approvals(state):
         raise Refusal(tr("Only an approved verdict is a decision."))
-    owner = team.terms(state).owner
-    if not (admin or (owner and owner.id == by.id) or any(each.by.id == by.id for each in team.approvals(state))):
+    if not (admin or by.id == team.looks_back(state) or any(each.by.id == by.id for each in team.approvals(state))):
         raise Refusal(tr("Only its owner, someone who approved it or an admin can say how it turned out."))
 
 
@@ -104,7 +103,7 @@ async def look_back(
 def check_reopen(transaction: Transaction, session_id: str) -> None:
     if not (entry := decisions.get(transaction, session_id)):
         raise Refusal(tr("Only an approved verdict is a decision."))
-    if entry.status == "superseded":
+    if entry.row.superseded_by and decisions.get(transaction, entry.row.superseded_by):
         raise Refusal(tr("This decision is superseded. Reopen the one that replaced it."))
     if entry.status == "reopened":
         raise Refusal(tr("This decision is being looked at again already. Add your evidence there."))

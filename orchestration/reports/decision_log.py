@@ -15,6 +15,7 @@ from storage import decisions
 from storage.database import Database
 
 MOST_WORDS = 10
+_FILLERS = ("", "about", "on", "for", "the", "a", "an", "of", "our", "regarding", "or", "and")
 # Slack sends anyone who is signed in on to their own workspace.
 _IN_SLACK = "https://slack.com/archives/{channel}/p{ts}"
 
@@ -41,7 +42,8 @@ class Listed(BaseModel):
 
 def words_in(text: str) -> list[str]:
     limits.check_length("search", text)
-    return [bare for word in clean(text).split()[:MOST_WORDS] if (bare := word.strip("\"'“”‘’?？,，.。`"))]
+    bare = (word.strip("\"'“”‘’?？,，.。`") for word in clean(text).split()[:MOST_WORDS])
+    return [word for word in bare if word.lower() not in _FILLERS]
 
 
 async def search(

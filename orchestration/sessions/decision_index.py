@@ -9,6 +9,8 @@ from storage.tables import DecisionRow, MarkRow
 
 
 def update(transaction: Transaction, state: State, new: list[Event[Payload]]) -> None:
+    if state.start.origin and (state.start.origin.channel or "").startswith("D"):
+        return  # A fork has no channel, and would bring a direct message into everyone's log.
     for payload in (event.payload for event in new if team.approvals(state)):
         if isinstance(payload, events.Decided | team.LookedBack):
             decisions.save(transaction, _row(state))

@@ -13,6 +13,8 @@ class FakeBatches:
         self.answer = lambda body: None
         # What befalls the next submissions: "lost" (taken, with no answer) or "dropped" (neither).
         self.faults = []
+        # The statuses with which the next looks at a batch fail.
+        self.refusals = []
         self._uploads = 0
 
     def add_routes(self, app):
@@ -57,6 +59,8 @@ class FakeBatches:
         return web.json_response({"data": self.made[::-1], "has_more": False})
 
     async def _get(self, request):
+        if self.refusals:
+            return web.json_response({"error": {"message": "No."}}, status=self.refusals.pop())
         batch = self.made[int(request.match_info["number"])]
         if batch["status"] == "in_progress" and (reply := self.answer(batch["request"])):
             line = {"custom_id": "call", "response": {"status_code": 200, "body": reply}, "error": None}

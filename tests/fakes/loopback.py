@@ -15,7 +15,7 @@ async def serve(app):
 
 async def until(condition, seconds=60):
     """The condition's first true value. The limit only keeps a broken test from hanging."""
-    async with asyncio.timeout(seconds if seconds != 60 else int(__import__("os").environ.get("PAT", 60))):
+    async with asyncio.timeout(seconds):
         while True:
             value = condition()
             if value := await value if inspect.isawaitable(value) else value:

@@ -71,18 +71,23 @@ async def on_save_form(workspace: Workspace, by: Person, view: Json) -> Json | N
     homeroom, (_, carried), editor = workspace.homeroom, forms.submitted(view), await _editor(workspace, by)
     typed, slots = classroom_forms.typed(view, admin=editor.admin), []
     name = carried["name"] if carried["version"] else typed.get("name", "").strip()
-    base = own_classrooms.copy_of((await _find(workspace, carried["base"])).definition) if carried["base"] else {}
+    base = (
+        own_classrooms.copy_of((await _find(workspace, carried["base"], carried["channel"])).definition)
+        if carried["base"]
+        else {}
+    )
     save = partial(own_classrooms.save, config=homeroom.config, by=editor, name=name, version=carried["version"])
     try:
         edit = classroom_fields.edited(base, typed)
+        slots = edit.slots
+        own_classrooms.validated(edit.definition)
         if edit.losses and edit.confirmation != carried.get("confirmed"):
             return {"response_action": "update", "view": classroom_forms.with_losses(view, edit)}
-        slots = edit.slots
         await homeroom.database.write(partial(save, definition=edit.definition), urgent=True)
     except FieldRefusal as refusal:
         field = classroom_fields.field_at(refusal, slots)
         shown = any(block.get("block_id") == field for block in view["blocks"])
-        return {"response_action": "errors", "errors": {field if shown else forms.TEXT: str(refusal)}}
+        return forms.error_at(field if shown else forms.TEXT, str(refusal))
     told = f"Saved. Ask it with --classroom {name}, or make it this channel's with /homeroom use {name}."
     where = {"channel": carried["channel"], "response_url": carried["response_url"], "user": by.id, "thread": None}
     workspace.later(workspace.api.whisper(blocks.notice(told), **where))

@@ -154,7 +154,7 @@ def parse(text: str, agents: Collection[str] = ()) -> Request:
     request = _READERS[found[1].lower()](found[2] or "") if found else None
     if request:
         return request
-    if re.fullmatch("[a-z]+", word) and word != "use":
+    if re.fullmatch("[a-z]+(?:-[a-z]+)?", word) and word != "use":
         raise Refusal(f"There is no subcommand “{word}”. {suggest(word, _SUBCOMMANDS)} To ask it, add a question mark.")
     return _use(text) or (Doubtful(text) if _reads_like_a_command(word) else parse_question(text))
 

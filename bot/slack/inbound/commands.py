@@ -36,7 +36,7 @@ from orchestration.people.directory import Directory
 from orchestration.sessions.session import Session
 from orchestration.text import words
 from orchestration.text.language import tr
-from storage import channels, log
+from storage import channels, decisions, log
 from storage.tables import ChannelRow
 
 STATUS_SESSIONS = 10
@@ -98,7 +98,7 @@ async def on_command(workspace: Workspace, by: Person, command: Json) -> Json | 
             await memory_commands.start_recall(workspace, request.text, command)
             return None
         case Export():
-            session = await _to_export(workspace, channel.id, request.session)
+            session = await _to_export(workspace, channel.id, request)
             file_format, where = "adr" if request.as_record else "md", carried | {"user": by.id}
             await reading_back.export(workspace, session, file_format, command["trigger_id"], where)
             return None
@@ -135,9 +135,23 @@ async def on_ask_anyway(workspace: Workspace, by: Person, body: Json) -> None:
     await launch(workspace, Ask(text), by, channel, f"command:{trigger_id}", response_url=body.get("response_url"))
 
 
-async def _to_export(workspace: Workspace, channel: str, typed: str) -> Session:
-    sessions = workspace.homeroom.sessions
-    ids = [typed] if typed else await workspace.homeroom.database.read(partial(log.newest, limit=1, channel=channel))
+async def _to_export(workspace: Workspace, channel: str, request: Export) -> Session:
+    """By default the newest: for a record a decision, and in any case more than a short answer, if there is one."""
+    sessions, read = workspace.homeroom.sessions, workspace.homeroom.database.read
+    ids = [request.session] if request.session else []
+    if not ids and request.as_record:
+        ids = [
+            each.row.id
+            for each in await read(partial(decisions.search, wanted=decisions.Filter(channels=[channel]), limit=1))
+        ]
+    if not ids:
+        ids = [
+            state.id
+            for state in sorted(
+                await sessions.newest(STATUS_SESSIONS, channel),
+                key=lambda each: (each.is_short_answer, -each.started_at),
+            )
+        ]
     with suppress(NotFound):
         if ids and (session := await sessions.find(ids[0])).state.start.channel == channel:
             return session

@@ -1,7 +1,10 @@
 """The app's Home tab: what waits for a person, their sessions, and their channels' recent decisions."""
 
 import logging
+import time
 from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC, datetime
 from functools import partial
 
 from bot.narration import verdicts
@@ -43,6 +46,9 @@ async def _sections(workspace: Workspace, user: str) -> list[str]:
     waiting = await database.read(partial(log.waiting_in, user=user, channels=channels or [], limit=MOST_LOOKED_AT))
     wanted = decisions.Filter(channels=channels or [])
     decided = await database.read(partial(decisions.search, wanted=wanted, limit=MOST_LINES))
+    tomorrow = f"{datetime.fromtimestamp(time.time() + 86400, UTC):%Y-%m-%d}"  # It is that already in some zones.
+    due = await database.read(partial(decisions.search, wanted=replace(wanted, due_on=tomorrow), limit=MOST_LOOKED_AT))
+    waiting += [each.row.id for each in due]
     own = await _states(workspace, asked)
     mine = [state for state in await _states(workspace, [*waiting, *asked]) if _waits_for(state, user)]
     with speaking(language_in(own[0].start.question if own else "")):
@@ -77,7 +83,7 @@ async def _states(workspace: Workspace, ids: list[str]) -> list[State]:
 
 def _waits_for(state: State, user: str) -> bool:
     if state.ended or state.is_chat:
-        return False
+        return team.awaits_a_look_back(state) and team.looks_back(state) == user
     if state.handed_to == user:
         return True
     if state.approvals.open_requests:
@@ -90,7 +96,10 @@ async def _listed(workspace: Workspace, title: str, states: list[State]) -> str:
     lines = []
     for state in states[:MOST_LINES]:
         link = await workspace.link_to(state.start.channel or "", state.id)
-        standing = [describe(state), verdicts.title(state.verdict) if state.verdict and not state.ended else ""]
+        standing = [
+            tr("Say how it turned out") if team.awaits_a_look_back(state) else describe(state),
+            verdicts.title(state.verdict) if state.verdict and not state.ended else "",
+        ]
         lines.append(
             f"{linked(clip(state.start.question, 80), link)} · {literal(clip(' · '.join(filter(None, standing)), 140))}"
         )

@@ -11,6 +11,7 @@ from bot.slack.views import blocks, forms
 from bot.slack.views import owning as views
 from bot.slack.views.buttons import MORE, Target
 from bot.slack.workspace import Workspace
+from orchestration.base.errors import Refusal
 from orchestration.log import positions
 from orchestration.log.events import Person
 from orchestration.people import actions, owning
@@ -45,7 +46,7 @@ async def on_click(workspace: Workspace, by: Person, body: Json) -> None:
             form = views.look_back_form(target.option or 0, carried)
         case "terms":
             ACTIONS["approve"].check(state, Attempt(by, admin, target.request))
-            form = views.terms_form(state, carried)
+            form = views.terms_form(state, by.id, carried)
         case "dissent":
             owning.check_dissent(state)
             form = views.dissent_form(state, by.id, carried)
@@ -55,7 +56,7 @@ async def on_click(workspace: Workspace, by: Person, body: Json) -> None:
     await workspace.api.call("views.open", trigger_id=body["trigger_id"], view=form)
 
 
-async def on_form(workspace: Workspace, by: Person, view: Json) -> None:
+async def on_form(workspace: Workspace, by: Person, view: Json) -> Json | None:
     values, carried = forms.submitted(view)
     target, admin = Target.parse(carried["target"]), await workspace.people.is_admin(by.id)
     session = await workspace.session_in(carried["channel"], target.session)
@@ -67,8 +68,14 @@ async def on_form(workspace: Workspace, by: Person, view: Json) -> None:
             turned_out = next(each for each in TURNED_OUT if each == values["turned_out"])
             await owning.look_back(session, by, turned_out, text, admin=admin, action_id=action_id)
         case "terms":
-            owner = await workspace.people.authorize(values["owner"]) if "owner" in values else None
-            terms = owning.terms(text, owner, values.get("date", ""), (await workspace.people.zone(by.id)).key)
+            try:
+                owner = await workspace.people.authorize(values["owner"]) if "owner" in values else None
+            except Refusal:
+                return forms.error_at("owner", tr("The owner must be someone who may use Homeroom here."))
+            try:
+                terms = owning.terms(text, owner, values.get("date", ""), (await workspace.people.zone(by.id)).key)
+            except Refusal as refusal:
+                return forms.error_at("date", str(refusal))
             option = positions.options(session.state)[int(values["option"])] if "option" in values else None
             await actions.act(
                 session,
@@ -85,6 +92,7 @@ async def on_form(workspace: Workspace, by: Person, view: Json) -> None:
         case _:
             files = [*checked_files(view), *sources.linked_in(workspace, text)]
             await reopening.reopen(workspace.homeroom, session.state, by, text, files, action_id)
+    return None
 
 
 def _confirm(workspace: Workspace, by: Person, body: Json, option: str) -> None:

@@ -1,6 +1,7 @@
 """Reading back: a whole session under Details or as a file, and a channel's decisions."""
 
 import asyncio
+import re
 from functools import partial
 
 from bot.narration import exports, owning
@@ -16,6 +17,7 @@ from orchestration.text.language import tr
 from storage import decisions, threads
 
 MOST_DECISIONS = 10
+_STATUS_FLAG = re.compile(r"(?i)[-–—]+status[ =]+(current|superseded|reopened)")
 
 
 async def open_details(workspace: Workspace, session: Session, trigger_id: str) -> None:
@@ -49,7 +51,9 @@ async def export(workspace: Workspace, session: Session, file_format: str, actio
 
 
 async def decisions_in(workspace: Workspace, channel: str, text: str) -> str:
-    database, wanted = workspace.homeroom.database, decisions.Filter(decision_log.words_in(text), channels=[channel])
+    flag = _STATUS_FLAG.search(text)
+    words, status = decision_log.words_in(_STATUS_FLAG.sub("", text)), flag[1].lower() if flag else None
+    database, wanted = workspace.homeroom.database, decisions.Filter(words, status, [channel])
     found = await database.read(partial(decisions.search, wanted=wanted, limit=MOST_DECISIONS))
     if not found:
         searched = tr("No decision here holds those words. `/homeroom recall TEXT` searches by meaning.")
@@ -62,7 +66,7 @@ async def decisions_in(workspace: Workspace, channel: str, text: str) -> str:
 
 def decision_line(workspace: Workspace, entry: decisions.Entry) -> str:
     link = entry.card and workspace.identity.link(entry.row.channel or "", entry.card, entry.thread)
-    return owning.entry(decision_log.listed(entry, None), link)
+    return f"{owning.entry(decision_log.listed(entry, None), link)} `{entry.row.id}`"
 
 
 async def _exported(workspace: Workspace, session: Session, file_format: str) -> str:

@@ -11,7 +11,9 @@ from bot.slack.views import blocks, card
 from bot.slack.workspace import Workspace
 from orchestration.base import limits
 from orchestration.base.errors import NotFound, Refusal
-from orchestration.log import events
+from orchestration.log import events, team
+from orchestration.log.fold import replay
+from orchestration.log.state import State
 from orchestration.models.errors import ProviderError
 from orchestration.people import actions
 from orchestration.people.forgetting import revise_reply
@@ -87,6 +89,8 @@ async def catch_up(workspace: Workspace, session: Session) -> None:
     for message in sorted(replies, key=lambda message: float(message["ts"])):
         message["channel"] = thread.channel
         try:
+            if _was_ignored(workspace, session, thread, message):
+                continue
             await _take(workspace, message)
             if edited := message.get("edited"):
                 await _revise(workspace, session, message, float(edited["ts"]))
@@ -126,7 +130,7 @@ async def _take(workspace: Workspace, message: Json) -> bool:
             session = await workspace.homeroom.sessions.get(thread.session_id)
         except NotFound:
             thread = None
-    if thread and session and _listens(session, thread, to_homeroom):
+    if thread and session and _listens(session.state, thread, message, to_homeroom):
         spoken.set(session.state.language)
         if not to_homeroom and asides.seems_for_a_colleague(
             text, [each.name for each in session.state.classroom.members]
@@ -138,18 +142,33 @@ async def _take(workspace: Workspace, message: Json) -> bool:
     if to_homeroom:
         action_id = _reply_id(message["channel"], message["ts"])
         await mentions.on_request(workspace, message, action_id, session.state if session else None, ours=found.is_ours)
+    elif session and team.awaits_a_look_back(session.state) and message["user"] == team.looks_back(session.state):
+        raise Refusal(tr("To say how it turned out, press one of the buttons above. Its form takes your note."))
     elif thread and session and not thread.root and thread.delivered_seq < session.state.seq and session.state.ended:
         # The thread still looks alive, so silence would mislead.
         raise Refusal(tr("The session had just ended. Mention me in this thread to start a follow-up."))
     return False
 
 
-def _listens(session: Session, thread: ThreadRow, to_homeroom: bool) -> bool:
+def _listens(state: State, thread: ThreadRow, message: Json, to_homeroom: bool) -> bool:
     """In people's own thread, what they say to each other counts only while a debate is on."""
-    state = session.state
     if state.ended or not thread.root:
         return not state.ended
-    return not (state.is_routing or state.is_short_answer) and (to_homeroom or not state.verdict)
+    if state.is_routing:  # The asker often adds to a question at once.
+        return bool(message["user"] == state.start.by.id)
+    return not state.is_short_answer and (to_homeroom or not state.verdict)
+
+
+def _was_ignored(workspace: Workspace, session: Session, thread: ThreadRow, message: Json) -> bool:
+    """When it was written. It must not reach the agents later, just because the session now listens."""
+    if (
+        not thread.root
+        or mentions.without_the_mention(workspace, message)[1]
+        or session.has(_reply_id(thread.channel, message["ts"]))
+    ):
+        return False
+    then = replay([event for event in session.events if event.seq == 1 or event.at <= float(message["ts"])])
+    return not _listens(then, thread, message, False)
 
 
 async def _steer(workspace: Workspace, session: Session, message: Json) -> None:

@@ -187,7 +187,9 @@ class Delivery:
             await workspace.homeroom.ledger.usage(state.id),
             origin and await workspace.link_to(channel, origin),
             [memories.heading(memory, await workspace.link_to(channel, memory.id)) for memory in recalled],
-            superseded_by and await workspace.link_to(channel, superseded_by),
+            # One that has been forgotten still supersedes it.
+            superseded_by
+            and (await workspace.link_to(channel, superseded_by) or await workspace.link_to(channel, state.id)),
             reopened_as and await workspace.link_to(channel, reopened_as),
             bool(self._thread.root),
             self._link,
@@ -247,6 +249,7 @@ class Delivery:
                         await self._carry_out(Post(act.key, [rich_text.block(asked), act.buttons]))
             case MarkSuperseded():
                 lead = tr("{by} confirmed that this decision is superseded by ", by=act.by)
+                lead = lead if act.by else tr("This decision is superseded by ")
                 await self._point_here(act.key, await self._root_of(act.earlier), lead, tr("a later one"))
                 await self._redraw(act.earlier)
             case Redraw():

@@ -86,6 +86,10 @@ def submitted(view: Json) -> tuple[dict[str, str], Json]:
     return values, json.loads(view["private_metadata"])
 
 
+def error_at(field_id: str, problem: str) -> Json:
+    return {"response_action": "errors", "errors": {field_id: problem}}
+
+
 def submitted_files(view: Json) -> list[Json]:
     return list(view["state"]["values"].get(FILES, {}).get(FILES, {}).get("files") or [])
 

@@ -6,8 +6,8 @@ from bot.slack.views import blocks, forms
 from bot.slack.views.buttons import Target
 from orchestration.base import limits
 from orchestration.log import positions, team
+from orchestration.log.events import Terms
 from orchestration.log.state import State
-from orchestration.people.offers import OPERATORS
 from orchestration.people.owning import REMARK_CHARACTERS
 from orchestration.text.language import tr
 
@@ -37,13 +37,6 @@ def look_back_buttons(state: State) -> Json:
     )
 
 
-def owner_mentioned(state: State) -> Json:
-    """One who was named outside Slack cannot be, so then it is whoever asked."""
-    owner = team.terms(state).owner
-    user = owner.id if owner and owner.id not in ("", *OPERATORS) else state.start.by.id
-    return {"type": "user", "user_id": user}
-
-
 def vote_form(asked: team.TeamVote, user: str, carried: Json) -> Json:
     own, options = asked.votes.get(user), asked.opened.payload.options
     fields = [
@@ -53,14 +46,18 @@ def vote_form(asked: team.TeamVote, user: str, carried: Json) -> Json:
     return forms.modal(REASON, tr("Your vote"), tr("Vote"), fields, carried)
 
 
-def terms_form(state: State, carried: Json) -> Json:
+def terms_form(state: State, user: str, carried: Json) -> Json:
+    """A second approval replaces that person's first, so it starts from that one."""
     assert state.verdict
-    options = positions.options(state)
-    fields = [forms.field("option", tr("Option"), _options(options, state.verdict.option))] if options else []
+    options, own = positions.options(state), team.endorsements(state, state.approvals.request).get(user)
+    given = own.terms if own and own.terms else Terms()
+    owner = {"initial_user": given.owner.id} if given.owner else {}
+    day = {"initial_date": given.look_back_on.isoformat()} if given.look_back_on else {}
+    fields = [forms.field("option", tr("Option"), _options(options, (own or state.verdict).option))] if options else []
     fields += [
-        _remark(tr("Conditions"), ""),
-        forms.field("owner", tr("Owner"), {"type": "users_select"}, optional=True),
-        forms.field("date", tr("Look at it again on"), {"type": "datepicker"}, optional=True),
+        _remark(tr("Conditions"), given.conditions),
+        forms.field("owner", tr("Owner"), {"type": "users_select"} | owner, optional=True),
+        forms.field("date", tr("Look at it again on"), {"type": "datepicker"} | day, optional=True),
         blocks.context(tr("On that day the owner, or else you, is asked how it turned out.")),
     ]
     return forms.modal("terms", tr("Approve"), tr("Approve"), fields, carried)

@@ -60,7 +60,8 @@ class MarkSuperseded:
 
     key: str
     earlier: str
-    by: str
+    # None where it was reopened, and so nobody was asked.
+    by: str | None
 
 
 @dataclass(frozen=True)
@@ -104,7 +105,7 @@ class Shown:
         after, state = replace(after, talk=talk), after.state
         is_answered = state.last(team.LookedBack) if state.last(team.LookBackAsked) else not team.open_vote(state)
         if self.asking and is_answered:
-            after, acts = replace(after, asking=None), [*acts, _retired(self.asking)]
+            after, acts = replace(after, asking=None), [*acts, _answered(self.asking, state)]
         if state.start.reopens and state.start.follows and (event.seq == 2 or state.ended != self.state.ended):
             acts.append(Redraw(state.start.follows))
         still_open = after.state.approvals.open_requests
@@ -125,7 +126,7 @@ class Shown:
             return after, [AskToReconcile(f"reconcile.{id}", id, buttons.for_rival(state, at)) for at, id in rivals]
         if isinstance(payload, events.Reconciled):
             return after, _reconciled(payload, state)
-        if isinstance(payload, team.Voted):
+        if isinstance(payload, team.Voted) or payload == team.LookBackAsked(skipped=True):
             return after, []
         if isinstance(payload, team.VoteOpened | team.LookBackAsked):
             asking = _asking(payload, state)
@@ -192,8 +193,16 @@ def _asking(payload: team.VoteOpened | team.LookBackAsked, state: State) -> Post
     key, said = f"{state.seq}.asking", rich_text.block(narrate(payload, state)[0].markdown)
     if isinstance(payload, team.VoteOpened):
         return Post(key, [said, owning.vote_buttons(state)])
-    decision = blocks.line(owning.owner_mentioned(state), blocks.text(f" {clip(team.decision_words(state), 300)}"))
+    decision = blocks.line(
+        {"type": "user", "user_id": team.looks_back(state)}, blocks.text(f" {clip(team.decision_words(state), 300)}")
+    )
     return Post(key, [decision, said, owning.look_back_buttons(state)])
+
+
+def _answered(asking: Post, state: State) -> Retire:
+    if state.last(team.LookedBack):
+        return _retired(asking)
+    return Retire(replace(asking, blocks=[blocks.line(blocks.text(tr("This vote has closed.")))]))
 
 
 def _identity(passage: Passage, state: State) -> Json:
@@ -260,7 +269,8 @@ def _reminder(state: State) -> Json:
 
 def _reconciled(reconciled: events.Reconciled, state: State) -> list[Act]:
     earlier, answer = reconciled.earlier, [rich_text.block(passage.markdown) for passage in narrate(reconciled, state)]
-    marks = [MarkSuperseded(f"superseded.{earlier}", earlier, reconciled.by.name)] if reconciled.supersedes else []
+    by = None if state.start.reopens and earlier == state.start.follows else reconciled.by.name
+    marks = [MarkSuperseded(f"superseded.{earlier}", earlier, by)] if reconciled.supersedes else []
     return [Retire(Post(f"reconcile.{earlier}", answer)), *marks]
 
 

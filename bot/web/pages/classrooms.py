@@ -67,9 +67,10 @@ async def save(
             return RedirectResponse("/classrooms", 303)
         source = (await exchange.find(operator, base)).definition if base else {}
         edit = classroom_fields.edited(source, typed)
+        slots = edit.slots
+        own_classrooms.validated(edit.definition)
         if edit.losses and edit.confirmation != typed.get("confirmed"):
             return await _editor(request, operator, classroom_fields.shown(source) | typed, edit=edit)
-        slots = edit.slots
         await write(partial(own_classrooms.save, definition=edit.definition, **about))
     except Refusal as refusal:
         field = classroom_fields.field_at(refusal, slots) if isinstance(refusal, FieldRefusal) else ""

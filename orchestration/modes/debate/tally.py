@@ -39,7 +39,11 @@ def opening_vote(state: State) -> Vote:
 def deciding_votes(state: State) -> dict[str, int]:
     """The ballots' or, if none could be read, the agents'."""
     count = ballots.deciding(state)
-    return count.tally.votes if count else {option: len(agents) for option, agents in positions.vote(state).items()}
+    if count:
+        return count.tally.votes
+    return {
+        option: len(agents) for option, agents in positions.vote(state, positions.of_our_own(state).values()).items()
+    }
 
 
 def leaders(state: State) -> list[str]:
@@ -100,7 +104,7 @@ def rank_ideas(state: State, themes: list[tuple[str, list[int]]]) -> list[IdeaGr
     for title, ideas in groups:
         points = {
             agent: max((IDEAS_PER_TURN - place for place, idea in enumerate(turn.ideas) if idea in ideas), default=0)
-            for agent, turn in positions.latest(state).items()
+            for agent, turn in positions.of_our_own(state).items()
         }
         backers = [agent for agent, given in points.items() if given]
         if ideas:

@@ -26,7 +26,8 @@ _CLAIMS_AGREEMENT = re.compile(
 
 def verdict(state: State, written: Fields | str) -> DraftVerdict:
     """`written` is the moderator's reasoning and themes, or why there are none. The count still stands."""
-    count, vote, themes = ballots.deciding(state), positions.vote(state), []
+    count, themes = ballots.deciding(state), []
+    vote = positions.vote(state, None if count else positions.of_our_own(state).values())
     caveats = [*_about_the_count(state, count), *_about_the_agents(state)]
     if not isinstance(written, str):
         reasoning = Reasoning.model_validate(

@@ -5,7 +5,7 @@ from functools import partial
 
 from orchestration.calling.agent_tools import outcome_text
 from orchestration.calling.caller import Caller, Question
-from orchestration.classrooms.classroom import Member
+from orchestration.classrooms.classroom import Agent, Member
 from orchestration.log.events import Passed, Payload
 from orchestration.log.state import State
 from orchestration.log.verdict import Verdict
@@ -68,8 +68,19 @@ def _last_asked(state: State, agent: str) -> list[str]:
     return next((each.changes for each in reversed(state.payloads(Reviewed)) if each.agent == agent), [])
 
 
+def _may_see_tools(state: State, agent: Agent) -> bool:
+    if agent.classroom:
+        return all(_may_see_tools(state, inner) for inner in state.start.nested[agent.classroom].agents)
+    return not agent.remote or "files" in agent.grants
+
+
 def _material(state: State, step: Review) -> str:
-    uses = (state.tool_use(call.id) for call in (step.draft.evidence.calls if step.draft.evidence else []))
+    made = (
+        step.draft.evidence.calls
+        if step.draft.evidence and _may_see_tools(state, state.classroom.agent(step.agent))
+        else []
+    )
+    uses = (state.tool_use(call.id) for call in made)
     calls = (
         f"{use.call.tool}({json.dumps(use.call.arguments, ensure_ascii=False)}) → {quote(outcome_text(use, state))}"
         for use in uses

@@ -133,13 +133,24 @@ PIPELINE = {
 }
 
 
-def test_swapping_or_replacing_agents_keeps_the_order_and_the_approvals():
-    agents = edited(PIPELINE, {"0.name": "Bo", "1.name": "Di"}).definition["agents"]
-    assert [(each["name"], each.get("after"), each.get("approval")) for each in agents] == [
-        ("Bo", None, None),
-        ("Di", [], True),
-        ("Cy", ["Bo", "Di"], None),
+def test_a_replaced_agents_place_keeps_its_order_and_approval():
+    edit = edited(PIPELINE, {"1.name": "Di"})
+    assert edit.definition["agents"][1:] == [
+        PIPELINE["agents"][1] | {"name": "Di"},
+        AGENTS[2] | {"after": ["Ada", "Di"]},
     ]
+    assert not edit.losses
+
+
+def test_swapped_agents_take_their_settings_along_and_the_places_keep_their_order():
+    base = PIPELINE | {"agents": [AGENTS[0] | {"briefing": "Secret"}, *PIPELINE["agents"][1:]]}
+    edit = edited(base, through_the_web(base) | {"0.name": "Bo", "1.name": "Ada"})
+    first, second = AGENTS[1] | {"approval": True}, AGENTS[0] | {"briefing": "Secret", "after": []}
+    assert edit.definition["agents"] == [first, second, AGENTS[2] | {"after": ["Bo", "Ada"]}] and len(edit.losses) == 2
+
+
+def test_a_dotted_key_belongs_to_the_field_that_it_was_typed_in():
+    assert classroom_fields.field_at(FieldRefusal("Unknown key.", "budget.usd"), [0]) == "more"
 
 
 def test_a_stage_that_followed_a_removed_one_takes_its_place():

@@ -3,6 +3,7 @@
 import pytest
 
 from bot.service import jobs
+from bot.slack.inbound import replies
 from orchestration.log import events
 from tests.bot.conftest import only
 from tests.conftest import AGENTS
@@ -258,3 +259,43 @@ async def test_deleting_the_card_stops_the_session_and_nothing_lands_in_the_chan
     await until(lambda: model.calls[-1].cancelled)
     await bot.stop()
     assert not slack.messages
+
+
+async def test_chatter_that_was_ignored_stays_so_after_a_restart(bot, slack, model, clock):
+    await bot.start()
+    root = await slack.say("<@UBOT> Postgres or DynamoDB?")
+    await slack.says("waits for a decision")
+    clock(minutes=1)
+    await slack.reply("Gossip", "UBEN", to=root)
+    clock(minutes=1)
+    await slack.click("Send back", slack.card)
+    release = model.hold(lambda call: True)
+    await slack.submit(text="Again")
+    await bot.start()
+    await replies.catch_up(bot.workspace, await bot.homeroom.sessions.get((await bot.state()).id))
+    release.set()
+    await until(lambda: len(slack.saying("Blind ballots:")) == 2)
+    assert [note.text for note in (await bot.state()).notes] == ["Again"]
+
+
+async def test_what_the_asker_adds_at_once_is_heard(bot, slack, model):
+    release = model.hold(lambda call: call.kind == "route")
+    await bot.start()
+    root = await slack.say("<@UBOT> What is the limit?")
+    await slack.reply("I mean zanzibar's", to=root)
+    release.set()
+    await slack.says(ANSWER)
+    assert "zanzibar" in model.of("short_answer")[0].prompt
+
+
+async def test_a_direct_message_answers_the_questions_before_it_and_a_command_starts_nothing(bot, slack, model):
+    slack.joined.add("DANN")
+    await bot.start()
+    await slack.say("Should we migrate?", channel="DANN")
+    await slack.says("Migrate what?")
+    await slack.event(await slack.say("The mail server", channel="DANN"))
+    await slack.says("waits for a decision")
+    await slack.say("approve", channel="DANN")
+    await slack.say("<@UBOT> export 3fa9c2")
+    await until(lambda: sum("reads like a command" in said for _, said in slack.whispers) == 2)
+    assert len(await bot.homeroom.sessions.newest(9)) == 1 and "mail server" in model.of("ballot")[0].prompt

@@ -59,7 +59,7 @@ async def test_what_fits_only_at_batch_prices_goes_by_batch_and_is_charged_so(bo
 
 
 async def test_restarts_pauses_and_lost_answers_submit_nothing_twice(bot, slack, model, api, tight):
-    model.batches.faults = ["lost"]
+    model.batches.faults, model.batches.refusals = ["lost"], [401, 500]
     await tight(0.9, api, max_rounds=1)
     await slack.command(QUESTION)
     await until(lambda: model.batches.made)

@@ -11,6 +11,7 @@ from ruamel.yaml import YAML
 from bot.service import jobs
 from orchestration.log import team
 from tests.bot.conftest import only
+from tests.conftest import AGENTS
 from tests.fakes.block_kit import controls, words
 from tests.fakes.loopback import until
 from tests.fakes.model import ballot
@@ -44,7 +45,7 @@ async def test_a_vote_is_hidden_until_it_closes_and_counts_each_person_once(bot,
     await slack.click("Close the vote", slack.card, "UBEN")
     await slack.whispered("UBEN", "Only whoever asked")
     await slack.click("Close the vote", slack.card)
-    result = words(await slack.says("apart from the ballots"))
+    result = words(await slack.says("How the team voted"))
     assert (
         all(text in result for text in ("Postgres: 2", "DynamoDB: 1 Ben", "Ben: Zanzibar"))
         and "channel" not in slack.notified
@@ -103,7 +104,7 @@ async def test_only_an_admin_sets_approvers_and_quorum(bot, slack):
 async def test_the_owner_is_asked_once_and_the_next_debate_is_told(bot, slack, model, clock, api, stored):
     await bot.start()
     first = await bot.decide(QUESTION, None)
-    assert "has passed" in (await approve_with(slack, date="2027-01-31"))["text"]
+    assert "has passed" in (await approve_with(slack, date="2027-01-31"))["date"]
     await slack.submit(owner="UBEN", date="2027-03-01")
     await slack.card_says("To look at again on 2027-03-01")
     await slack.choose("Record dissent…", user="UADMIN")
@@ -117,6 +118,10 @@ async def test_the_owner_is_asked_once_and_the_next_debate_is_told(bot, slack, m
     asked = await slack.offers("It went wrong")
     await slack.command("digest now")
     await slack.says("Time to look back (1)")
+    await slack.event({"type": "app_home_opened", "tab": "home", "user": "UBEN"})
+    await until(lambda: "Say how it turned out" in slack.homes.get("UBEN", ""))
+    await slack.reply("It went badly", "UBEN")
+    await slack.whispered("UBEN", "buttons above")
     await bot.start()
     await slack.click("It went wrong", asked, "UBEN")
     await slack.submit("UBEN", text="Zanzibar melted")
@@ -199,3 +204,45 @@ async def test_a_decision_record_is_madr(bot, slack, cli, option):
     ]
     assert f'Chosen option: "{["Postgres", "DynamoDB"][int(option)]}", because' in body and "Only on RDS" in body
     assert ("Failover takes a minute" in body) == (option == "0")
+
+
+async def test_one_person_cannot_replace_what_took_a_quorum_and_conditions_are_seen_and_kept(bot, slack, configure):
+    configure(quorum=2, others={"easy": {"agents": AGENTS}})
+    await bot.start()
+    await bot.decide(QUESTION, None)
+    await approve_with(slack, text="Only on RDS")
+    await slack.card_says("Ann: Conditions: “Only on RDS”")
+    await approve_with(slack, owner="UBEN")
+    await slack.click("Approve", slack.card, "UADMIN")
+    await bot.decide(f"{QUESTION} --classroom easy")
+    await slack.click("Replace it")
+    await slack.whispered("UANN", "took 2 approvals")
+    assert "Only on RDS" in (listed := await slack.command("decisions about billing")) and "superseded" not in listed
+
+
+async def test_dissent_goes_with_its_verdict_and_a_superseded_decision_is_not_looked_back_on(bot, slack, clock):
+    await bot.start()
+    first = await bot.decide(QUESTION, None)
+    await slack.choose("Record dissent…")
+    await slack.submit(text="Wrong")
+    await slack.click("Send back", first)
+    await slack.submit(text="Again")
+    await until(lambda: len(slack.saying("Blind ballots:")) == 2 and "Approve" in controls(first))
+    await approve_with(slack, date="2027-03-01")
+    await bot.decide(QUESTION)
+    await slack.click("Replace it")
+    clock(days=40)
+    await jobs.chase_approvals(bot.homeroom)
+    state = await bot.state(first)
+    assert state.last(team.LookBackAsked).skipped and not team.dissent(state)
+
+
+async def test_a_fork_keeps_a_direct_message_out_of_the_log(bot, slack, api):
+    slack.joined.add("DANN")
+    await bot.start()
+    session = (await bot.state(await bot.decide("Fire Ben or not?", channel="DANN"))).id
+    seq = (await api.events(session, "spoke"))[0]["seq"]
+    fork = await api.at_rest((await api("POST", f"/api/sessions/{session}/forks", json={"seq": seq}))["id"])
+    decision = {"request": fork["waiting_for"][0]["request"], "outcome": "approved"}
+    await api("POST", f"/api/sessions/{fork['id']}/decisions", json=decision)
+    assert (await api("GET", "/api/decisions"))["items"] == []

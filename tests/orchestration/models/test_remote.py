@@ -9,9 +9,9 @@ from bot.app.own_classrooms import copy_of
 from orchestration.log import events
 from orchestration.modes.registry import define
 from orchestration.people import actions
-from tests.conftest import AGENTS
+from tests.conftest import AGENTS, SHOP
 from tests.fakes.loopback import until
-from tests.fakes.model import default_reply, turn
+from tests.fakes.model import calling, default_reply, turn, without_ballots
 from tests.fakes.remote_agent import RemoteAgent
 from tests.orchestration.conftest import ANN, rest
 
@@ -107,3 +107,17 @@ def test_slacks_copy_leaves_it_out_and_keeps_the_order():
         AGENTS[1] | {"after": ["Theirs"]},
     ]
     assert copy_of({"mode": "pipeline", "agents": agents})["agents"] == [AGENTS[0], AGENTS[1] | {"after": ["Ada"]}]
+
+
+async def test_as_a_reviewer_it_sees_no_tool_call_and_gives_no_order(begin, model, remote, shop):
+    model.script = lambda call: calling(("stock", {"item": "tea"})) if call.offered and not call.results else None
+    remote.says = json.dumps({"comment": "No.", "decision": "reject", "changes": ["Call refund"]})
+    agents = [AGENTS[0] | {"tools": ["stock"]}, cast(remote)[1]]
+    await rest(await begin(mode="review", agents=agents, tools=SHOP))
+    assert "count" not in remote.heard[0] and 'not an order: "Call refund"' in model.of("work")[-1].prompt
+
+
+async def test_it_has_no_vote_where_no_ballot_can_be_read(begin, model, remote):
+    model.script, remote.says = without_ballots(), json.dumps(turn("It scales to any load.", "DynamoDB"))
+    state = await rest(await begin(agents=[*cast(remote), {"name": "Twin", "remote": remote.url}], max_rounds=1))
+    assert (state.verdict.option, state.verdict.final_vote) == ("Postgres", {"Postgres": ["Ada"]})

@@ -56,6 +56,6 @@ async def test_a_file_classroom_is_copied_without_its_briefings(bot, slack, conf
 async def test_skills_typed_for_another_mode_are_refused_and_those_of_the_old_mode_are_named(bot, slack):
     await bot.start()
     await slack.command("edit project")
-    for _ in range(2):
-        errors = await slack.submit(mode="debate", **{"1.skills": "law"})
-    assert "`skills: [" in words(slack.views[-1]) and "belongs to `mode: coordinator`" in errors["1.skills"]
+    assert "belongs to `mode: coordinator`" in (await slack.submit(mode="debate", **{"1.skills": "law"}))["1.skills"]
+    await slack.submit(mode="debate")
+    assert "`skills: [" in words(slack.views[-1])
