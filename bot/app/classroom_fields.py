@@ -121,7 +121,7 @@ def _starting_point(before: list[Definition], slot: int, origin: int | None, now
 
 def _move(agent: Definition, slot: int) -> str:
     own = ", ".join(f"`{key}`" for key in agent if key not in ("name", "after"))
-    return f"{agent.get('name')} becomes agent {slot + 1}, and takes its own {own} along. It waits for what that place did."
+    return f"{agent.get('name')} becomes agent {slot + 1}, with its own {own} and that place's order."
 
 
 def _fields(own: Definition, keys: tuple[str, ...]) -> dict[str, str]:
