@@ -16,6 +16,7 @@ def all_stored(transaction: Transaction) -> list[ClassroomRow]:
 
 def save(transaction: Transaction, row: ClassroomRow) -> None:
     transaction.merge(row)
+    transaction.flush()  # An import reads them all again before it saves the next.
 
 
 def remove(transaction: Transaction, name: str) -> None:

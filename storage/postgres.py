@@ -128,7 +128,11 @@ def _configure(connection: psycopg.Connection[Any], _record: object) -> None:
 
 
 def _begin_writing(connection: Connection) -> None:
-    connection.connection.cursor().execute(f"SELECT pg_advisory_xact_lock({WRITE_LOCK})")
+    try:
+        connection.connection.cursor().execute(f"SELECT pg_advisory_xact_lock({WRITE_LOCK})")
+    except psycopg.OperationalError:
+        connection.invalidate()  # SQLAlchemy has not seen the error, and would try to roll a dead connection back.
+        raise
 
 
 def _install_queue(connection: Connection) -> None:

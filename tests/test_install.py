@@ -43,7 +43,7 @@ async def test_the_wheel_debates_and_names_each_extra_that_it_lacks(command, mod
     install = f"uv pip install --python {command.with_name('python')}"
     said = await run("sessions", HOMEROOM_DATABASE_URL="postgresql://127.0.0.1/none", COLUMNS="500")
     assert install in said and "psycopg[binary]" in said and "matplotlib" not in said
-    said = await run("sessions", OTEL_EXPORTER_OTLP_ENDPOINT=model.url, COLUMNS="500")
+    said = await run("estimate", OTEL_EXPORTER_OTLP_ENDPOINT=model.url, COLUMNS="500")
     assert install in said and "opentelemetry-sdk" in said
     assert shutil.which("bwrap"), "Charts need bubblewrap. Install it."
     configure(mode="pipeline", agents=[AGENTS[0] | {"tools": ["python"]}])

@@ -117,7 +117,12 @@ def _check_may_change(row: ClassroomRow | None, by: Editor, version: int) -> Non
         raise Refusal("This classroom has been deleted, or is one that the config file or Homeroom itself defines.")
     if not by.may_change(row):
         raise Refusal("Only whoever made this classroom, or an admin, can change it.")
-    if row.version != version:
+    check_version(row, version)
+
+
+def check_version(row: ClassroomRow, version: int) -> None:
+    """Of the classroom that a form was opened on. A copy has the version 0."""
+    if version and row.version != version:
         raise Refusal("Someone has changed this classroom since you opened it. Copy your text, and open it again.")
 
 

@@ -71,11 +71,12 @@ async def on_save_form(workspace: Workspace, by: Person, view: Json) -> Json | N
     homeroom, (_, carried), editor = workspace.homeroom, forms.submitted(view), await _editor(workspace, by)
     typed, slots = classroom_forms.typed(view, admin=editor.admin), []
     name = carried["name"] if carried["version"] else typed.get("name", "").strip()
-    base = (
-        own_classrooms.copy_of((await _find(workspace, carried["base"], carried["channel"])).definition)
-        if carried["base"]
-        else {}
-    )
+    base = {}
+    if carried["base"]:
+        own_classrooms.check_version(
+            row := await _find(workspace, carried["base"], carried["channel"]), carried["version"]
+        )
+        base = own_classrooms.copy_of(row.definition)
     save = partial(own_classrooms.save, config=homeroom.config, by=editor, name=name, version=carried["version"])
     try:
         edit = classroom_fields.edited(base, typed)

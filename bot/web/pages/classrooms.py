@@ -60,12 +60,14 @@ async def save(
         "name": name.strip(),
         "version": version,
     }
-    source, slots = {}, []
+    source, slots = dict[str, Any](), list[int]()
     try:
         if "delete" in form:
             await write(partial(own_classrooms.delete, **about))
             return RedirectResponse("/classrooms", 303)
-        source = (await exchange.find(operator, base)).definition if base else {}
+        if base:
+            source = (row := await exchange.find(operator, base)).definition
+            own_classrooms.check_version(row, version)
         edit = classroom_fields.edited(source, typed)
         slots = edit.slots
         own_classrooms.validated(edit.definition)

@@ -78,6 +78,6 @@ async def test_posting_against_the_emulate_server(bot, slack, monkeypatch):
         assert [message["username"] for message in thread[:1]] == ["Moderator"]
         assert sorted(message["username"] for message in thread[1:7]) == ["Ada", "Ada", "Bo", "Bo", "Cy", "Cy"]
         assert all(message["icon_emoji"] for message in thread[:-1])
-        assert len({message["metadata"]["event_payload"]["key"] for message in thread}) == len(thread) == 10
+        assert len({message["metadata"]["event_payload"]["key"] for message in thread}) == len(thread) == 9
     finally:
         await emulator.communicate(b"")

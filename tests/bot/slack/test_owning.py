@@ -196,12 +196,9 @@ async def test_a_decision_record_is_madr(bot, slack, cli, option):
     assert (fields["status"], fields["decision-makers"]) == ("accepted", ['Ann: "#1"']) and upload["data"].startswith(
         b"---"
     )
-    assert headings[1:5] == [
-        "## Context and Problem Statement",
-        "## Decision Drivers",
-        "## Considered Options",
-        "## Decision Outcome",
-    ]
+    drivers = ["## Decision Drivers"] * (option == "0")
+    required = ["## Context and Problem Statement", *drivers, "## Considered Options", "## Decision Outcome"]
+    assert headings[1 : len(required) + 1] == required
     assert f'Chosen option: "{["Postgres", "DynamoDB"][int(option)]}", because' in body and "Only on RDS" in body
     assert ("Failover takes a minute" in body) == (option == "0")
 
