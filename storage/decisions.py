@@ -11,7 +11,7 @@ from sqlmodel import col, select
 
 from storage import direct
 from storage.searching import holds, searchable
-from storage.tables import DecisionRow, MarkRow, MemoryRow, MessageRow, SessionRow, ThreadRow
+from storage.tables import DIRECT, DecisionRow, MarkRow, MemoryRow, MessageRow, SessionRow, ThreadRow
 from storage.threads import CARD
 
 Status = Literal["current", "superseded", "reopened"]
@@ -90,7 +90,7 @@ def _entries() -> Any:
 def _conditions(wanted: Filter) -> list[Any]:
     channel, at = col(DecisionRow.channel), col(DecisionRow.at)
     if wanted.channels is None:
-        place = or_(channel.is_(None), ~channel.startswith("D"))
+        place = or_(channel.is_(None), ~channel.startswith(DIRECT))
     else:
         own = [and_(channel.is_(None), col(DecisionRow.asker) == wanted.own)] if wanted.own else []
         place = or_(channel.in_(wanted.channels), *own)

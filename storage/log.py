@@ -10,7 +10,7 @@ from storage import direct
 from storage.backend import to_json
 from storage.database import Transaction
 from storage.searching import holds, searchable
-from storage.tables import EventRow, SessionRow
+from storage.tables import DIRECT, EventRow, SessionRow
 
 _ADVANCE = """
     UPDATE sessions SET last_seq = ?, status = ?, mode = ?, due_at = ?, updated_at = ?, settled = FALSE,
@@ -137,13 +137,13 @@ def asked_by(transaction: Transaction, user: str, channels: list[str] | None, li
     """In those channels and in direct messages or, with None, anywhere in Slack."""
     query = select(SessionRow.id).filter_by(asker=user, parent=None).where(col(SessionRow.channel).is_not(None))
     if channels is not None:
-        query = query.where(col(SessionRow.channel).in_(channels) | col(SessionRow.channel).startswith("D"))
+        query = query.where(col(SessionRow.channel).in_(channels) | col(SessionRow.channel).startswith(DIRECT))
     return list(transaction.exec(query.order_by(col(SessionRow.created_at).desc()).limit(limit)))
 
 
 def waiting_in(transaction: Transaction, user: str, channels: list[str], limit: int) -> list[str]:
     """In those channels, and in that person's direct messages. The oldest first."""
-    direct_message = (col(SessionRow.asker) == user) & col(SessionRow.channel).startswith("D")
+    direct_message = (col(SessionRow.asker) == user) & col(SessionRow.channel).startswith(DIRECT)
     query = select(SessionRow.id).where(col(SessionRow.status).in_(["waiting", "failed"]))
     query = query.where(col(SessionRow.channel).in_(channels) | direct_message)
     return list(transaction.exec(query.order_by(col(SessionRow.created_at)).limit(limit)))

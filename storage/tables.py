@@ -5,6 +5,8 @@ from typing import Any
 from sqlalchemy import JSON, BigInteger, Index, Integer, String, UniqueConstraint, text
 from sqlmodel import Field, SQLModel
 
+# How the id of a channel of direct messages begins.
+DIRECT = "D"
 # For a key that is looked up by range, which a language's own order would break.
 _BYTE_ORDERED = String().with_variant(String(collation="C"), "postgresql")
 

@@ -19,9 +19,11 @@ from orchestration.text.size import estimate_tokens
 MOST_QUESTIONS = 3
 # A longer request has said what it is about, and a shorter one has no room for a plan to review.
 BARE_TOKENS, PLAN_TOKENS = 11, 22
-# "Monthly or annual pricing?" is a choice. "Was it March or April?" may be a matter of fact.
-_OPENS_A_SENTENCE = re.compile(
-    r"(?i)\W*(?:wh[a-z]+|how|is|are|was|were|do|does|did|has|have|can|explain|tell|remind|review|check)\b|[^\x00-\x7f]"
+# "Monthly or annual pricing?" is a choice. "Was it March or April?" may be a matter of fact, and
+# "Upgrade or not?" names no second option.
+_NO_BARE_CHOICE = re.compile(
+    r"(?i)\W*(?:wh[a-z]+|how|is|are|was|were|do|does|did|has|have|can|explain|tell|remind|review|check)\b"
+    r"|[^\x00-\x7f]|.*\bor not\b"
 )
 _COMES_WITH = "It comes with"
 # What the model calls each, and how it is told apart.
@@ -88,7 +90,7 @@ async def guess(
     door: Door, payer: Payer, model: str, request: str, context: str, among: list[events.Effort]
 ) -> events.Effort:
     """`context` says what the request came with, if anything. Raises ProviderError, UnusableReply or OverBudget."""
-    is_a_bare_choice = options.is_either_or(request) and not _OPENS_A_SENTENCE.match(request)
+    is_a_bare_choice = options.is_either_or(request) and not _NO_BARE_CHOICE.match(request)
     if not context and (is_a_bare_choice or options.named_in(request) or options.listed_under_heading(request)):
         return "debate"
     is_bare = estimate_tokens(request) <= BARE_TOKENS and not context

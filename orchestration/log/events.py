@@ -98,6 +98,11 @@ class Quoting(Payload):
     excerpts: list[Excerpt] = []
 
 
+def is_direct(channel: str | None) -> bool:
+    """A person's own messages with Homeroom, whose id Slack begins with D."""
+    return (channel or "").startswith("D")
+
+
 class Origin(Fact):
     """Where a fork branched off. Its events before `seq` are copies."""
 

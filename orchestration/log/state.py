@@ -161,7 +161,7 @@ class State:
     @property
     def has_a_team(self) -> bool:
         """It is in a channel, and not in one person's direct messages."""
-        return bool(self.start.channel and not self.start.channel.startswith("D"))
+        return bool(self.start.channel and not events.is_direct(self.start.channel))
 
     @property
     def language(self) -> str:

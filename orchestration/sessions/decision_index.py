@@ -9,7 +9,7 @@ from storage.tables import DecisionRow, MarkRow
 
 
 def update(transaction: Transaction, state: State, new: list[Event[Payload]]) -> None:
-    if state.start.origin and (state.start.origin.channel or "").startswith("D"):
+    if state.start.origin and events.is_direct(state.start.origin.channel):
         return  # A fork has no channel, and would bring a direct message into everyone's log.
     for payload in (event.payload for event in new if team.approvals(state)):
         if isinstance(payload, events.Decided | team.LookedBack):

@@ -77,11 +77,6 @@ class Identity:
         return f"{self.url.rstrip('/')}/archives/{channel}/p{ts.replace('.', '')}{inside}"
 
 
-def is_direct(channel: str) -> bool:
-    """A person's own messages with Homeroom."""
-    return channel.startswith("D")
-
-
 def http_session(timing: Timing) -> aiohttp.ClientSession:
     """With the proxy and the certificates of model calls."""
 

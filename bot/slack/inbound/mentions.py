@@ -6,7 +6,7 @@ from functools import partial
 
 from bot.app.ask import Ask
 from bot.slack.client import message_words
-from bot.slack.client.api import Json, is_direct
+from bot.slack.client.api import Json
 from bot.slack.inbound.command_text import parse_question
 from bot.slack.inbound.launch import Place, launch
 from bot.slack.outbound import notices, sources
@@ -14,6 +14,7 @@ from bot.slack.views import blocks, guide, rich_text
 from bot.slack.workspace import Workspace
 from orchestration.base import limits
 from orchestration.base.errors import Refusal
+from orchestration.log.events import is_direct
 from orchestration.log.state import State
 from orchestration.people import actions
 from orchestration.sessions.session import Session

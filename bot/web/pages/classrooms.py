@@ -11,13 +11,11 @@ from bot.app import classroom_fields, own_classrooms
 from bot.app.classroom_fields import Edit, FieldRefusal
 from bot.web import exchange
 from bot.web.operator import Operator, TheOperator
-from bot.web.pages.rendering import page
+from bot.web.pages.rendering import Field, page
 from orchestration.base import limits
 from orchestration.base.errors import Refusal
 
 router = APIRouter(prefix="/classrooms")
-
-Field = Annotated[str, Form()]
 
 
 @router.get("")

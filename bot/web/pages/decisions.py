@@ -5,12 +5,11 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Request, Response
 
 from bot.web.operator import Named, TheOperator
-from bot.web.pages.rendering import page, to_session
+from bot.web.pages.rendering import Field, page, to_session
 from orchestration.log.team import TurnedOut
 
 router = APIRouter()
 PAGE = 30
-Field = Annotated[str, Form()]
 
 
 @router.get("/decisions")

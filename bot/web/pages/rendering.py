@@ -5,9 +5,9 @@ import re
 import secrets
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import Request
+from fastapi import Form, Request
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markdown_it import MarkdownIt
@@ -23,6 +23,8 @@ from bot.web.pages.transcript import branch_of, tone_of
 from orchestration.modes.registry import mode_of
 from orchestration.sessions.session import Session
 from orchestration.text.words import clip
+
+Field = Annotated[str, Form()]
 
 
 class _Inert(RendererHTML):

@@ -13,7 +13,7 @@ from bot.narration.passages import narrate
 from bot.web import downloads
 from bot.web.guard import wants_a_page
 from bot.web.operator import OPERATOR, Control, Named, Operator, TheOperator
-from bot.web.pages.rendering import page, to_session
+from bot.web.pages.rendering import Field, page, to_session
 from orchestration.base.errors import Refusal
 from orchestration.log import events
 from orchestration.log.events import Outcome
@@ -24,7 +24,6 @@ from orchestration.sessions.session import Session
 router = APIRouter()
 
 PAGE = 30
-Field = Annotated[str, Form()]
 
 
 @router.get("/")

@@ -170,7 +170,8 @@ async def test_a_bare_choice_is_debated_with_no_call_to_ask(bot, model):
     await bot.decide("Monthly or annual pricing by default for a small B2B product?", None)
     assert not model.of("route")
     await bot.decide("Was the launch in March or in April?", None)
-    assert model.of("route")
+    await bot.decide("Upgrade or not?", None)
+    assert len(model.of("route")) == 2
 
 
 async def test_it_says_once_how_to_use_it_on_joining(bot, slack):
