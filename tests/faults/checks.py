@@ -19,8 +19,11 @@ def nothing_acknowledged_is_lost(case, session, outages):
     for request, sent_at, acknowledged_at in case.approvals:
         # A click that cannot be saved is acknowledged too, and its author is told so.
         told = any(start <= acknowledged_at and sent_at <= end for start, end in outages)
-        if decided[request] != 1 and not (told and not decided[request]):
-            yield f"the approval of {request} counts {decided[request]} times"
+        # Its button shows until the thread has caught up with a Stop, and is rightly refused meanwhile.
+        too_late = any(stop.at <= acknowledged_at for stop in session.state.logged(events.Stopped))
+        if decided[request] != 1 and not ((told or too_late) and not decided[request]):
+            then = [event.payload.kind for event in session.events[request:]]
+            yield f"the approval of {request} counts {decided[request]} times; after it came {then}"
 
 
 def each_press_counts_once(case, session, outages):
