@@ -95,12 +95,7 @@ class Delivery:
             return
         is_new = not await outbox.ts_of(state.id, card.KEY)
         # A follow-up that is a debate of its own gets a thread of its own.
-        if (
-            is_new
-            and thread.root
-            and not state.is_short_answer
-            and await outbox.session_of(thread.channel, thread.root)
-        ):
+        if is_new and not state.is_short_answer and await self._is_under_a_post_of_ours():
             await self._workspace.homeroom.database.write(partial(threads.move_out, session_id=state.id))
             thread.root = None
         content = card.card(state, await self._look_up(), shown.held_back)
@@ -111,6 +106,13 @@ class Delivery:
             await self._point_here("pointer", *await self._origin(), tr("its own thread"))
         if is_new:
             self._card = content
+
+    async def _is_under_a_post_of_ours(self) -> bool:
+        """Slack need not be asked: any doubt about the thread's owner was settled when the request arrived."""
+        if not (root := self._thread.root):
+            return False
+        owner = partial(threads.session_of_message, channel=self._thread.channel, ts=root)
+        return bool(await self._workspace.homeroom.database.read(owner))
 
     @property
     def _is_unseen(self) -> bool:

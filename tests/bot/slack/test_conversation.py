@@ -1,10 +1,13 @@
 """Mentions and direct messages, and fitting the effort to what is asked."""
 
+from functools import partial
+
 import pytest
 
 from bot.service import jobs
 from bot.slack.inbound import replies
 from orchestration.log import events
+from storage import threads
 from tests.bot.conftest import only
 from tests.conftest import AGENTS
 from tests.fakes.block_kit import buttons, controls, words
@@ -172,6 +175,15 @@ async def test_a_bare_choice_is_debated_with_no_call_to_ask(bot, model):
     await bot.decide("Was the launch in March or in April?", None)
     await bot.decide("Upgrade or not?", None)
     assert len(model.of("route")) == 2
+
+
+async def test_a_mention_is_not_held_up_by_another_post_whose_outcome_is_unknown(bot, slack, caplog):
+    await bot.start()
+    await bot.homeroom.database.write(partial(threads.record_attempt, owner="other", key="k", channel="C1", after=None))
+    slack.faults.append(Fault("conversations.replies", 503, lambda arguments: str(arguments.get("limit")) == "1"))
+    await slack.say("<@UBOT> Postgres or DynamoDB for billing?")
+    await slack.says("waits for a decision")
+    assert "held up" not in caplog.text
 
 
 async def test_it_says_once_how_to_use_it_on_joining(bot, slack):
