@@ -1,4 +1,4 @@
-"""Statements sent straight to the driver, for those that run at every model call.
+"""Statements sent straight to the driver, for those that run at every model call or reply.
 
 Through SQLAlchemy, each costs several times what the database itself spends on it.
 """

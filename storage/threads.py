@@ -7,10 +7,19 @@ from sqlmodel import col, delete, select
 
 from storage import direct, log
 from storage.database import Transaction
-from storage.tables import EventRow, MessageRow, SessionRow, ThreadRow
+from storage.tables import MessageRow, ThreadRow
 
 # The key of the message that shows where a session stands.
 CARD = "card"
+_COLUMNS = tuple(ThreadRow.model_fields)
+# Each thread's columns, `session_id` first, and then whether its session holds an event. Every reply waits for this.
+_THREADS_THERE = f"""
+    SELECT {", ".join(f"threads.{name}" for name in _COLUMNS)},
+        EXISTS (SELECT 1 FROM events WHERE events.session_id = threads.session_id AND events.id = ?)
+    FROM threads JOIN sessions ON sessions.id = threads.session_id
+    WHERE (threads.channel = ? AND root = ?) OR threads.session_id = ?
+    ORDER BY status = 'finished', created_at DESC
+"""
 
 
 def create(transaction: Transaction, thread: ThreadRow) -> None:
@@ -38,14 +47,10 @@ class Found(NamedTuple):
 
 def sessions_in(transaction: Transaction, channel: str, root: str, owner: str | None, event_id: str) -> Found:
     """`owner` is the session that posted the thread's first message. One that is still open comes before the newest."""
-    there = (col(ThreadRow.channel) == channel) & (col(ThreadRow.root) == root)
-    query = select(ThreadRow, SessionRow.status).join(SessionRow).where(there | (col(ThreadRow.session_id) == owner))
-    rows = transaction.exec(query.order_by(col(SessionRow.created_at).desc())).all()
-    ids = [thread.session_id for thread, _ in rows]
-    holds = select(EventRow.session_id).where(col(EventRow.session_id).in_(ids), EventRow.id == event_id)
-    holder = log.launched_as(transaction, event_id) or transaction.exec(holds).first()
-    current = min(rows, key=lambda row: row[1] == "finished", default=None)
-    return Found(current[0] if current else None, holder, owner is not None)
+    rows = direct.execute(transaction, _THREADS_THERE, event_id, channel, root, owner).fetchall()
+    holder = log.launched_as(transaction, event_id) or next((row[0] for row in rows if row[-1]), None)
+    current = ThreadRow(**dict(zip(_COLUMNS, rows[0], strict=False))) if rows else None
+    return Found(current, holder, owner is not None)
 
 
 def place_of(transaction: Transaction, session_id: str, key: str) -> tuple[str, str | None] | None:
@@ -121,8 +126,8 @@ def record_arrival(transaction: Transaction, owner: str, key: str, ts: str, *, e
 
 
 def session_of_message(transaction: Transaction, channel: str, ts: str) -> str | None:
-    query = select(ThreadRow.session_id).where(MessageRow.owner == ThreadRow.session_id)
-    return transaction.exec(query.where(MessageRow.channel == channel, MessageRow.ts == ts)).first()
+    query = "SELECT owner FROM messages JOIN threads ON session_id = owner WHERE messages.channel = ? AND ts = ?"
+    return next((row[0] for row in direct.execute(transaction, query, channel, ts).fetchall()), None)
 
 
 def any_unconfirmed(transaction: Transaction, channel: str, since: float, until: float) -> bool:

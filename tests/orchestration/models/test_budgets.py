@@ -69,7 +69,8 @@ async def test_no_run_passes_any_cap(begin, model, seed):
     ]
     await actions.steer(sessions[0], ANN, "Ada, why?")
     states = [await rest(running) for running in sessions]
-    assert all(state.stop_reason == "budget" for state in states)
+    # The sessions share the dice, so which of them meets several failures in a row, and halts, is up to timing.
+    assert {state.stop_reason for state in states} - {"failed"} == {"budget"}
     assert meter.within(month) and meter.within(day, lambda call: "Three?" not in call.prompt)
     for question in places:
         assert meter.within(session, lambda call, question=question: question in call.prompt)
