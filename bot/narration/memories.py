@@ -1,17 +1,16 @@
 """A channel's memories in words."""
 
-from datetime import UTC, datetime
-
 from bot.narration.markdown import linked, literal
 from bot.narration.written import inline
 from orchestration.memory.summaries import status_of
+from orchestration.text import words
 from orchestration.text.language import tr
 from orchestration.text.words import clip
 from storage.tables import MemoryRow
 
 
 def heading(memory: MemoryRow, link: str | None) -> str:
-    day = f"{datetime.fromtimestamp(memory.decided_at or memory.at, UTC):%Y-%m-%d} UTC"
+    day = f"{words.day(memory.decided_at or memory.at)} UTC"
     standing = {
         "approved": tr("approved by {decided_by} on {day}", decided_by=memory.decided_by, day=day),
         "rejected": tr("rejected by {decided_by} on {day}", decided_by=memory.decided_by, day=day),

@@ -22,7 +22,7 @@ from orchestration.sessions.session import Session
 from orchestration.text.language import spoken, tr
 from storage import channels, threads
 from storage.database import Transaction
-from storage.tables import ChannelRow
+from storage.tables import ChannelRow, ThreadRow
 
 
 @dataclass(frozen=True)
@@ -69,6 +69,10 @@ class Workspace:
             raise Refusal(tr("This button belongs to a session in another channel. Use it there."))
         spoken.set(session.state.language)
         return session
+
+    async def root_of(self, thread: ThreadRow) -> str | None:
+        """The message that a session's thread hangs under. None until its card is posted."""
+        return thread.root or await self.outbox.ts_of(thread.session_id, card.KEY)
 
     async def link_to(self, channel: str, session_id: str) -> str | None:
         found = await self.homeroom.database.read(partial(threads.place_of, session_id=session_id, key=card.KEY))

@@ -96,6 +96,11 @@ class Classroom(Snapshot):
         """The members that call a model themselves."""
         return [*(agent for agent in self.agents if not agent.classroom), self.moderator]
 
+    @property
+    def model_names(self) -> list[str]:
+        """Each once: its members', and then those that only cast ballots."""
+        return list(dict.fromkeys([*map(self.model_of, self.callers), *self.models]))
+
     def serves(self, channel: str | None) -> bool:
         """The terminal has no channel, and may ask any."""
         return not (channel and self.channels) or channel in self.channels

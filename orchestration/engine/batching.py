@@ -7,18 +7,17 @@ from orchestration.classrooms.classroom import Classroom
 from orchestration.log import events
 from orchestration.log.state import State
 from orchestration.models.door import Door
+from orchestration.modes.shared.rounds import USUAL_ROUNDS
 
 # The longest that a provider takes for a batch.
 STEP_SECONDS = 24 * 3600
-# As in the estimate.
-USUAL_ROUNDS = 2
 
 
 def share_of_the_price(room: Classroom, door: Door) -> float | None:
     """What a batch would cost, or None where the classroom may not or cannot use them."""
     if room.over_budget != "batch" or any(agent.classroom for agent in room.agents):
         return None
-    models = [door.catalog.get(name) for name in {*map(room.model_of, room.callers), *room.models}]
+    models = [door.catalog.get(name) for name in room.model_names]
     share = max((model.batch_share or 1 for model in models if not model.local), default=1)
     return share if share < 1 else None
 

@@ -30,7 +30,7 @@ _TASK = (
 async def transcribed(caller: Caller, file: Attachment, content: Content) -> Content:
     """Raises Refusal if nothing of the file can be read."""
     rooms, door = (caller.state.classroom, *caller.state.start.nested.values()), caller.services.door
-    models = [name for room in rooms for name in (*map(room.model_of, room.callers), *room.models)]
+    models = [name for room in rooms for name in room.model_names]
     model = next((name for name in models if door.catalog.get(name).sees), None)
     read: dict[int, list[Passage] | str] = dict.fromkeys(content.scans, tr("That takes a model with `vision: true`."))
     if model:

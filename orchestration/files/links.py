@@ -13,7 +13,7 @@ from yarl import URL
 
 from orchestration.base import limits, network
 from orchestration.base.errors import Refusal
-from orchestration.files.reading import check_size
+from orchestration.files.reading import downloaded
 from orchestration.log.events import Attachment
 from orchestration.text.language import tr
 from orchestration.text.words import HAN, clip
@@ -140,18 +140,15 @@ async def _body(name: str, response: "aiohttp.ClientResponse") -> tuple[bytes, s
     if response.status != 200:
         private = tr(" A private page can answer so too.") * (response.status == 404)
         raise _not_read(name, tr("Its server answered {status}.{private}", status=response.status, private=private))
-    data = bytearray()
-    async for chunk in response.content.iter_chunked(1 << 16):
-        data += chunk
-        check_size(name, len(data))
+    data = await downloaded(name, response.content.iter_chunked(1 << 16))
     # A server that does not know a file's type calls it one of these.
     is_vague = response.content_type in ("text/plain", "application/octet-stream")
     named = PurePath(getattr(response.content_disposition, "filename", None) or response.url.name).suffix.lower()
     suffix = (None if is_vague else mimetypes.guess_extension(response.content_type)) or named or ".txt"
-    if suffix in (".html", ".htm") and _asks_for_a_password(bytes(data)):
+    if suffix in (".html", ".htm") and _asks_for_a_password(data):
         raise _not_read(name, tr("It needs a sign-in."))
     changed = parsedate_tz(response.headers.get("Last-Modified"))
-    return bytes(data), suffix, mktime_tz(changed) if changed else None
+    return data, suffix, mktime_tz(changed) if changed else None
 
 
 def _asks_for_a_password(html: bytes) -> bool:

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 import time
+from collections.abc import AsyncIterable
 from contextlib import suppress
 from pathlib import PurePath
 
@@ -29,6 +30,15 @@ def check_size(name: str, size: int) -> None:
                 most=limits.FILE_BYTES >> 20,
             )
         )
+
+
+async def downloaded(name: str, chunks: AsyncIterable[bytes]) -> bytes:
+    """It is refused as soon as it passes the limit."""
+    data = bytearray()
+    async for chunk in chunks:
+        data += chunk
+        check_size(name, len(data))
+    return bytes(data)
 
 
 def read(name: str, data: bytes, *, suffix: str | None = None, indexed: bool = True) -> Content:

@@ -59,7 +59,8 @@ def expired(state: State) -> list[Item]:
     """Without a tool's result that has been obtained again since."""
     if not (state.start.brief or state.tool_uses):
         return []
-    return [item for item in pooled(state) if item.has_expired(state.updated_at) and item.id not in renewed(state)]
+    replaced = renewed(state)
+    return [item for item in pooled(state) if item.has_expired(state.updated_at) and item.id not in replaced]
 
 
 def renewed(state: State) -> set[str]:

@@ -164,6 +164,10 @@ def dissent(state: State) -> list[Dissented]:
     return [each for each in latest.values() if each.text]
 
 
+def dissent_of(state: State, person_id: str) -> str:
+    return next((each.text for each in dissent(state) if each.by.id == person_id), "")
+
+
 def looks_back(state: State) -> str:
     """The id of who is asked. An owner who was named outside Slack has none, so then it is whoever asked."""
     owner = terms(state).owner

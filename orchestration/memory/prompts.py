@@ -1,14 +1,12 @@
 """Memories as models read them."""
 
-from datetime import UTC, datetime
-
 from orchestration.log.state import Note
 from orchestration.memory.summaries import LINE, status_of
 from orchestration.models.errors import TooLong
 from orchestration.models.messages import Message, size
 from orchestration.prompts import forms
 from orchestration.prompts.parts import Line, Owned, language_of, quote, section, two_messages
-from orchestration.text.words import clip
+from orchestration.text.words import clip, day
 from storage.tables import MemoryRow
 
 ROLL_UP = forms.form(
@@ -35,13 +33,13 @@ def background(recalled: list[MemoryRow], followed: list[MemoryRow], said: list[
 
 def _memory(memory: MemoryRow, whole: bool) -> Owned:
     """Only a verdict that is approved and still stands is called a decision."""
-    day = f"{datetime.fromtimestamp(memory.decided_at or memory.at, UTC):%Y-%m-%d}"
+    date = day(memory.decided_at or memory.at)
     words = quote(memory.decision or "")
     standing = {
-        "approved": f"DECISION, approved by {memory.decided_by} on {day}: {words}",
-        "rejected": f"Not a decision: {memory.decided_by} rejected {words} on {day}",
+        "approved": f"DECISION, approved by {memory.decided_by} on {date}: {words}",
+        "rejected": f"Not a decision: {memory.decided_by} rejected {words} on {date}",
         "superseded": f"No longer holds: {words} was later superseded",
-        "undecided": f"Not a decision: talk from {day} that nobody approved",
+        "undecided": f"Not a decision: talk from {date} that nobody approved",
         "overview": "Not a decision: an overview of several sessions",
     }[status_of(memory)]
     standing += (

@@ -60,7 +60,7 @@ class Door:
         """Fetch and load what a classroom's models need, so that neither a turn nor an acknowledgement waits for it."""
         if any(agent.remote for agent in classroom.agents):
             remote.check_installed()
-        for name in dict.fromkeys([*map(classroom.model_of, classroom.callers), *classroom.models]):
+        for name in classroom.model_names:
             model = self.catalog.get(name)
             await self._endpoint(model)
             model.cost(Tokens(0, 0))  # Loads the price list.

@@ -72,7 +72,7 @@ async def dissent(session: Session, by: Person, text: str, action_id: str | None
 
     def check(state: State) -> Payload | None:
         check_dissent(state)
-        earlier = next((each.text for each in team.dissent(state) if each.by.id == by.id), "")
+        earlier = team.dissent_of(state, by.id)
         if not (text or earlier):
             raise Refusal(tr("Say what you disagree with."))
         return None if text == earlier else team.Dissented(by=by, text=text)

@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from orchestration.base import limits
 from orchestration.log.team import TurnedOut
 from orchestration.reports.report import moment
+from orchestration.text.permalinks import permalink
 from orchestration.text.words import clean
 from storage import decisions
 from storage.database import Database
@@ -17,7 +18,7 @@ from storage.database import Database
 MOST_WORDS = 10
 _FILLERS = ("", "about", "on", "for", "the", "a", "an", "of", "our", "regarding", "or", "and")
 # Slack sends anyone who is signed in on to their own workspace.
-_IN_SLACK = "https://slack.com/archives/{channel}/p{ts}"
+_SLACK = "https://slack.com"
 
 
 class Listed(BaseModel):
@@ -57,8 +58,7 @@ async def search(
 def listed(entry: decisions.Entry, public_url: str | None) -> Listed:
     row, link = entry.row, public_url and f"{public_url}/sessions/{entry.row.id}"
     if entry.card:
-        inside = f"?thread_ts={entry.thread}&cid={row.channel}" if entry.thread else ""
-        link = _IN_SLACK.format(channel=row.channel, ts=entry.card.replace(".", "")) + inside
+        link = permalink(_SLACK, row.channel or "", entry.card, entry.thread)
     successor = {"superseded": row.superseded_by, "reopened": row.reopened_as}.get(entry.status)
     derived = {"decided_at": moment(row.at), "status": entry.status, "successor": successor, "link": link}
     return Listed.model_validate(vars(row) | derived)

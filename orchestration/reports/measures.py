@@ -5,7 +5,6 @@ import time
 from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
-from datetime import UTC, datetime
 from functools import partial
 from typing import TypeVar
 
@@ -16,6 +15,7 @@ from orchestration.log import events
 from orchestration.modes.debate import tally
 from orchestration.sessions.session import Session
 from orchestration.sessions.store import Sessions
+from orchestration.text import words
 from orchestration.text.novelty import says_something_new
 from storage import calls, figures
 from storage.database import Database, Transaction
@@ -148,7 +148,7 @@ def _figures(session: Session, paid: list[CallRow]) -> _Figures:
             name: _calls(rows, [said.confidence for said in contributions if said.agent == name])
             for name, rows in _grouped((call.agent, call) for call in ended).items()
         },
-        days={day: spend(rows) for day, rows in _grouped((_day(call.started_at), call) for call in ended).items()},
+        days={day: spend(rows) for day, rows in _grouped((words.day(call.started_at), call) for call in ended).items()},
     )
 
 
@@ -212,7 +212,3 @@ def _grouped(pairs: Iterable[tuple[str, T]]) -> dict[str, list[T]]:
     for name, each in pairs:
         groups.setdefault(name, []).append(each)
     return dict(sorted(groups.items()))
-
-
-def _day(moment: float) -> str:
-    return f"{datetime.fromtimestamp(moment, UTC):%Y-%m-%d}"

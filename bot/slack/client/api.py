@@ -14,6 +14,7 @@ from yarl import URL
 
 from bot.slack.client.timing import Timing
 from orchestration.base import network
+from orchestration.text.permalinks import permalink
 
 logger = logging.getLogger(__name__)
 
@@ -73,8 +74,7 @@ class Identity:
         return self.scopes is None or scope in self.scopes
 
     def link(self, channel: str, ts: str, thread: str | None = None) -> str:
-        inside = f"?thread_ts={thread}&cid={channel}" if thread and thread != ts else ""
-        return f"{self.url.rstrip('/')}/archives/{channel}/p{ts.replace('.', '')}{inside}"
+        return permalink(self.url, channel, ts, thread)
 
 
 def http_session(timing: Timing) -> aiohttp.ClientSession:

@@ -4,7 +4,6 @@ import logging
 import time
 from contextlib import suppress
 from dataclasses import replace
-from datetime import UTC, datetime
 from functools import partial
 
 from bot.narration import verdicts
@@ -19,7 +18,7 @@ from orchestration.base.errors import NotFound, Refusal
 from orchestration.log import team
 from orchestration.log.state import State
 from orchestration.text.language import language_in, speaking, tr
-from orchestration.text.words import clip
+from orchestration.text.words import clip, day
 from storage import decisions, log
 
 logger = logging.getLogger(__name__)
@@ -46,7 +45,7 @@ async def _sections(workspace: Workspace, user: str) -> list[str]:
     waiting = await database.read(partial(log.waiting_in, user=user, channels=channels or [], limit=MOST_LOOKED_AT))
     wanted = decisions.Filter(channels=channels or [])
     decided = await database.read(partial(decisions.search, wanted=wanted, limit=MOST_LINES))
-    tomorrow = f"{datetime.fromtimestamp(time.time() + 86400, UTC):%Y-%m-%d}"  # It is that already in some zones.
+    tomorrow = day(time.time() + 86400)  # It is that already in some zones.
     due = await database.read(partial(decisions.search, wanted=replace(wanted, due_on=tomorrow), limit=MOST_LOOKED_AT))
     waiting += [each.row.id for each in due]
     own = await _states(workspace, asked)

@@ -8,7 +8,7 @@ from bot.narration import exports, owning
 from bot.narration.markdown import bullets
 from bot.slack.client.api import Json, SlackError
 from bot.slack.outbound import files
-from bot.slack.views import blocks, card, details
+from bot.slack.views import blocks, details
 from bot.slack.workspace import Workspace
 from orchestration.base.errors import Refusal
 from orchestration.reports import decision_log
@@ -35,7 +35,7 @@ async def export(workspace: Workspace, session: Session, file_format: str, actio
 
     async def upload() -> None:
         thread = await workspace.homeroom.database.read(partial(threads.get, session_id=session.id))
-        root = thread.root or await workspace.outbox.ts_of(session.id, card.KEY)
+        root = await workspace.root_of(thread)
         data, name = (
             (record or await _exported(workspace, session, "md")).encode(),
             f"{'decision' if record else 'homeroom'}-{session.id}.md",

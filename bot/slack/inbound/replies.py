@@ -7,7 +7,7 @@ from functools import partial
 from bot.slack.client.api import Json, Refused
 from bot.slack.inbound import asides, changes, mentions
 from bot.slack.outbound import sources
-from bot.slack.views import blocks, card
+from bot.slack.views import blocks
 from bot.slack.workspace import Workspace
 from orchestration.base import limits
 from orchestration.base.errors import NotFound, Refusal
@@ -69,7 +69,7 @@ async def catch_up(workspace: Workspace, session: Session) -> None:
     # Taken before the reading, so that a reply that arrives during it does not look deleted.
     held = {event.id for event in session.events if isinstance(event.payload, events.Steered) and event.payload.message}
     thread = await workspace.homeroom.database.read(partial(threads.find, session_id=session.id))
-    if not (thread and (root := thread.root or await workspace.outbox.ts_of(session.id, card.KEY))):
+    if not (thread and (root := await workspace.root_of(thread))):
         return
     try:
         roots = [root]

@@ -86,14 +86,12 @@ class Delivery:
     async def _post_the_card(self, shown: Shown) -> None:
         """Under a request it waits to know what it will be, so that a short answer is one message."""
         state, thread, outbox = shown.state, self._thread, self._workspace.outbox
-        may_be_short = (state.is_routing or state.is_short_answer) and not (state.ended or state.halted)
-        if (
-            self._card_ts
-            or self._is_unseen
-            or (thread.asked_in and may_be_short and not await outbox.ts_of(state.id, card.KEY))
-        ):
+        if self._card_ts or self._is_unseen:
             return
         is_new = not await outbox.ts_of(state.id, card.KEY)
+        may_be_short = (state.is_routing or state.is_short_answer) and not (state.ended or state.halted)
+        if is_new and thread.asked_in and may_be_short:
+            return
         # A follow-up that is a debate of its own gets a thread of its own.
         if is_new and not state.is_short_answer and await self._is_under_a_post_of_ours():
             await self._workspace.homeroom.database.write(partial(threads.move_out, session_id=state.id))
@@ -135,7 +133,7 @@ class Delivery:
 
     async def _root_of(self, session_id: str) -> str | None:
         thread = await self._workspace.homeroom.database.read(partial(threads.find, session_id=session_id))
-        return (thread and thread.root) or await self._workspace.outbox.ts_of(session_id, card.KEY)
+        return await self._workspace.root_of(thread) if thread else None
 
     async def _acknowledge(self, ts: str) -> None:
         await self._workspace.api.call(

@@ -11,7 +11,7 @@ from bot.slack.outbound.files import TRANSFER
 from bot.slack.workspace import Workspace
 from orchestration.base import limits
 from orchestration.base.errors import Refusal
-from orchestration.files.reading import check_size
+from orchestration.files.reading import downloaded
 from orchestration.files.store import Fetched
 from orchestration.log.events import Attachment
 from orchestration.text.language import tr
@@ -68,11 +68,7 @@ async def _download(workspace: Workspace, name: str, url: str, redirects: int = 
             raise Refusal(
                 tr("Slack did not hand over {name}. It is deleted, or the app lacks the scope files:read.", name=name)
             )
-        data = bytearray()
-        async for chunk in response.content.iter_chunked(limits.FILE_BYTES // 10):
-            data += chunk
-            check_size(name, len(data))
-        return bytes(data)
+        return await downloaded(name, response.content.iter_chunked(limits.FILE_BYTES // 10))
 
 
 def _is_file_host(workspace: Workspace, url: str) -> bool:

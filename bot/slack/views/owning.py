@@ -64,7 +64,7 @@ def terms_form(state: State, user: str, carried: Json) -> Json:
 
 
 def dissent_form(state: State, user: str, carried: Json) -> Json:
-    own = next((each.text for each in team.dissent(state) if each.by.id == user), "")
+    own = team.dissent_of(state, user)
     hint = blocks.context(tr("It stands beside the decision, under your name. Empty it to withdraw it."))
     return forms.modal("dissent", tr("Dissent"), tr("Save"), [_remark(tr("Your dissent"), own), hint], carried)
 

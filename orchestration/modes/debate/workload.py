@@ -7,10 +7,11 @@ from orchestration.classrooms.classroom import Classroom, Member
 from orchestration.modes.debate.flow import SECRETARY_EVERY
 from orchestration.modes.debate.state import DebateKeys
 from orchestration.modes.debate.voting import voters
+from orchestration.modes.shared.rounds import USUAL_ROUNDS
 from orchestration.modes.shared.workload import SUMMARY, TURN, Call
 
 # With early stopping.
-USUAL_ROUNDS, USUAL_BALLOTS = 2, 5
+USUAL_BALLOTS = 5
 
 
 def workload(classroom: Classroom) -> Iterator[Call]:

@@ -9,6 +9,9 @@ from orchestration.log.steps import Conclude, Record, Step
 from orchestration.log.verdict import StopReason
 from orchestration.text.language import tr
 
+# What estimates expect of talk that may stop early.
+USUAL_ROUNDS = 2
+
 
 class RoundKeys(Definition):
     max_rounds: Rounds = 6
