@@ -108,8 +108,9 @@ async def work(homeroom: Homeroom, timing: Timing, workspace: Workspace | None) 
 
 
 async def _keep_sweeping(homeroom: Homeroom, queue: Queue, due: dict[str, str], arrived: asyncio.Event) -> None:
-    down = False
-    while True:
+    down, task = False, asyncio.current_task()
+    assert task
+    while not task.cancelling():  # A library behind the queue can swallow the cancellation itself.
         arrived.clear()
         try:
             unsettled, ticked = await homeroom.database.read(log.unsettled), dict(due)
@@ -128,6 +129,7 @@ async def _keep_sweeping(homeroom: Homeroom, queue: Queue, due: dict[str, str], 
         with suppress(TimeoutError):
             async with asyncio.timeout(POLL_SECONDS):
                 await arrived.wait()
+    raise asyncio.CancelledError
 
 
 def _queue(homeroom: Homeroom, perform: Callable[[str], Awaitable[None]], queues: list[str]) -> Queue:
