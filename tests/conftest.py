@@ -6,6 +6,7 @@ import sys
 from contextlib import AsyncExitStack
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from unittest import mock
 
 import psycopg
 import pytest
@@ -24,6 +25,8 @@ from tests.postgres import running_postgres
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
 hypothesis_settings.load_profile("seeded")
+# Hypothesis also draws on the constants of whichever of our modules are imported, which varies from run to run.
+mock.patch("hypothesis.internal.conjecture.providers.is_local_module_file", lambda _: False).start()
 
 AGENTS = [{"name": name, "role": f"Argues as {name}."} for name in ("Ada", "Bo", "Cy")]
 SHOP = {"refund": {"function": "shop:refund"}, "stock": {"function": "shop:stock", "safe": True}}

@@ -65,8 +65,9 @@ class FakeSlack(SlackApi):
         return answer and block_kit.words(answer)
 
     async def click(self, label, message=None, user="UANN", option=None, trigger=None):
+        """A person presses only what they see, and a card is edited after the post that it reports."""
         message = message or await self.offers(label)
-        element = block_kit.buttons(message)[label]
+        element = await until(lambda: self._shown(message, label, option))
         action = {key: element[key] for key in ("type", "action_id", "value") if key in element}
         if option:
             action["selected_option"] = next(o for o in element["options"] if o["text"]["text"] == option)
@@ -79,6 +80,12 @@ class FakeSlack(SlackApi):
             "actions": [action | {"block_id": "b", "action_ts": self.stamp()}],
         }
         await self.send("interactive", payload | self.interaction(user, trigger))
+
+    @staticmethod
+    def _shown(message, label, option):
+        element = block_kit.buttons(message).get(label)
+        choices = [each["text"]["text"] for each in (element or {}).get("options", [])]
+        return element if not option or option in choices else None
 
     async def submit(self, user="UANN", view=None, **typed):
         """Submit the newest form. Returns its errors."""

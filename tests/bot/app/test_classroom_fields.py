@@ -4,7 +4,7 @@ import re
 from html.parser import HTMLParser
 
 import pytest
-from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis import HealthCheck, Phase, assume, given, settings
 from hypothesis import strategies as st
 
 from bot.app import classroom_fields
@@ -114,6 +114,7 @@ def test_a_save_changes_only_what_was_changed(definition, data):
 @settings(max_examples=60, suppress_health_check=list(HealthCheck), phases=[Phase.generate])
 @given(classrooms(), st.sampled_from([{"mode": "debate"}, {"mode": "pipeline"}, {"0.name": "", "0.role": ""}]))
 def test_whatever_goes_is_named(definition, typed):
+    assume("mode" in typed or len(definition["agents"]) > 2)  # Or too few are left, and the save is refused.
     edit = edited(definition, through_the_web(definition) | typed)
     after, named = as_written(define(edit.definition)), " ".join(edit.losses)
     kept = {agent["name"]: agent for agent in after["agents"]}
