@@ -15,7 +15,7 @@ from orchestration.log.events import Person
 from orchestration.people import actions
 from orchestration.reports import decision_log
 from orchestration.sessions.session import Session
-from storage import log
+from storage import decisions, log
 from storage.decisions import Filter
 
 CALLER = Person(id="mcp", name="An MCP client")
@@ -64,6 +64,10 @@ class Caller:
     async def decisions(self, text: str, status: str | None, limit: int) -> list[decision_log.Listed]:
         wanted = Filter(decision_log.words_in(text), status, self.homeroom.config.mcp.channels, CALLER.id)
         return (await decision_log.search(self.homeroom.database, wanted, limit, self.homeroom.settings.public_url))[0]
+
+    async def decision_of(self, session: Session) -> decision_log.Listed | None:
+        entry = await self.homeroom.database.read(partial(decisions.get, session_id=session.id))
+        return entry and decision_log.listed(entry, self.homeroom.settings.public_url)
 
     def stop(self) -> None:
         for task in self._running.values():

@@ -18,7 +18,7 @@ from bot.narration.markdown import literal, paragraphs
 from bot.narration.passages import narrate
 from bot.narration.standing import describe, progress
 from orchestration.base.errors import Refusal
-from orchestration.log import events, team
+from orchestration.log import events
 from orchestration.log.state import State, Status
 from orchestration.models.errors import ProviderError
 from orchestration.reports.decision_log import Listed
@@ -109,7 +109,6 @@ async def _awaited(caller: Caller, session: Session, seconds: int, context: Cont
                     await context.report_progress(reported := state.seq, message=said)
                 await change.wait()
     state = session.state
-    logged = await caller.decisions(state.id, None, 1) if team.approvals(state) else []
     return Standing(
         id=state.id,
         question=state.start.question,
@@ -117,7 +116,7 @@ async def _awaited(caller: Caller, session: Session, seconds: int, context: Cont
         summary=" ".join([f"{describe(state)}.", *filter(None, [state.failure]), *owning.standing(state)]),
         option=state.verdict.option if state.verdict else None,
         verdict=_verdict(state),
-        decision=next((each for each in logged if each.id == state.id), None),
+        decision=await caller.decision_of(session),
     )
 
 

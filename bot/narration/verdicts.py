@@ -159,7 +159,7 @@ def result(verdict: Verdict, state: State, link: evidence.Link, *, whole: bool) 
     return paragraphs(
         tr("## Verdict: {title}", title=literal(title(verdict))),
         inline(verdict.recommendation) if verdict.data is None else None,
-        bullets("⚠️ Caveats", map(literal, verdict.caveats)),
+        bullets(tr("⚠️ Caveats"), map(literal, verdict.caveats)),
         bullets(tr("Rests on"), _cited(verdict, state, link)),
         literal(evidence.estimates(verdict.estimates)),
         bullets(tr("Risks"), map(inline, verdict.risks)),

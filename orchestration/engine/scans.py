@@ -74,5 +74,6 @@ async def _read(caller: Caller, model: str, unit: str, number: int, image: bytes
     except (ProviderError, OverBudget) as error:
         return str(error)
     if reply.finish_reason in ("length", "content_filter"):
-        return "The model's reply was cut off."
-    return split(((number, line) for line in without_reasoning(reply.text).split("\n")), unit) or "It gave no text."
+        return tr("The model's reply was cut off.")
+    lines = ((number, line) for line in without_reasoning(reply.text).split("\n"))
+    return split(lines, unit) or tr("It gave no text.")

@@ -43,11 +43,14 @@ def delimited(name: str, data: bytes) -> Content:
 
 
 def workbook(name: str, data: bytes) -> Content:
-    from python_calamine import CalamineWorkbook, SheetVisibleEnum
+    from python_calamine import CalamineWorkbook, MergedCellsNotSupported, SheetVisibleEnum
 
     book, sheets = CalamineWorkbook.from_filelike(io.BytesIO(data)), dict[str, Iterable[list[str]]]()
     for about in book.sheets_metadata:
-        sheet = book.get_sheet_by_name(about.name)
+        try:
+            sheet = book.get_sheet_by_name(about.name, load_merged_cells=True)
+        except MergedCellsNotSupported:  # OpenDocument.
+            sheet = book.get_sheet_by_name(about.name, load_merged_cells=False)
         rows = [[*map(_shown, row)] for row in sheet.to_python(skip_empty_area=False)]
         _join_merged_headers(rows, sheet.merged_cell_ranges or [])
         is_hidden = about.visible != SheetVisibleEnum.Visible
