@@ -14,6 +14,8 @@ from sqlmodel import Session as Transaction
 
 from storage.backend import Backend, StorageError, TakenOver, current_job
 from storage.extras import install_command
+from storage.look_ups import LookUps, settle
+from storage.right_of_way import RightOfWay
 from storage.sqlite import Sqlite
 
 __all__ = ["Database", "StorageError", "TakenOver", "Transaction", "mark_erasure"]
@@ -24,6 +26,7 @@ FORMAT = "3"
 
 # A person's action waits for the commit under way and for the work that it sets off, so neither may be long.
 MOST_WRITES_A_COMMIT, MOST_STARTS_A_COMMIT = 64, 4
+IDLE_SECONDS = 0.002
 
 
 def mark_erasure(transaction: Transaction) -> None:
@@ -51,6 +54,8 @@ class Database:
         # Its own, so that no write waits behind reads.
         self._writing_thread = ThreadPoolExecutor(1, "commit")
         self._connection: Connection | None = None
+        self._look_ups = LookUps(self.snapshot)
+        self.right_of_way = RightOfWay()
         self._migrate(existing)
 
     @staticmethod
@@ -72,6 +77,10 @@ class Database:
                 return work(transaction)
 
         return await asyncio.to_thread(run)
+
+    def look_up(self, work: Callable[[Transaction], T]) -> asyncio.Future[T]:
+        """`read`, for a few rows by their key. Others share its snapshot, so it must be quick and change no row."""
+        return self._look_ups.add(work)
 
     async def has_workers(self) -> bool:
         return await self.read(lambda transaction: self.backend.has_workers(transaction.connection()))
@@ -102,22 +111,22 @@ class Database:
         if self._writer:
             await self._writer
         self._writing_thread.shutdown()
+        await self._look_ups.close()
         self._disconnect()
         self.backend.reading.dispose()
 
     async def _drain(self) -> None:
         while self._urgent or self._ordinary or self._starts:
             await asyncio.sleep(0)  # For the writes of tasks that are ready to run.
-            batch = self._urgent + self._ordinary[:MOST_WRITES_A_COMMIT] + self._starts[:MOST_STARTS_A_COMMIT]
-            del self._urgent[:], self._ordinary[:MOST_WRITES_A_COMMIT], self._starts[:MOST_STARTS_A_COMMIT]
+            starts = 0 if self.right_of_way.is_claimed else MOST_STARTS_A_COMMIT
+            batch = self._urgent + self._ordinary[:MOST_WRITES_A_COMMIT] + self._starts[:starts]
+            del self._urgent[:], self._ordinary[:MOST_WRITES_A_COMMIT], self._starts[:starts]
+            if not batch:
+                await asyncio.sleep(IDLE_SECONDS)
+                continue
             outcomes = await asyncio.get_running_loop().run_in_executor(self._writing_thread, self._commit, batch)
             for write, outcome in zip(batch, outcomes, strict=True):
-                if write.done.cancelled():
-                    continue
-                if isinstance(outcome, Exception):
-                    write.done.set_exception(outcome)
-                else:
-                    write.done.set_result(outcome)
+                settle(write.done, outcome)
 
     def _commit(self, batch: list[_Write]) -> list[Any]:
         results = None

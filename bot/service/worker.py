@@ -25,7 +25,6 @@ logger = logging.getLogger(__name__)
 ANY, SLACK = "any", "slack"
 # For each that `max_sessions` allows, which leaves room for nested sessions and for those that are only being posted.
 JOBS_A_SESSION = 10
-GIVE_WAY_SECONDS, GIVE_WAY_TIMES = 0.1, 3
 
 
 class Queue(Protocol):
@@ -89,9 +88,7 @@ async def work(homeroom: Homeroom, timing: Timing, workspace: Workspace | None) 
 
     async def perform(name: str) -> None:
         # In a burst of commands, starting the first sessions would keep the last from being acknowledged.
-        for _ in range(GIVE_WAY_TIMES):
-            if workspace and workspace.unanswered:
-                await asyncio.sleep(GIVE_WAY_SECONDS)
+        await homeroom.database.right_of_way.give_way()
         await (scheduled[name].attempt() if name in scheduled else attend(homeroom, timing, workspace, name))
 
     def on_due(job: jobs.Job) -> None:

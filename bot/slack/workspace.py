@@ -47,8 +47,6 @@ class Workspace:
     access: Access
     # Set after an action, so that its session is picked up without waiting for the next sweep.
     work_arrived: asyncio.Event = field(default_factory=asyncio.Event)
-    # The commands that are not yet acknowledged.
-    unanswered: set[object] = field(default_factory=set)
     errands: set[asyncio.Task[None]] = field(default_factory=set)
     # Edits and deletions whose reply has not arrived yet, by that reply's `ts`: Slack retries out of order.
     early_changes: dict[str, Json] = field(default_factory=dict)
@@ -60,7 +58,7 @@ class Workspace:
             directory = own_classrooms.directory(transaction, self.homeroom.config).for_channel(channel_id)
             return Channel(channels.get(transaction, channel_id), directory)
 
-        return await self.homeroom.database.read(read)
+        return await self.homeroom.database.look_up(read)
 
     async def session_in(self, channel: str, session_id: str) -> Session:
         """For a button that was pressed there. What is said from here on is in the session's language."""
@@ -75,7 +73,7 @@ class Workspace:
         return thread.root or await self.outbox.ts_of(thread.session_id, card.KEY)
 
     async def link_to(self, channel: str, session_id: str) -> str | None:
-        found = await self.homeroom.database.read(partial(threads.place_of, session_id=session_id, key=card.KEY))
+        found = await self.homeroom.database.look_up(partial(threads.place_of, session_id=session_id, key=card.KEY))
         return found and self.identity.link(channel, *found)
 
     async def answer_later(self, command: Json, message: Json) -> None:
@@ -85,11 +83,11 @@ class Workspace:
 
     @contextmanager
     def answering(self) -> Iterator[None]:
-        self.unanswered.add(request := object())
+        """Around whatever a person waits for."""
         try:
-            yield
+            with self.homeroom.database.right_of_way.claimed():
+                yield
         finally:
-            self.unanswered.remove(request)
             self.work_arrived.set()
 
     def later(self, errand: Coroutine[Any, Any, None]) -> None:

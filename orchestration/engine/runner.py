@@ -54,6 +54,7 @@ async def run(session: Session, services: Services) -> None:
 
 
 async def _run_step(session: Session, step: Step, services: Services, wanted_in: _Wanted) -> None:
+    await services.database.right_of_way.give_way()
     result: events.Payload
     began_at = session.state.seq
     try:

@@ -265,7 +265,7 @@ class Ledger:
     async def usage(self, session_id: str) -> Usage:
         """What a session and those in it have spent, without the reservations of this process's calls in flight."""
         flying = await self._flying()
-        rows = await self.database.read(partial(calls.bills, session_id=session_id))
+        rows = await self.database.look_up(partial(calls.bills, session_id=session_id))
         return total(row for row in rows if row.ended_at or not (row.id in flying or row.id in self._in_flight))
 
     async def month_so_far(self) -> tuple[int, float]:

@@ -139,8 +139,10 @@ class Session:
         return True
 
     async def refresh(self) -> None:
-        async with self._lock:
-            await self._read_new()
+        stored = await self._database.look_up(partial(log.last_seqs, session_ids=[self.id]))
+        if stored.get(self.id) != self.state.seq:
+            async with self._lock:
+                await self._read_new()
 
     async def _read_new(self) -> None:
         # From the last known event on, so that no rows at all means that the session is gone.

@@ -43,7 +43,7 @@ class Outbox:
         self.on_posted: Callable[[float, Callable[[], Awaitable[bool]]], None] = lambda *_: None
 
     async def ts_of(self, owner: str, key: str) -> str | None:
-        row = await self._database.read(partial(threads.message, owner=owner, key=key))
+        row = await self._database.look_up(partial(threads.message, owner=owner, key=key))
         return row.ts if row else None
 
     async def session_of(self, channel: str, ts: str) -> str | None:
@@ -59,7 +59,7 @@ class Outbox:
             found = look_up(transaction)
             return found, not found and threads.any_unconfirmed(transaction, channel, *around)
 
-        found, in_doubt = await self._database.read(look)
+        found, in_doubt = await self._database.look_up(look)
         if not in_doubt:
             return found
         with suppress(Refused):
@@ -69,12 +69,12 @@ class Outbox:
                 )
             for message in thread["messages"][:1]:
                 await self.saw_own_post(message | {"channel": channel})
-        return await self._database.read(look_up)
+        return await self._database.look_up(look_up)
 
     async def post(self, owner: str, key: str, channel: str, thread: str | None, message: Json) -> str:
         """Returns the message's `ts`. After OutcomeUnknown or a crash, call it again: it looks before it posts."""
         look_up = partial(threads.message, owner=owner, key=key)
-        while not ((earlier := await self._database.read(look_up)) and earlier.ts):
+        while not ((earlier := await self._database.look_up(look_up)) and earlier.ts):
             tried_at = earlier.attempted_at if earlier else None
             ts = None if tried_at is None else await self._look_for(owner, key, channel, thread, tried_at)
             if ts := ts or await self._send(owner, key, channel, thread, message, tried_at):
@@ -161,7 +161,7 @@ class Outbox:
         return str(posted["ts"])
 
     async def _was_echoed(self, owner: str, key: str) -> bool:
-        row = await self._database.read(partial(threads.message, owner=owner, key=key))
+        row = await self._database.look_up(partial(threads.message, owner=owner, key=key))
         return row is None or row.echoed
 
     async def _arrived(self, owner: str, key: str, channel: str, ts: str, *, echoed: bool) -> str:

@@ -3,7 +3,7 @@
 import logging
 import re
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 
 from slack_bolt.async_app import AsyncAck, AsyncApp
 from slack_bolt.authorization import AuthorizeResult
@@ -95,7 +95,8 @@ def bolt_app(workspace: Workspace) -> AsyncApp:
         pressed = body["actions"][0]["action_id"] if "actions" in body else ""
         handle = next((each for ids, each in _CLICKS.items() if re.fullmatch(ids, pressed)), launch.on_shortcut)
         try:
-            await handle(workspace, await workspace.people.authorize(body["user"]["id"]), body)
+            with workspace.answering():
+                await handle(workspace, await workspace.people.authorize(body["user"]["id"]), body)
         except _TOLD as error:
             whisper = workspace.api.whisper(
                 blocks.notice(_for_person(error)),
@@ -106,7 +107,6 @@ def bolt_app(workspace: Workspace) -> AsyncApp:
             )
             workspace.later(whisper)
         await ack()
-        workspace.work_arrived.set()
 
     @app.action(re.compile(f"^(?:{'|'.join([*forms.COST_FIELDS, *classroom_commands.ACTION_IDS])})$"))
     async def form_change(ack: AsyncAck, body: Json) -> None:
@@ -122,21 +122,20 @@ def bolt_app(workspace: Workspace) -> AsyncApp:
     @app.view(re.compile(f"^(?:{'|'.join(_FORMS)})$"))
     async def form(ack: AsyncAck, body: Json, view: Json) -> None:
         try:
-            by = await workspace.people.authorize(body["user"]["id"])
-            answer = await _FORMS[view["callback_id"]](workspace, by, view)
+            with workspace.answering():
+                by = await workspace.people.authorize(body["user"]["id"])
+                answer = await _FORMS[view["callback_id"]](workspace, by, view)
         except _TOLD as error:  # The form stays open, with its text.
             await ack(response_action="errors", errors={forms.TEXT: _for_person(error)})
         else:
             await ack(**answer or {})
-        workspace.work_arrived.set()
 
     # An error here goes unacknowledged, which makes Slack deliver the event again.
     @app.event(re.compile(".*"))
     async def event(event: Json) -> None:
         if event["type"] == "message":
-            await replies.on_message(workspace, event)
-            if not event.get("bot_id"):
-                workspace.work_arrived.set()
+            with nullcontext() if event.get("bot_id") else workspace.answering():
+                await replies.on_message(workspace, event)
         elif event["type"] == "app_home_opened" and event.get("tab") == "home":
             workspace.later(home.publish(workspace, event["user"]))
         elif event["type"] == "member_joined_channel" and event["user"] == identity.user_id:

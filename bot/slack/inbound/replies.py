@@ -115,7 +115,7 @@ async def _in_its_thread(workspace: Workspace, message: Json) -> threads.Found:
     look = partial(
         threads.sessions_in, channel=channel, root=root, owner=owner, event_id=_reply_id(channel, message["ts"])
     )
-    return await workspace.homeroom.database.read(look)
+    return await workspace.homeroom.database.look_up(look)
 
 
 async def _take(workspace: Workspace, message: Json) -> bool:

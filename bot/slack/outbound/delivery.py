@@ -146,6 +146,7 @@ class Delivery:
         editing: asyncio.Task[None] | None = None
         try:
             while not session.forgotten:
+                await self._workspace.homeroom.database.right_of_way.give_way()
                 change = session.next_change()
                 if editing and editing.done():
                     editing.result()
