@@ -10,18 +10,9 @@ from alembic.migration import MigrationContext
 from sqlalchemy import event
 from sqlmodel import SQLModel
 
-from bot.app.settings import Settings
 from storage import channels, lanes
 from storage.database import Database, StorageError, mark_erasure
 from storage.tables import ChannelRow
-
-
-@pytest.fixture
-async def database():
-    url = Settings.load().database_url
-    opened = Database("sqlite:///new folder/数据.db" if url.startswith("sqlite") else url)
-    yield opened
-    await opened.close()
 
 
 async def test_the_migrations_build_exactly_the_tables(database):
