@@ -17,6 +17,8 @@ _CHINESE_PADDING = re.compile("^我?们?(?:应该|建议)?(?:选择|选用|使�
 _OPTIONAL_ENDING = re.compile(r"(?<=[a-z]{4})(?:ql|db|js)$")
 _QUALIFIER = re.compile(r"[(，（]|,(?!\d)|\s(?:on|for|with|in)\s")
 _REMARK = re.compile(r"[(:;，（：；]|,(?!\d)|\s[-–—]\s|\s(?:because|since)\s|因为")
+_REASON = re.compile(r"(?i)[,，(（\s]+(?:because|since (?:it|we|they|there)(?:'s| is| are| has| have))\b|[,，(（]?因为")
+_ASKS_FOR_A_CAUSE = re.compile(r"(?i)\b(?:why|reasons?|caus\w+|explain\w*)\b|为什么|为何|原因")
 # "Postgres, not DynamoDB", and "Postgres (DynamoDB is overkill)".
 _REJECTS = re.compile(
     r"(?P<choice>.+?)(?:,? \(?(?:not|over|rather than|instead of) (?P<not>[^()]+)\)?"
@@ -152,6 +154,12 @@ def distinct(wordings: Sequence[str]) -> list[str]:
         if not same_option(wording, kept):
             kept.append(wording)
     return kept
+
+
+def without_reason(option: str, question: str) -> str:
+    """One choice that is listed with two reasons would split its vote. Where a cause is asked for, it is the answer."""
+    choice = _REASON.split(option, maxsplit=1)[0]
+    return choice if words.has_words(choice) and not _ASKS_FOR_A_CAUSE.search(last_sentence(question)) else option
 
 
 def _is_alike(one: str, other: str) -> bool:

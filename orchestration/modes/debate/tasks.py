@@ -33,7 +33,8 @@ async def frame(caller: Caller, _: steps.Frame) -> Payload:
 
 def framed(state: State, reply: Fields) -> Framed:
     question, outcome = state.start.question, state.classroom.own(DebateKeys).outcome
-    named, offered = prompts.spelt_out(question), options.distinct(reply.get("options", []))
+    offered = options.distinct([options.without_reason(each, question) for each in reply.get("options", [])])
+    named = prompts.spelt_out(question)
     if named:
         offered = named
     # The moderator has not worked the answer out, and its guesses would anchor the blind round.
@@ -125,7 +126,8 @@ def _point(reply: Fields, state: State) -> str:
 def _position(state: State, reply: Fields) -> str:
     known, position = positions.options(state), str(reply["position"])
     if position.lower() in ("", prompts.OTHER.lower(), "其他"):
-        position = reply.get("other_option", "")
+        position = options.without_reason(reply.get("other_option", ""), state.start.question)
+        position = options.same_option(position, known) or position
     else:
         position = options.match_option(position, known) or position
     # "None" is a real answer to "Which cache do we need?".

@@ -118,6 +118,30 @@ async def test_the_options_that_the_asker_listed_survive_a_poor_framing(begin, m
     assert (positions.is_open_ended(state), state.last(events.Framed).options) == (False, ballot)
 
 
+@pytest.mark.parametrize(
+    ("question", "framed", "ballot"),
+    [
+        (
+            "Which queue?",
+            ["Use Redis because it's fast", "Postgres, since we have it", "Redis (because it is simple)"],
+            ["Use Redis", "Postgres"],
+        ),
+        ("用哪个队列？", ["自建，因为便宜", "外包", "自建因为可控"], ["自建", "外包"]),
+        ("What do we keep?", ["Logs since 2020", "Logs since 2024", "Keep it as it is"], None),
+        ("Why is it slow?", ["It is slow because of the cache", "It is slow because of the tests"], None),
+    ],
+)
+async def test_a_choice_is_one_option_whatever_reasons_come_with_it(begin, model, question, framed, ballot):
+    ballot = ballot or framed
+    replies = {
+        "frame": {"kind": "choice", "options": framed, "questions": []},
+        "turn": turn("It costs 40 euros less.", "other", other_option=framed[-1]),
+    }
+    model.script = lambda call: replies.get(call.kind)
+    state = await rest(await begin(question))
+    assert state.last(events.Framed).options == ballot and {each.payload.position for each in state.turns} < set(ballot)
+
+
 async def test_an_open_question_gets_grouped_ideas_that_code_ranks(begin, model):
     lists = {"Ada": ["Hack day", "Mentors"], "Bo": ["Buddies", "hack day"], "Cy": ["Mentors", "Free lunch"]}
 
