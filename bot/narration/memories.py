@@ -1,8 +1,9 @@
 """A channel's memories in words."""
 
 from bot.narration.markdown import linked, literal
+from bot.narration.owning import TURNED_OUT
 from bot.narration.written import inline
-from orchestration.memory.summaries import status_of
+from orchestration.memory.summaries import outcome_of, status_of
 from orchestration.text import words
 from orchestration.text.language import tr
 from orchestration.text.words import clip
@@ -18,6 +19,8 @@ def heading(memory: MemoryRow, link: str | None) -> str:
         "undecided": tr("talked over on {day}, not decided", day=day),
         "overview": tr("an overview, not a decision"),
     }[status_of(memory)]
+    if turned_out := outcome_of(memory):
+        standing += f" · {tr(TURNED_OUT[turned_out]).lower()}"
     return f"{linked(clip(memory.title, 100), link)} · {literal(standing)}"
 
 

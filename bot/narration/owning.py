@@ -68,7 +68,7 @@ def standing(state: State) -> list[str]:
             tr_count("The team is voting: {n} vote so far.", "The team is voting: {n} votes so far.", len(asked.votes))
         )
     elif asked and asked.votes:
-        tally = ", ".join(f"{option} {len(cast)}" for option, cast in asked.tally.items())
+        tally = ", ".join(f"{option} {len(cast)}" for option, cast in asked.tally.items() if cast)
         lines.append(tr("The team voted: {tally}.", tally=tally))
     pending = team.endorsements(state, state.approvals.request).values()
     lines += [so_far(state), *(f"{each.by.name}: {' '.join(terms(each.terms))}" for each in pending if each.terms)]
@@ -82,7 +82,10 @@ def so_far(state: State) -> str:
     names: dict[str | None, list[str]] = {}
     for each in team.endorsements(state, state.approvals.request).values():
         names.setdefault(each.option, []).append(each.by.name)
-    given = "; ".join(", ".join(who) + (f" ({option})" if option else "") for option, who in names.items())
+    all_agree = names.keys() <= {state.verdict.option}
+    given = "; ".join(
+        ", ".join(who) + ("" if all_agree or not option else f" ({option})") for option, who in names.items()
+    )
     have = max(map(len, names.values()), default=0)
     return tr("{have} of {needed} approvals", have=have, needed=needed) + (f": {given}." if given else ".")
 

@@ -1,6 +1,7 @@
 """What a session leaves behind. Code writes it from the log, so a decision keeps its exact words and costs nothing."""
 
 from datetime import UTC, datetime
+from typing import get_args
 
 from orchestration.log import ballots, positions, team
 from orchestration.log.events import Summarized
@@ -38,6 +39,12 @@ def memory_of(state: State) -> MemoryRow:
         decided_at=state.ended_at if decision else None,
         turned_out=clip(f"{looked.turned_out.replace('_', ' ')}. {looked.note}", 2 * LINE) if looked else None,
     )
+
+
+def outcome_of(memory: MemoryRow) -> team.TurnedOut | None:
+    """Without the note that is stored after it."""
+    stored = (memory.turned_out or "").partition(".")[0].replace(" ", "_")
+    return next((each for each in get_args(team.TurnedOut) if each == stored), None)
 
 
 def status_of(memory: MemoryRow) -> str:

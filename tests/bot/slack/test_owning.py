@@ -129,7 +129,7 @@ async def test_the_owner_is_asked_once_and_the_next_debate_is_told(bot, slack, m
     await until(lambda: not any(map(controls, slack.thread(first))))
     assert slack.notified.count("UBEN") == len(slack.saying("time to look back")) == 1
     await bot.decide(QUESTION, None)
-    assert "went wrong. Zanzibar melted" in model.of("ballot")[-1].prompt
+    assert "went wrong. Zanzibar melted" in model.of("ballot")[-1].prompt and "· it went wrong" in words(slack.card)
     record = {
         each["name"]: (each["right"], each["questions"], each["interval"])
         for each in await api("GET", "/api/track-record")
