@@ -84,7 +84,7 @@ async def work(homeroom: Homeroom, timing: Timing, workspace: Workspace | None) 
     """Until cancelled. A session that only waits for people gets no task."""
     scheduled = jobs.scheduled(homeroom, timing, workspace)
     due: dict[str, str] = {}
-    arrived = workspace.work_arrived if workspace else asyncio.Event()
+    arrived = homeroom.sessions.work_arrived
 
     async def perform(name: str) -> None:
         # In a burst of commands, starting the first sessions would keep the last from being acknowledged.

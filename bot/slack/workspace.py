@@ -2,8 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Coroutine, Iterator
-from contextlib import contextmanager
+from collections.abc import Coroutine
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -45,8 +44,6 @@ class Workspace:
     people: People
     timing: Timing
     access: Access
-    # Set after an action, so that its session is picked up without waiting for the next sweep.
-    work_arrived: asyncio.Event = field(default_factory=asyncio.Event)
     errands: set[asyncio.Task[None]] = field(default_factory=set)
     # Edits and deletions whose reply has not arrived yet, by that reply's `ts`: Slack retries out of order.
     early_changes: dict[str, Json] = field(default_factory=dict)
@@ -80,15 +77,6 @@ class Workspace:
         """To the person who typed a command that has been acknowledged."""
         where = {"channel": command["channel_id"], "user": command["user_id"], "thread": None}
         await self.api.whisper(message, response_url=command.get("response_url"), **where)
-
-    @contextmanager
-    def answering(self) -> Iterator[None]:
-        """Around whatever a person waits for."""
-        try:
-            with self.homeroom.database.right_of_way.claimed():
-                yield
-        finally:
-            self.work_arrived.set()
 
     def later(self, errand: Coroutine[Any, Any, None]) -> None:
         """Run something that must not hold up an acknowledgement."""

@@ -8,7 +8,7 @@ from orchestration.base.background import in_background
 from orchestration.base.errors import Refusal
 from orchestration.calling.caller import Caller
 from orchestration.engine import scans
-from orchestration.files import reading
+from orchestration.files import read_ahead, reading
 from orchestration.files.formats.content import Content, Passage
 from orchestration.files.store import as_excerpt, save_read
 from orchestration.log import events, steps
@@ -24,7 +24,8 @@ async def take_in(caller: Caller, step: steps.TakeIn) -> events.Payload:
     try:
         _check_wanted(caller, file)
         row, fetched = await files.obtain(caller.state, file)
-        content = await in_background(partial(reading.read, file.name, fetched.data, suffix=fetched.suffix))
+        read = partial(reading.read, file.name, fetched.data, suffix=fetched.suffix)
+        content = read_ahead.take(file.id) or await in_background(read)
         content = await scans.transcribed(caller, file, content) if content.scans else content
     except Refusal as refusal:
         return events.Attached(file=file.id, problem=str(refusal))

@@ -41,10 +41,10 @@ async def downloaded(name: str, chunks: AsyncIterable[bytes]) -> bytes:
     return bytes(data)
 
 
-def read(name: str, data: bytes, *, suffix: str | None = None, indexed: bool = True) -> Content:
+def read(name: str, data: bytes, *, suffix: str | None = None) -> Content:
     """It blocks, and raises Refusal. `suffix` says how to read what has no file's name, such as a web page."""
     check_size(name, len(data))
-    job = pickle.dumps((name, suffix or PurePath(name).suffix.lower(), data, indexed, spoken.get()))
+    job = pickle.dumps((name, suffix or PurePath(name).suffix.lower(), data, spoken.get()))
     # With -P, a module of the user's in the working folder cannot stand in for one of ours.
     command = [sys.executable, "-P", "-m", "orchestration.files.formats"]
     with (

@@ -8,7 +8,7 @@ from typing import Any
 
 from orchestration.base import limits
 from orchestration.base.errors import Refusal
-from orchestration.files import links, reading
+from orchestration.files import links, read_ahead, reading
 from orchestration.files.formats.content import Content, Passage
 from orchestration.log import events
 from orchestration.log.state import State
@@ -45,10 +45,12 @@ def attachment(name: str, source: str, size: int | None = None, **about: Any) ->
 def checked(name: str, data: bytes) -> events.Attachment:
     """One that came with its bytes. Raises Refusal now, so that a file that cannot be used costs nothing."""
     name = safe_name(name)
-    content = reading.read(name, data, indexed=False)
+    content = reading.read(name, data)
     text = "".join(passage.text for passage in content.passages.values())
     tokens = estimate_tokens(text) if len(text) <= limits.WHOLE_ALONE and not content.scans else SEARCHED_TOKENS
-    return events.Attachment(name=name, source=None, tokens=tokens + IMAGE_TOKENS * len(content.images))
+    upload = events.Attachment(name=name, source=None, tokens=tokens + IMAGE_TOKENS * len(content.images))
+    read_ahead.keep(upload.id, content)
+    return upload
 
 
 def as_excerpt(file_id: str, number: int, passage: Passage | PassageRow) -> events.Excerpt:

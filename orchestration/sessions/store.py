@@ -32,7 +32,9 @@ class Sessions:
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        self.observers: list[Observer] = []
+        # Set when a session at rest may have work, so that it is picked up without waiting for the next sweep.
+        self.work_arrived = asyncio.Event()
+        self.observers: list[Observer] = [self._wake_for]
         self._held: WeakValueDictionary[str, Session] = WeakValueDictionary()
 
     async def create(
@@ -89,9 +91,14 @@ class Sessions:
             return None
 
         existing = await self._database.write(write, urgent=True)
+        self.work_arrived.set()
         if existing:
             return await self.get(existing)
         return self._held.setdefault(event.session, Session(self._database, logged, self.observers))
+
+    def _wake_for(self, _session: Session, event: Event[Payload]) -> None:
+        if isinstance(event.payload, events.ByPerson | events.Reported | events.ChildWaits):
+            self.work_arrived.set()
 
     async def get(self, session_id: str) -> Session:
         if session := self._held.get(session_id):

@@ -54,7 +54,7 @@ _CLICKS: dict[str, Callable[[Workspace, Person, Json], Awaitable[None]]] = {
 
 
 def bolt_app(workspace: Workspace) -> AsyncApp:
-    identity = workspace.identity
+    identity, right_of_way = workspace.identity, workspace.homeroom.database.right_of_way
 
     # With a token of its own, Bolt would call auth.test, and acknowledge and drop any request for which that fails.
     async def authorize() -> AuthorizeResult:
@@ -78,7 +78,7 @@ def bolt_app(workspace: Workspace) -> AsyncApp:
     async def command(ack: AsyncAck, body: Json) -> None:
         spoken.set(language_in((body.get("text") or "")[:500]))
         try:
-            with workspace.answering():
+            with right_of_way.claimed():
                 answer = await commands.on_command(workspace, await workspace.people.authorize(body["user_id"]), body)
         except _TOLD as error:
             answer = blocks.notice(_for_person(error))
@@ -95,7 +95,7 @@ def bolt_app(workspace: Workspace) -> AsyncApp:
         pressed = body["actions"][0]["action_id"] if "actions" in body else ""
         handle = next((each for ids, each in _CLICKS.items() if re.fullmatch(ids, pressed)), launch.on_shortcut)
         try:
-            with workspace.answering():
+            with right_of_way.claimed():
                 await handle(workspace, await workspace.people.authorize(body["user"]["id"]), body)
         except _TOLD as error:
             whisper = workspace.api.whisper(
@@ -122,7 +122,7 @@ def bolt_app(workspace: Workspace) -> AsyncApp:
     @app.view(re.compile(f"^(?:{'|'.join(_FORMS)})$"))
     async def form(ack: AsyncAck, body: Json, view: Json) -> None:
         try:
-            with workspace.answering():
+            with right_of_way.claimed():
                 by = await workspace.people.authorize(body["user"]["id"])
                 answer = await _FORMS[view["callback_id"]](workspace, by, view)
         except _TOLD as error:  # The form stays open, with its text.
@@ -134,7 +134,7 @@ def bolt_app(workspace: Workspace) -> AsyncApp:
     @app.event(re.compile(".*"))
     async def event(event: Json) -> None:
         if event["type"] == "message":
-            with nullcontext() if event.get("bot_id") else workspace.answering():
+            with nullcontext() if event.get("bot_id") else right_of_way.claimed():
                 await replies.on_message(workspace, event)
         elif event["type"] == "app_home_opened" and event.get("tab") == "home":
             workspace.later(home.publish(workspace, event["user"]))

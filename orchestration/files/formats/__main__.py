@@ -82,7 +82,7 @@ def _check_unzipped_size(name: str, data: bytes) -> None:
 
 
 def main() -> None:
-    name, suffix, data, indexed, language = pickle.load(sys.stdin.buffer)
+    name, suffix, data, language = pickle.load(sys.stdin.buffer)
     spoken.set(language)
     answer, sys.stdout = sys.stdout.buffer, sys.stderr  # A library may print.
     try:
@@ -90,7 +90,7 @@ def main() -> None:
     except Refusal as refusal:
         pickle.dump(refusal, answer)
         return
-    content.index = indexing.index(content.passages) if indexed else b""
+    content.index = indexing.index(content.passages)
     pickle.dump(content, answer)
 
 

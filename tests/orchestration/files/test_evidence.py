@@ -1,8 +1,11 @@
 """From a long file, or from what has expired, to the prompts and the verdict."""
 
+from unittest import mock
+
 import pytest
 
 from bot.narration.document import document
+from orchestration.files import reading
 from orchestration.log import events, evidence
 from orchestration.log.freshness import expiry_of, unclear_dates
 from orchestration.people import actions
@@ -34,6 +37,13 @@ async def test_a_late_clause_reaches_the_ballots_through_a_rephrasing_and_is_cit
     assert all(FACT in call.prompt for call in (*model.of("ballot"), *model.of("turn"), *model.of("verdict")))
     assert f"From contract.pdf, page 55: “{FACT}”" in document(session.events, state.verdict.usage)
     assert "contract.pdf (60 pages) was searched, not read whole" in state.verdict.caveats[0]
+
+
+@pytest.mark.parametrize(("question", "readings"), [("Locked in?", 1), ("合同还要多久到期？", 2)])
+async def test_an_upload_is_read_again_only_for_notes_in_another_language(begin, model, question, readings):
+    with mock.patch.object(reading, "read", wraps=reading.read) as read:
+        await rest(await begin(question, files={"terms.txt": FACT.encode()}))
+    assert read.call_count == readings and FACT in model.of("ballot")[0].prompt
 
 
 async def test_meaning_finds_a_fact_that_shares_no_word_and_the_session_pays(begin, model):
