@@ -39,7 +39,10 @@ class LookUps:
             # None joins a snapshot that has begun, so each sees all that was committed before it was asked for.
             batch, self._waiting = self._waiting, []
             works = [work for work, _ in batch]
-            outcomes = await asyncio.get_running_loop().run_in_executor(self._thread, self._read, works)
+            try:
+                outcomes = await asyncio.get_running_loop().run_in_executor(self._thread, self._read, works)
+            except RuntimeError:
+                outcomes = [StorageError("Homeroom is shutting down. Try again once it is back.")] * len(batch)
             for (_, done), outcome in zip(batch, outcomes, strict=True):
                 settle(done, outcome)
 

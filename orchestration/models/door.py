@@ -186,8 +186,6 @@ class Door:
             except RequestRefused as refusal:
                 terms.adapt(refusal)
                 continue
-            if self._ledger:  # Reading the reply, and all that it sets off, can wait.
-                await self._ledger.database.right_of_way.give_way()
             if completion.from_ollama and model.local and not await self._fitted_ollama(model, terms):
                 continue
             if terms.accepts(completion, tokens.input if tokens else 0):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from itertools import takewhile
 
-from orchestration.text import figures, words
+from orchestration.text import figures, reasons, words
 
 _PADDING = frozenset(
     {"the", "a", "an", "use", "using", "choose", "pick", "prefer", "go", "with", "for", "option", "i", "we", "should"}
@@ -17,10 +17,6 @@ _CHINESE_PADDING = re.compile("^我?们?(?:应该|建议)?(?:选择|选用|使�
 _OPTIONAL_ENDING = re.compile(r"(?<=[a-z]{4})(?:ql|db|js)$")
 _QUALIFIER = re.compile(r"[(，（]|,(?!\d)|\s(?:on|for|with|in)\s")
 _REMARK = re.compile(r"[(:;，（：；]|,(?!\d)|\s[-–—]\s|\s(?:because|since)\s|因为")
-_REASON = re.compile(r"(?i)[,，(（\s](?:because|since (?:it|we|they|there)(?:'s| is| are| has| have))\b|因为")
-# Only after such a verb: "Pay vendors for their time" gives no reason.
-_PICKED_FOR = re.compile(r"(?i)((?:use|choose|pick|adopt) .+?) (?:for its|due to) ")
-_ASKS_FOR_A_CAUSE = re.compile(r"(?i)\b(?:why|reasons?|caus\w+|explain\w*)\b|为什么|为何|原因")
 # "Postgres, not DynamoDB", and "Postgres (DynamoDB is overkill)".
 _REJECTS = re.compile(
     r"(?P<choice>.+?)(?:,? \(?(?:not|over|rather than|instead of) (?P<not>[^()]+)\)?"
@@ -54,7 +50,7 @@ def match_option(position: str, options: Sequence[str]) -> str | None:
     if lettered:
         return lettered[0][0] if len(lettered) == 1 else None
     # A reason may well hold a negation or name the rival: "Postgres, because Redis does not keep jobs".
-    if same := same_option(position, options) or same_option(_choice_in(position), options):
+    if same := same_option(position, options) or same_option(reasons.choice_in(position, options), options):
         return same
     if told_apart := _by_what_differs(position, options):
         return told_apart
@@ -159,15 +155,10 @@ def distinct(wordings: Sequence[str]) -> list[str]:
     return kept
 
 
-def without_reason(option: str, question: str) -> str:
-    """One choice that is listed with two reasons would split its vote. Where a cause is asked for, it is the answer."""
-    return option if _ASKS_FOR_A_CAUSE.search(last_sentence(question)) else _choice_in(option)
-
-
-def _choice_in(wording: str) -> str:
-    choice = _REASON.split(wording, maxsplit=1)[0].rstrip(" ,，(（")
-    picked = _PICKED_FOR.match(choice)
-    return picked[1] if picked else choice if words.has_words(choice) else wording
+def without_reasons(offered: Sequence[str], question: str) -> list[str]:
+    """One choice that is listed with two reasons would split its vote. But the reasons may be what is asked for."""
+    choices = distinct([reasons.choice_in(each, offered) for each in offered])
+    return choices if len(choices) > 1 and not reasons.are_asked_for(question) else distinct(offered)
 
 
 def _is_alike(one: str, other: str) -> bool:

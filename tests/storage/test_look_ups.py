@@ -5,6 +5,7 @@ from functools import partial
 import pytest
 
 from storage import channels
+from storage.database import StorageError
 
 
 async def test_look_ups_that_wait_together_share_a_snapshot(database):
@@ -34,3 +35,9 @@ async def test_a_look_up_sees_what_was_committed_while_an_earlier_one_ran(databa
     later = database.look_up(partial(channels.get, channel="C1"))
     released.set()
     assert ((await earlier).brief, (await later).brief) == ("", "New")
+
+
+async def test_one_after_the_close_is_refused_and_does_not_hang(database):
+    await database.close()
+    with pytest.raises(StorageError, match="shutting down"):
+        await database.look_up(lambda _: 1)

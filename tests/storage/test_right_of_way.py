@@ -1,5 +1,6 @@
 import asyncio
 from contextlib import ExitStack
+from unittest.mock import Mock
 
 import pytest
 
@@ -33,3 +34,13 @@ async def test_neither_a_few_people_nor_a_lasting_crowd_stop_the_sessions(databa
         async with asyncio.timeout(60):
             await database.right_of_way.give_way()
             assert await database.write(lambda _: "started", starts=True) == "started"
+
+
+async def test_a_crowd_that_thins_for_an_instant_gets_no_new_turn(database, monkeypatch):
+    monkeypatch.setattr(right_of_way, "time", clock := Mock(**{"monotonic.return_value": 0}))
+    claims = []
+    for tenths in range(0, 40, 4):
+        clock.monotonic.return_value = tenths / 10
+        with waiting(database, right_of_way.CROWD):
+            claims.append(database.right_of_way.is_claimed)
+    assert claims == [True, True, True, False, False] * 2

@@ -17,6 +17,7 @@ from orchestration.prompts import values
 from orchestration.prompts.values import Fields
 from orchestration.text import figures, options, words
 from orchestration.text.novelty import share_in
+from orchestration.text.reasons import choice_in
 
 _SUMMARY_LISTS = ("agreed", "refuted", "disputed")
 # The share of a point's words that a turn must hold.
@@ -33,8 +34,7 @@ async def frame(caller: Caller, _: steps.Frame) -> Payload:
 
 def framed(state: State, reply: Fields) -> Framed:
     question, outcome = state.start.question, state.classroom.own(DebateKeys).outcome
-    offered = options.distinct([options.without_reason(each, question) for each in reply.get("options", [])])
-    named = prompts.spelt_out(question)
+    named, offered = prompts.spelt_out(question), options.without_reasons(reply.get("options", []), question)
     if named:
         offered = named
     # The moderator has not worked the answer out, and its guesses would anchor the blind round.
@@ -126,8 +126,8 @@ def _point(reply: Fields, state: State) -> str:
 def _position(state: State, reply: Fields) -> str:
     known, position = positions.options(state), str(reply["position"])
     if position.lower() in ("", prompts.OTHER.lower(), "其他"):
-        position = options.without_reason(reply.get("other_option", ""), state.start.question)
-        position = options.same_option(position, known) or position
+        position = reply.get("other_option", "")
+        position = options.same_option(choice_in(position, known), known) or position
     else:
         position = options.match_option(position, known) or position
     # "None" is a real answer to "Which cache do we need?".

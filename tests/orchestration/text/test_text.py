@@ -1,7 +1,7 @@
 import pytest
 
 from orchestration.text.novelty import says_something_new
-from orchestration.text.options import listed_under_heading, match_option, named_in
+from orchestration.text.options import listed_under_heading, match_option, named_in, without_reasons
 from orchestration.text.words import is_chinese, names_in
 
 DATABASES = ["Postgres", "DynamoDB"]
@@ -19,6 +19,15 @@ DATABASES = ["Postgres", "DynamoDB"]
         ("Postgres because DynamoDB has no joins", DATABASES, "Postgres"),
         ("Use Postgres for its joins", DATABASES, "Postgres"),
         ("Not Postgres, because of its cost", DATABASES, None),
+        ("Postgres because it has joins and types, and it has not lost a job", DATABASES, "Postgres"),
+        ("Postgres because of joins, with DynamoDB for events", DATABASES, None),
+        ("Postgres because it has joins and DynamoDB for events", DATABASES, None),
+        ("Postgres (because it has joins) plus DynamoDB for events", DATABASES, None),
+        ("Use Postgres for its ledger and DynamoDB for its events", DATABASES, None),
+        ("Postgres, because of its cost, is not an option", DATABASES, None),
+        ("Postgres, since it is costly, is out; go with DynamoDB", DATABASES, None),
+        ("Decimal because it is exact and float for speed", ["Use Decimal", "Use float"], None),
+        ("Postgres because it is familiar and secure for us", DATABASES, "Postgres"),
         ("Pay them for their time", ["Pay them", "Wait"], None),
         ("Postgres", ["PostgreSQL on RDS", "DynamoDB"], "PostgreSQL on RDS"),
         ("Data Analyst", ["Data_Analyst", "Critic"], "Data_Analyst"),
@@ -54,6 +63,23 @@ DATABASES = ["Postgres", "DynamoDB"]
 )
 def test_a_position_matches_only_the_option_that_it_names(position, options, meant):
     assert match_option(position, options) == meant
+
+
+@pytest.mark.parametrize(
+    ("question", "offered"),
+    [
+        ("Why is it slow? Pick one.", ["Slow because caches are cold", "Slow because tests run", "Not slow"]),
+        ("And now?", ["Slow because caches are cold", "Slow because tests run"]),
+        ("What now?", ["It failed because the key expired", "It failed because the disk filled", "Unknown"]),
+        ("What do we say?", ["We are late because of the supplier", "We are late because of a bug", "Nothing"]),
+        ("Policy?", ["Refund orders cancelled because it rained", "Refund orders cancelled because of flu", "None"]),
+        ("Storage?", ["Use Postgres for its ledger and DynamoDB for its events", "Use Postgres", "Use MySQL"]),
+        ("Cancel?", ["Do not cancel just because it rains", "Cancel only because it rains", "Cancel"]),
+        ("怎么回复客户？", ["延期是因为供应商", "延期是因为测试", "不要因为成本放弃迁移"]),
+    ],
+)
+def test_options_that_differ_by_their_reasons_stay_whole(question, offered):
+    assert without_reasons(offered, question) == offered
 
 
 @pytest.mark.parametrize(

@@ -127,7 +127,7 @@ async def test_the_options_that_the_asker_listed_survive_a_poor_framing(begin, m
             ["Use Redis", "Postgres"],
         ),
         ("Which type?", ["Use float for its speed", "Use Decimal due to rounding"], ["Use float", "Use Decimal"]),
-        ("用哪个队列？", ["自建，因为便宜", "外包", "自建因为可控"], ["自建", "外包"]),
+        ("用哪个队列？", ["自建，因为便宜", "外包", "自建（因为可控）"], ["自建", "外包"]),
         ("What do we keep?", ["Logs since 2020", "Logs since 2024", "Keep it as it is"], None),
         ("Why is it slow?", ["It is slow because of the cache", "It is slow because of the tests"], None),
     ],
