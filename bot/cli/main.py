@@ -257,12 +257,13 @@ def init(
     url: Annotated[
         str | None, typer.Option(help="For HTTP mode, this server's public address. Without it: Socket Mode.")
     ] = None,
+    slack: Annotated[bool, typer.Option(help="With --no-slack, only the model and the config.")] = True,
 ) -> None:
     """Set up the Slack app, the model and the config."""
     from bot.cli import setup, shell
 
     with shell.plain_errors():
-        setup.init(url)
+        setup.init(url, with_slack=slack)
 
 
 @app.command()

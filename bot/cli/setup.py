@@ -31,13 +31,37 @@ _ABOUT = {
 }
 
 
-def init(public_url: str | None) -> None:
+def init(public_url: str | None, *, with_slack: bool) -> None:
+    if with_slack:
+        _set_up_slack(public_url)
+    elif public_url:
+        raise Refusal("--url is the address that Slack calls. Leave it out with --no-slack.")
+    _heading("Choose the model")
+    _until_it_works("Model", _ask_model, _try_model)
+    _heading("Start")
+    if Settings.load().config_file is None:
+        CONFIG_FILE.write_bytes((files("bot.cli") / "example_config.yaml").read_bytes())
+        out.print(f"Wrote {CONFIG_FILE}, with commented examples.")
+    out.print(
+        "For better verdicts, name a second model in the config, and give a classroom `models: [default, other]`."
+    )
+    question = "Postgres or DynamoDB for our billing service?"
+    if with_slack:
+        out.print(f"Your answers are in {ENV_FILE}. Run `homeroom serve`, then in a Slack channel:\n")
+        out.print(f"  /invite @Homeroom\n  /homeroom {question}")
+    else:
+        out.print(f"Your answers are in {ENV_FILE}. Run `homeroom serve` for the web view, or:\n")
+        out.print(f'  homeroom ask "{question}"')
+
+
+def _set_up_slack(public_url: str | None) -> None:
     if public_url and not public_url.startswith("https://"):
         raise Refusal("--url must start with https://, since Slack calls no other address.")
-    _heading("1. Create the Slack app")
+    _heading("Create the Slack app")
+    out.print("To use only the terminal or the web view, press Ctrl-C and run `homeroom init --no-slack`.")
     out.print("Open this link, pick your workspace, press Create, then Install to Workspace:\n")
     out.print(manifest.creation_link(public_url), soft_wrap=True)
-    _heading("2. Give its tokens")
+    _heading("Give its tokens")
     _until_it_works("Bot token", lambda: _ask_secret("SLACK_BOT_TOKEN", manifest.BOT_TOKEN_PLACE), _try_bot_token)
     if public_url:
         place = "the Signing Secret from the app's Basic Information page"
@@ -46,17 +70,6 @@ def init(public_url: str | None) -> None:
         )
     else:
         _until_it_works("App token", lambda: _ask_secret("SLACK_APP_TOKEN", manifest.APP_TOKEN_PLACE), _try_app_token)
-    _heading("3. Choose the model")
-    _until_it_works("Model", _ask_model, _try_model)
-    _heading("4. Start")
-    if Settings.load().config_file is None:
-        CONFIG_FILE.write_bytes((files("bot.cli") / "example_config.yaml").read_bytes())
-        out.print(f"Wrote {CONFIG_FILE}, with commented examples.")
-    out.print(
-        "For better verdicts, name a second model in the config, and give a classroom `models: [default, other]`."
-    )
-    out.print(f"Your answers are in {ENV_FILE}. Run `homeroom serve`, then in a Slack channel:\n")
-    out.print("  /invite @Homeroom\n  /homeroom Postgres or DynamoDB for our billing service?")
 
 
 def _heading(title: str) -> None:

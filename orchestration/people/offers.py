@@ -200,7 +200,7 @@ def _check_ask_team(state: State, _: Attempt) -> None:
 
 def _check_close_vote(state: State, attempt: Attempt) -> None:
     if not (asked := team.open_vote(state)):
-        raise Refusal(tr("This vote has closed."))
+        raise Refusal(tr("This vote has closed.") if team.vote(state) else tr("Nobody has asked the team to vote."))
     may = {ANYONE.id, asked.opened.sender, state.start.by.id, *state.classroom.approvers}
     if not (attempt.admin or attempt.by.id in may):
         raise Refusal(tr("Only whoever asked, an approver or an admin can close the vote."))

@@ -65,6 +65,13 @@ async def test_init_for_http_mode_keeps_an_existing_config(cli, slack, model, fo
     assert (folder / "homeroom.yaml").read_bytes() == before
 
 
+async def test_init_sets_up_a_model_without_slack(cli, model, folder, monkeypatch):
+    forget_model(monkeypatch)
+    code, out, _ = await cli("init", "--no-slack", typed="\n".join(["other", model.url, KEY, "small", ""]))
+    assert code == 0 and "homeroom ask" in out and "Slack" not in out and (folder / "homeroom.yaml").exists()
+    assert dotenv_values(".env") == {"OPENAI_API_KEY": KEY, "OPENAI_BASE_URL": model.url, "HOMEROOM_MODEL": "small"}
+
+
 async def test_doctor_reports_every_fault_with_its_fix(cli, slack, model, configure, monkeypatch):
     configure(
         models={"cheap": {"model": "m", "base_url": model.url, "api_key_env": "CHEAP_KEY", "fallback": "default"}}
