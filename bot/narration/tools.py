@@ -5,6 +5,7 @@ import re
 import unicodedata
 
 from bot.narration.markdown import fenced, literal, paragraphs
+from orchestration.calling.file_tools import READ, SEARCH
 from orchestration.log import events
 from orchestration.log.state import State
 from orchestration.log.verdict import MadeFile, ToolRecord
@@ -66,11 +67,13 @@ def outcome(returned: events.ToolReturned, state: State) -> str | None:
 def evidence_line(evidence: events.ToolEvidence | None) -> str:
     if not evidence:
         return ""
-    ran = [record(call) for call in evidence.calls if call.ran]
+    looks = [call for call in evidence.calls if call.ran and call.tool in (SEARCH, READ)]
+    ran = [record(call) for call in evidence.calls if call.ran and call not in looks]
     refused = [record(call) for call in evidence.calls if not call.ran]
     parts = [
         f"{label}: {', '.join(calls)}" for label, calls in ((tr("🔧 Ran"), ran), (tr("Not run"), refused)) if calls
     ]
+    parts += [tr("🔎 Looked in the files")] if looks else []
     return " · ".join([*parts, *(f"{name}: {why}" for name, why in evidence.withheld.items())])
 
 

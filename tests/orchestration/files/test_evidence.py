@@ -5,6 +5,7 @@ from unittest import mock
 import pytest
 
 from bot.narration.document import document
+from bot.narration.tools import evidence_line
 from orchestration.files import reading
 from orchestration.log import events, evidence
 from orchestration.log.freshness import expiry_of, unclear_dates
@@ -114,7 +115,7 @@ async def test_a_crux_and_an_agents_own_search_bring_passages(begin, model):
 async def test_a_search_that_finds_nothing_new_is_a_turns_last(begin, model):
     model.script = lambda call: calling(("search_files", {"query": "penalty"})) if call.offered else None
     state = await rest(await begin(files={"a.txt": long_text("The penalty is 70%.")}, agents=AGENTS[:1], max_rounds=1))
-    assert len(state.tool_uses) <= 2 and state.turns
+    assert len(state.tool_uses) <= 2 and evidence_line(state.turns[0].payload.evidence) == "🔎 Looked in the files"
 
 
 async def test_a_search_never_finds_another_sessions_passages(begin, model):
