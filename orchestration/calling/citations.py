@@ -24,11 +24,14 @@ def grounded(
     """`states` are those above the session, and then its own. `known` is each source that it holds, with its words."""
     state, records = states[-1], [record for each in states for record in each.tool_records]
     made = said.claims if isinstance(said, events.Contribution) else []
-    text = "\n".join([said.text, getattr(said, "conclusion", ""), *(claim.text for claim in made)])
+    short = {name: getattr(said, name) for name in ("point", "conclusion") if getattr(said, name, "")}
+    text = "\n".join([said.text, *short.values(), *(claim.text for claim in made)])
     changes: dict[str, object] = {
         "text": without_false_numbers(said.text, state) if isinstance(said, events.Spoke) else said.text,
         "estimates": figures.unfounded(text, (text for _, text in known)),
     }
+    if "point" in short:
+        changes["point"] = without_false_numbers(short["point"], state)
     if made:
         changes["claims"] = [claims.judged(claim, known) for claim in made]
     if isinstance(said, events.Contribution) and getattr(state.classroom.member(said.agent), "remote", None):

@@ -25,6 +25,7 @@ async def conclude(caller: Caller, _: steps.Conclude) -> events.Payload:
         written = str(error)
     draft = mode.verdict(state, written)
     stated = [draft.recommendation, *draft.reasons, *draft.risks, *draft.assumptions, *draft.alternatives]
+    stated.append(draft.objection)
     # The answer itself has been worked out, and the count says how sure it is.
     known = [draft.option or "", *(text for _, text in await caller.known())]
     # So have the steps of a sum.

@@ -212,9 +212,12 @@ def verdict_form(state: State) -> Form:
         Field("would_overturn", overturn, SENTENCE),
         Field("next_steps", "the first 2 or 3 things that the team should now do, each starting with a verb", points),
     ]
+    rivals = [*dict.fromkeys([*tally.deciding_votes(state), *positions.options(state), OTHER])]
+    best = forms.one_of(rivals, lambda value: match_option(values.phrase(value), rivals))
     doubt = [
-        Field("count_is_wrong", "true only if the evidence shows that the vote is wrong", forms.YES_OR_NO),
-        Field("objection", 'if so, why; otherwise ""', SENTENCE_OR_NONE),
+        # Asked only whether the vote is wrong, a small model often says yes, and then argues for the winner.
+        Field("best", f"the answer that the evidence supports best: {' or '.join(map(quote, rivals))}", best),
+        Field("objection", 'if that is not what won the vote, why the vote is wrong; otherwise ""', SENTENCE_OR_NONE),
     ]
     # A sum that needed no debate has no risks or alternatives.
     is_a_sum = Debate(state).checkable and not state.turns

@@ -30,9 +30,8 @@ def verdict(state: State, written: Fields | str) -> DraftVerdict:
     vote = positions.vote(state, None if count else positions.of_our_own(state).values())
     caveats = [*_about_the_count(state, count), *_about_the_agents(state)]
     if not isinstance(written, str):
-        reasoning = Reasoning.model_validate(
-            written | {"objection": written["objection"] if written.get("count_is_wrong") else ""}
-        )
+        doubts = written.get("best") not in (None, written.get("option"))
+        reasoning = Reasoning.model_validate(written | {"objection": written["objection"] if doubts else ""})
         themes = [(theme["title"], theme["ideas"]) for theme in written.get("themes", []) if theme["title"]]
     elif state.shelved_verdict:
         caveats.append(tr("The debate could not go on, so this is the earlier verdict. {written}", written=written))

@@ -122,3 +122,12 @@ async def test_a_chinese_debate_shows_no_english_frame(bot, slack, model, config
     shown = re.sub(rf"“.*?”|{(await bot.state()).id}|/homeroom export", "", " ".join(shown))
     # The model's and the classroom's names.
     assert set(re.findall("[A-Za-z]{2,}", shown)) == {"small", "test", "UTC"}
+
+
+async def test_a_figure_or_a_source_in_a_turns_point_is_checked_like_the_rest(bot, slack, model):
+    said = turn("We must weigh the cost against the gain.", point="Postgres costs $1.25 a day [7].")
+    model.script = lambda call: said if call.kind == "turn" and call.agent == "Ada" else None
+    await bot.start()
+    await bot.decide("Postgres or DynamoDB for billing?", None)
+    shown = words(slack.saying("Postgres costs")[0])
+    assert "Estimates, in no evidence: $1.25" in shown and "[7]" not in shown

@@ -157,12 +157,13 @@ async def test_none_is_a_real_answer(begin, model):
     assert (verdict.option, list(verdict.final_vote)) == ("None", ["None"])
 
 
-async def test_a_moderator_that_doubts_the_count_is_shown_as_dissent(begin, model):
-    doubt = {"count_is_wrong": True, "objection": "The load is too high."}
+@pytest.mark.parametrize(("best", "doubts"), [("DynamoDB", True), ("Other", True), ("PostgreSQL", False)])
+async def test_a_moderator_that_would_pick_another_answer_is_shown_as_dissent(begin, model, best, doubts):
+    doubt = {"best": best, "objection": "The load is too high."}
     model.script = lambda call: default_reply(call) | doubt if call.kind == "verdict" else None
     state = await rest(await begin())
     assert state.verdict.option == "Postgres"
-    assert "doubts the count: The load is too high" in verdicts.headline(state.verdict, state)
+    assert ("doubts the count: The load is too high" in verdicts.headline(state.verdict, state)) == doubts
 
 
 async def test_models_are_spread_over_agents_and_ballots(begin, model, configure, monkeypatch):
