@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from orchestration.base import processes
 from orchestration.base.background import in_background
 from orchestration.models.catalog import Model
 from orchestration.models.embedded import builtin
@@ -67,9 +68,7 @@ class Embedded:
 
     async def close(self) -> None:
         for server in self._servers.values():
-            if server.process.returncode is None:
-                server.process.kill()
-            await server.process.communicate()
+            await processes.end(server.process)
             shutil.rmtree(server.folder, ignore_errors=True)
 
 

@@ -8,12 +8,12 @@ import shutil
 import sys
 import tempfile
 from asyncio.subprocess import PIPE, Process
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic import Base64Bytes, BaseModel, ValidationError
 
+from orchestration.base import processes
 from orchestration.text import words
 from orchestration.tools.sandbox import job as limits
 from orchestration.tools.sandbox import seccomp
@@ -74,9 +74,7 @@ class Jail:
                 said = words.clip(words.clean(complaints.read(300).decode(errors="replace")), 300)
                 raise ToolError("Crashed", said or "The run broke off: out of memory, or too much output.") from error
             finally:
-                with suppress(ProcessLookupError):
-                    process.kill()
-                await process.communicate()
+                await processes.end(process)
 
     async def _converse(self, process: Process, job: Job) -> Output:
         assert process.stdin and process.stdout
